@@ -1,0 +1,14 @@
+//! The steps that several causes share.
+
+pub mod packages;
+pub mod search_path;
+pub mod system;
+
+use crate::fix::{Step, command};
+use crate::judge::Case;
+
+/// The slow, certain answer.
+pub fn ask_framework(case: &Case) -> Option<Step> {
+    let line = command([&case.python()?.executable, "-c", case.install?.name.framework().one_liner()]);
+    Some(Step::inspect(&format!("Ask {} itself", case.title()), line))
+}

@@ -1,0 +1,134 @@
+//! Ways to make the loader find the right copy of a library.
+
+use crate::data::libraries::{is_cuda, stem, wheel};
+use crate::facts::FoundBy;
+use crate::fix::{Action, Step, command};
+use crate::judge::Case;
+use crate::judge::libraries::LibraryFault;
+use crate::text::{file_name, is_inside, parent, unique};
+
+const PATH: &str = "LD_LIBRARY_PATH";
+
+fn entries<'a>(case: &Case<'a>, variable: &str) -> Vec<&'a str> {
+    let separators: &[char] = if variable == PATH { &[':', ';'] } else { &[':', ' '] };
+    case.facts
+        .variable(variable)
+        .filter(|value| !value.is_empty())
+        .map_or(Vec::new(), |value| value.split(separators).collect())
+}
+
+fn set(description: &str, variable: &str, entries: Vec<&str>) -> Step {
+    let description = format!("{description} (in this shell; put the line in its start-up file to keep it)");
+    match unique(entries).join(":").as_str() {
+        "" => Step::unset_variable(&description, variable),
+        value => Step::set_variable(&description, variable, value),
+    }
+}
+
+pub fn prepend(case: &Case, folders: Vec<&str>) -> Step {
+    set("Put the folder on the search path", PATH, folders.into_iter().chain(entries(case, PATH)).collect())
+}
+
+/// Takes away whatever makes the loader find `path`, if that is a variable.
+pub fn remove(case: &Case, path: &str, found_by: &FoundBy) -> Option<Step> {
+    let without = |variable, unwanted: &dyn Fn(&str) -> bool| {
+        entries(case, variable).into_iter().filter(|item| !unwanted(item)).collect()
+    };
+    match found_by {
+        FoundBy::LibraryPath { entry: Some(entry) } => {
+            Some(set("Take that folder off the search path", PATH, without(PATH, &|item| item == entry)))
+        }
+        FoundBy::Preload => Some(set(
+            "Stop preloading it",
+            "LD_PRELOAD",
+            without("LD_PRELOAD", &|item| stem(file_name(item)) == stem(file_name(path))),
+        )),
+        _ => None,
+    }
+}
+
+/// Makes libraries that are off the path findable: by links inside the environment, which last, or else by a variable.
+pub fn expose(case: &Case, faults: &[&LibraryFault]) -> Vec<Step> {
+    let copies: Vec<&str> = faults.iter().filter_map(|fault| fault.better).collect();
+    if let Some(folder) = link_folder(case, faults, &copies) {
+        // A library looks for its own parts beside the name by which it was opened, so they are linked with it.
+        let siblings = copies.iter().flat_map(|copy| {
+            let related =
+                move |other: &&str| parent(other) == parent(copy) && wheel(file_name(other)) == wheel(file_name(copy));
+            [*copy].into_iter().chain(case.facts.copies.iter().map(|other| other.path.as_str()).filter(related))
+        });
+        let taken = |path: &&str| {
+            case.facts.copies.iter().any(|other| parent(&other.path) == folder && other.name == file_name(path))
+        };
+        let targets = unique(siblings.filter(|path| !taken(path))).into_iter().map(str::to_owned).collect();
+        return vec![Step::link(&format!("Link it into a folder that {} does search", case.title()), targets, folder)];
+    }
+    // A file that has only its long name needs the short one, which is what programs ask for.
+    let unnamed = faults.iter().filter_map(|fault| fault.better.filter(|path| file_name(path) != fault.name));
+    let mut steps: Vec<Step> = unique(unnamed.map(parent))
+        .into_iter()
+        .map(|folder| {
+            Step::new("Make the missing links", Some(command(["sudo", "ldconfig", "-n", folder])), Action::System)
+        })
+        .collect();
+    steps.push(prepend(case, copies.into_iter().map(parent).collect()));
+    steps
+}
+
+/// A searched folder of NVIDIA's wheels, if the copies are in such folders too: their RUNPATHs need the same depth.
+fn link_folder<'a>(case: &Case, faults: &[&LibraryFault<'a>], copies: &[&str]) -> Option<&'a str> {
+    let prefix = &case.python()?.prefix;
+    let root = |folder: &str| parent(parent(folder)).to_owned();
+    let suits = |folder: &&str| {
+        let searched_by_all =
+            faults.iter().all(|fault| fault.searched.iter().any(|place| place.folders.iter().any(|f| f == folder)));
+        let beside = copies.iter().all(|copy| root(parent(copy)) == root(folder) && parent(copy) != *folder);
+        let occupied = case
+            .facts
+            .copies
+            .iter()
+            .any(|copy| parent(&copy.path) == *folder && faults.iter().any(|fault| fault.name == copy.name));
+        is_inside(folder, prefix) && searched_by_all && beside && !occupied
+    };
+    let own = faults
+        .first()?
+        .searched
+        .iter()
+        .filter(|place| matches!(place.rule, FoundBy::Rpath { .. } | FoundBy::Runpath { .. }));
+    let folders = own.flat_map(|place| &place.folders).map(String::as_str).filter(suits);
+    folders.min_by_key(|folder| file_name(parent(folder)) != "cuda_runtime")
+}
+
+/// Makes the good copies win over those that are found first.
+pub fn unshadow(case: &Case, faults: &[&LibraryFault]) -> Vec<Step> {
+    let libraries = case.install.map_or(&[][..], |install| &install.loading.libraries);
+    let (mut front, mut dropped, mut steps) = (Vec::new(), Vec::new(), Vec::new());
+    for fault in faults {
+        let (Some((path, Some(found_by))), Some(better)) = (fault.culprit, fault.better) else { continue };
+        let real = case.facts.copies.iter().find(|copy| copy.path == better).map(|copy| &copy.real);
+        let follows = libraries.iter().any(|library| library.file.path == path && library.next.as_ref() == real);
+        let at_fault = |name: &str| faults.iter().any(|fault| wheel(fault.name) == wheel(name));
+        let needed = libraries.iter().any(|library| library.found_by == *found_by && !at_fault(&library.file.name));
+        match found_by {
+            FoundBy::LibraryPath { entry: Some(entry) } if !needed && (follows || !is_cuda(fault.name)) => {
+                dropped.push(entry.as_str())
+            }
+            FoundBy::Preload => steps.extend(remove(case, path, found_by)),
+            FoundBy::Path | FoundBy::Startup | FoundBy::Rpath { .. } => {
+                steps.push(set(
+                    "Load the right copy first",
+                    "LD_PRELOAD",
+                    [better].into_iter().chain(entries(case, "LD_PRELOAD")).collect(),
+                ));
+            }
+            _ => front.push(parent(better)),
+        }
+    }
+    if !front.is_empty() || !dropped.is_empty() {
+        let description =
+            if front.is_empty() { "Take that folder off the search path" } else { "Put the right copy's folder first" };
+        let kept = entries(case, PATH).into_iter().filter(|entry| !dropped.contains(entry));
+        steps.push(set(description, PATH, front.into_iter().chain(kept).collect()));
+    }
+    steps
+}

@@ -1,0 +1,115 @@
+//! NVIDIA's libraries. Source: the files of NVIDIA's wheels and of conda-forge's `cudatoolkit`.
+
+use crate::version::Version;
+
+pub const LIBCUDA: &str = "libcuda.so.1";
+
+/// The stem of the file's name, the wheel without its `nvidia-` and `-cu12`, and how its symbols start.
+const LIBRARIES: &[(&str, &str, &str)] = &[
+    ("cudart", "cuda-runtime", "cuda"),
+    ("cublasLt", "cublas", "cublasLt"),
+    ("cublas", "cublas", "cublas"),
+    ("cudnn", "cudnn", "cudnn"),
+    ("cufft", "cufft", "cufft"),
+    ("curand", "curand", "curand"),
+    ("cusolver", "cusolver", "cusolver"),
+    ("cusparseLt", "cusparselt", "cusparseLt"),
+    ("cusparse", "cusparse", "cusparse"),
+    ("cupti", "cuda-cupti", "cupti"),
+    ("cufile", "cufile", "cuFile"),
+    ("nccl", "nccl", "nccl"),
+    ("nvJitLink", "nvjitlink", "nvJitLink"),
+    ("nvrtc", "cuda-nvrtc", "nvrtc"),
+    ("nvshmem", "nvshmem", "nvshmem"),
+    ("nvToolsExt", "nvtx", "nvtx"),
+];
+
+/// "cudnn_ops" for `libcudnn_ops.so.9`. The hash in a bundled copy's name (`libcudart-d0da41ae.so.11.0`) goes too.
+pub fn stem(name: &str) -> &str {
+    let base = name.strip_prefix("lib").unwrap_or(name);
+    let base = base.split_once(".so").map_or(base, |(stem, _)| stem);
+    match base.rsplit_once('-') {
+        Some((stem, hash)) if hash.len() == 8 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()) => stem,
+        _ => base,
+    }
+}
+
+/// The numbers after `.so.`.
+pub fn suffix(name: &str) -> Option<Version> {
+    Version::parse(name.split_once(".so.")?.1)
+}
+
+/// The wheel that ships a library, without its `nvidia-` and `-cu12`. `None` if it is not one of CUDA's.
+pub fn wheel(name: &str) -> Option<&'static str> {
+    if !name.starts_with("lib") || !name.contains(".so") {
+        return None;
+    }
+    let family = stem(name).split(['_', '-']).next()?;
+    LIBRARIES.iter().find(|(stem, ..)| *stem == family).map(|(_, wheel, _)| *wheel)
+}
+
+/// Whether a file is a CUDA library or the driver's.
+pub fn is_cuda(name: &str) -> bool {
+    wheel(name).is_some() || name.starts_with("libcuda.so")
+}
+
+/// Whether a Python package is the wheel of a library, for any CUDA version.
+pub fn is_wheel_of(package: &str, name: &str) -> bool {
+    let rest = wheel(name).and_then(|wheel| package.strip_prefix("nvidia-")?.strip_prefix(wheel));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with("-cu1"))
+}
+
+/// Whether a symbol's name says that it comes from this library.
+pub fn provides(name: &str, symbol: &str) -> bool {
+    let symbol = symbol.trim_start_matches('_');
+    let owner = LIBRARIES.iter().find(|(.., prefix)| symbol.starts_with(prefix));
+    match owner {
+        Some((owner, ..)) => stem(name).split('_').next() == Some(owner),
+        None => name == LIBCUDA && symbol.starts_with("cu"),
+    }
+}
+
+/// The name of a library in a CUDA release.
+pub fn soname(stem: &str, (major, minor): (u32, u32)) -> String {
+    let suffix = match (stem, major) {
+        _ if (major, minor) <= (10, 0) => format!("{major}.{minor}"),
+        ("cudart" | "cupti", 10) | ("cupti", 11) => format!("{major}.{minor}"),
+        ("cudart", 11) => "11.0".into(),
+        ("curand", _) | (_, 10) => "10".into(),
+        ("cusolver", 11) if minor == 0 => "10".into(),
+        ("cusolver", 11) => "11".into(),
+        ("cufft" | "cusolver", _) => (major - 1).to_string(),
+        ("cusparse", 13) => "12".into(),
+        _ => major.to_string(),
+    };
+    format!("lib{stem}.so.{suffix}")
+}
+
+/// The parts that `libcudnn` opens when it is first used. The first one answers `cudnnGetVersion`.
+pub fn cudnn_parts(major: u32) -> Vec<String> {
+    let parts: &[&str] = match major {
+        ..8 => &[],
+        8 => &["ops_infer", "cnn_infer", "ops_train", "cnn_train"],
+        _ => &["graph", "ops", "cnn"],
+    };
+    parts.iter().map(|part| format!("libcudnn_{part}.so.{major}")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names() {
+        assert_eq!(stem("libcudart-d0da41ae.so.11.0"), "cudart");
+        assert_eq!(wheel("libnvrtc-builtins.so.12.9"), Some("cuda-nvrtc"));
+        assert_eq!(wheel("libcurl.so.4"), None);
+        assert!(is_wheel_of("nvidia-cusparse-cu12", "libcusparse.so.12"));
+        assert!(!is_wheel_of("nvidia-cusparselt-cu12", "libcusparse.so.12"));
+        assert!(provides("libnvJitLink.so.12", "__nvJitLinkCreate_12_9"));
+        assert!(!provides("libcublas.so.12", "cublasLtMatmul"));
+        assert_eq!(soname("cusolver", (12, 5)), "libcusolver.so.11");
+        assert_eq!(soname("cublas", (10, 1)), "libcublas.so.10");
+        assert_eq!(soname("cublas", (10, 0)), "libcublas.so.10.0");
+    }
+}

@@ -1,0 +1,30 @@
+//! Every environment variable that a verdict depends on. No other is saved in a snapshot.
+
+/// The name, and what it does.
+pub const VARIABLES: &[(&str, &str)] = &[
+    ("CUDA_VISIBLE_DEVICES", "which GPUs CUDA sees, and in what order"),
+    ("CUDA_DEVICE_ORDER", "how CUDA numbers the GPUs"),
+    ("CUDA_DISABLE_PTX_JIT", "forbids compiling PTX for a GPU that has no machine code"),
+    ("CUDA_HOME", "a toolkit in which to look for copies of libraries"),
+    ("CUDA_PATH", "the same"),
+    ("CUDA_ROOT", "the toolkit that JAX compiles with"),
+    ("CONDA_PREFIX", "the active conda environment"),
+    ("LD_LIBRARY_PATH", "folders that the loader searches"),
+    ("LD_PRELOAD", "libraries that the loader loads first"),
+    ("GLIBC_TUNABLES", "whether a library may ask for an executable stack"),
+    ("PYTHONPATH", "folders that come first on `sys.path`"),
+    ("PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION", "lets an old TensorFlow import with a new protobuf"),
+    ("TF_FORCE_GPU_ALLOW_GROWTH", "TensorFlow's memory use"),
+    ("TF_MIN_GPU_MULTIPROCESSOR_COUNT", "the smallest GPU that TensorFlow takes"),
+    ("XLA_FLAGS", "where XLA looks for `ptxas` and libdevice"),
+    ("XLA_PYTHON_CLIENT_PREALLOCATE", "JAX's memory use"),
+    ("XLA_PYTHON_CLIENT_MEM_FRACTION", "the same"),
+    ("XLA_CLIENT_MEM_FRACTION", "the same"),
+    ("JAX_PLATFORMS", "the backends that JAX starts"),
+    ("JAX_PLATFORM_NAME", "JAX's default backend"),
+    ("JAX_SKIP_CUDA_CONSTRAINTS_CHECK", "turns off JAX's check of its libraries"),
+    ("KERAS_BACKEND", "the framework that Keras runs on"),
+    ("KERAS_HOME", "the folder of `keras.json`"),
+    ("KERAS_TORCH_DEVICE", "the device that Keras uses on PyTorch"),
+    ("PYTORCH_NVML_BASED_CUDA_CHECK", "makes `torch.cuda.is_available()` ask NVML instead of CUDA"),
+];

@@ -1,0 +1,142 @@
+//! What the driver's two libraries answer.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Fact, Failure, FoundBy};
+use crate::version::{Capability, DriverCuda, DriverVersion};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Driver {
+    /// The `libcuda.so.1` that the interpreter itself would load.
+    pub libcuda: Libcuda,
+    pub nvml: Fact<Nvml>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "kebab-case")]
+pub enum Libcuda {
+    #[default]
+    NotFound,
+    Unloadable {
+        failure: Box<Failure>,
+    },
+    Found(Box<DriverLibrary>),
+}
+
+impl Libcuda {
+    pub fn found(&self) -> Option<&DriverLibrary> {
+        match self {
+            Self::Found(library) => Some(library),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DriverLibrary {
+    pub path: String,
+    /// With links followed.
+    pub file: String,
+    pub found_by: FoundBy,
+    /// From the file's name.
+    pub version: Option<DriverVersion>,
+    /// Whether it belongs to NVIDIA's forward-compatibility package.
+    pub compat: bool,
+    pub reply: Reply,
+    /// The reply without `CUDA_VISIBLE_DEVICES`. Asked for only when that is set and `cuInit` failed.
+    pub unmasked: Option<Reply>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "kebab-case")]
+pub enum Reply {
+    Answered(CudaAnswer),
+    Hung {
+        seconds: f64,
+    },
+    Crashed {
+        how: String,
+    },
+    Unloadable {
+        why: String,
+    },
+    /// The helper process could not be started.
+    NotAsked {
+        why: String,
+    },
+}
+
+impl Reply {
+    pub fn answer(&self) -> Option<&CudaAnswer> {
+        match self {
+            Self::Answered(answer) => Some(answer),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CudaAnswer {
+    /// The result of `cuInit`.
+    pub init: i32,
+    pub error_name: Option<String>,
+    pub cuda: Option<DriverCuda>,
+    /// In CUDA's order.
+    pub gpus: Vec<Gpu>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Gpu {
+    pub name: String,
+    pub uuid: Option<String>,
+    pub bus: Option<String>,
+    pub capability: Option<Capability>,
+    pub memory: Option<u64>,
+    pub multiprocessors: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Nvml {
+    /// Why `nvmlInit`, or opening one of the GPUs, failed.
+    pub error: Option<NvmlError>,
+    pub version: Option<DriverVersion>,
+    pub gpus: Vec<NvmlGpu>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum NvmlError {
+    DriverNotLoaded,
+    VersionMismatch,
+    NoPermission,
+    GpuLost,
+    Other(String),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct NvmlGpu {
+    /// The number that `nvidia-smi` shows.
+    pub index: u32,
+    pub gpu: Gpu,
+    pub memory_used: Option<u64>,
+    pub holders: Option<Vec<Holder>>,
+}
+
+/// A process that holds GPU memory. Command lines are never read.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Holder {
+    pub pid: u32,
+    /// Bytes.
+    pub memory: Option<u64>,
+    /// The program's name, for the user's own processes only.
+    pub program: Option<String>,
+}
+
+impl Holder {
+    pub fn describe(&self) -> String {
+        let program = self.program.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+        let memory = self.memory.map_or("an unknown amount".into(), crate::text::size);
+        format!("process {}{program} holds {memory}", self.pid)
+    }
+}

@@ -1,0 +1,249 @@
+//! One installed framework.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Fact, Libcuda, Loading};
+use crate::version::{BuildCuda, Capability, Version};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FrameworkName {
+    Tensorflow,
+    Keras,
+    Torch,
+    Jax,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Install {
+    pub name: FrameworkName,
+    pub version: Option<String>,
+    /// The folder or file that `import` reaches.
+    pub location: String,
+    pub build: Build,
+    pub habits: BTreeSet<Habit>,
+    /// Copies further down `sys.path`.
+    pub hidden: Vec<HiddenCopy>,
+    pub files: FileCheck,
+    pub companions: Vec<Companion>,
+    pub loading: Loading,
+    /// Set when its own search paths lead to another `libcuda` than the interpreter's.
+    pub libcuda: Option<Libcuda>,
+    pub code: Fact<Code>,
+    /// The GPU code in the cuDNN that loads.
+    pub cudnn_code: Fact<Code>,
+    /// The version in the header beside the cuDNN that loads.
+    pub cudnn_header: Fact<Version>,
+    pub compiler: Option<Compiler>,
+}
+
+impl Install {
+    pub fn new(name: FrameworkName, location: &str, version: Option<String>, build: Build) -> Self {
+        Self {
+            name,
+            version,
+            location: location.to_owned(),
+            build,
+            habits: BTreeSet::new(),
+            hidden: Vec::new(),
+            files: FileCheck::default(),
+            companions: Vec::new(),
+            loading: Loading::default(),
+            libcuda: None,
+            code: Fact::Absent,
+            cudnn_code: Fact::Absent,
+            cudnn_header: Fact::Absent,
+            compiler: None,
+        }
+    }
+
+    pub fn release(&self) -> Option<Version> {
+        Version::parse(self.version.as_deref()?)
+    }
+
+    /// Whether the release is known and at least `major.minor`.
+    pub fn since(&self, major: u32, minor: u32) -> bool {
+        self.release().is_some_and(|release| release.pair() >= (major, minor))
+    }
+
+    pub fn has(&self, habit: Habit) -> bool {
+        self.habits.contains(&habit)
+    }
+
+    pub fn cuda(&self) -> Option<&BuildCuda> {
+        match &self.build {
+            Build::Cuda { cuda, .. } => cuda.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// "PyTorch 2.5.1".
+    pub fn title(&self) -> String {
+        let title = self.name.framework().title();
+        self.version.as_ref().map_or(title.into(), |version| format!("{title} {version}"))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Build {
+    Cuda {
+        cuda: Option<BuildCuda>,
+        /// The oldest cuDNN that it accepts.
+        cudnn: Fact<Version>,
+    },
+    Cpu,
+    /// For another maker's accelerator.
+    Other {
+        platform: String,
+    },
+    /// It hands its work to another framework.
+    Frontend {
+        backend: String,
+        chosen_by: String,
+    },
+    /// Something else answers to the framework's name.
+    Impostor,
+    /// The folder has no `__init__.py`, so it imports as an empty module.
+    Empty,
+    Unknown {
+        why: String,
+    },
+}
+
+/// Behaviour that differs between releases, read from the installed source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Habit {
+    /// Skips CUDA unless one of the driver's device files exists.
+    NeedsDeviceNode,
+    /// Checks its libraries and the driver first, and leaves CUDA out if they fail.
+    ChecksLibraries,
+    /// Falls back to the CPU when its CUDA backend does not start.
+    FailsQuietly,
+    /// Raises with cuDNN 9.11 or later if any visible GPU is below 7.5.
+    RejectsOldGpusForCudnn,
+    /// Raises if both names of the memory fraction are set.
+    RejectsTwoFractions,
+    /// Can assemble PTX with a library, without `ptxas`.
+    AssemblesInProcess,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct HiddenCopy {
+    pub location: String,
+    pub cuda: bool,
+}
+
+/// The framework's files against what its packages recorded.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct FileCheck {
+    /// The packages that installed files here, the one whose files are in place first.
+    pub owners: Vec<Owner>,
+    /// Whether several of them claim the same files.
+    pub shared: bool,
+    pub damaged_count: usize,
+    /// The first few, those that `import` needs first.
+    pub damaged: Vec<DamagedFile>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Owner {
+    pub name: String,
+    pub version: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DamagedFile {
+    pub path: String,
+    pub owner: String,
+    /// Reads on from "it".
+    pub why: String,
+    /// Whether importing the framework is certain to reach it.
+    pub imported: bool,
+}
+
+/// A package that has to match the framework.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Companion {
+    pub name: String,
+    /// `None` if it is not installed.
+    pub version: Option<String>,
+    pub role: Role,
+    /// For an add-on, the framework versions that it was built for. Otherwise the versions of it that work.
+    pub wanted: Option<String>,
+    pub cuda: Option<BuildCuda>,
+    pub cpu_only: bool,
+}
+
+impl Companion {
+    pub fn new(name: &str, version: Option<String>, role: Role, wanted: Option<String>) -> Self {
+        Self { name: name.to_owned(), version, role, wanted, cuda: None, cpu_only: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    /// The framework does not import without it.
+    Core,
+    /// It brings the framework's GPU support.
+    Plugin,
+    /// It is built on the framework.
+    AddOn,
+}
+
+/// The architectures that most of a library's GPU code is compiled for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Code {
+    pub machine: Vec<Arch>,
+    pub ptx: Vec<Arch>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Arch {
+    pub capability: Capability,
+    pub reach: Reach,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reach {
+    Plain,
+    /// The `f` suffix.
+    Family,
+    /// The `a` suffix.
+    Exact,
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let suffix = match self.reach {
+            Reach::Plain => "",
+            Reach::Family => "f",
+            Reach::Exact => "a",
+        };
+        write!(f, "{}{suffix}", self.capability)
+    }
+}
+
+/// What XLA finds when it compiles for the GPU.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Compiler {
+    /// Every `ptxas` on its search path, in order.
+    pub ptxas: Vec<Tool>,
+    pub libdevice: Option<String>,
+    pub searched: Vec<String>,
+    /// A toolkit with both files that it does not search.
+    pub elsewhere: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Tool {
+    pub path: String,
+    pub version: Option<Version>,
+}

@@ -1,0 +1,89 @@
+//! What is known about a machine and one Python environment on it.
+//!
+//! These types are the snapshot format. A new field needs `#[serde(default)]`; anything else needs a migration.
+
+mod driver;
+mod host;
+mod install;
+mod loading;
+mod python;
+
+use std::collections::BTreeMap;
+
+pub use driver::*;
+pub use host::*;
+pub use install::*;
+pub use loading::*;
+pub use python::*;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "kebab-case")]
+pub enum Fact<T> {
+    Known {
+        value: T,
+        source: String,
+    },
+    #[default]
+    Absent,
+    Unknown {
+        why: String,
+    },
+}
+
+impl<T> Fact<T> {
+    pub fn known(value: T, source: impl Into<String>) -> Self {
+        Self::Known { value, source: source.into() }
+    }
+
+    pub fn unknown(why: impl Into<String>) -> Self {
+        Self::Unknown { why: why.into() }
+    }
+
+    pub fn value(&self) -> Option<&T> {
+        self.with_source().map(|(value, _)| value)
+    }
+
+    pub fn with_source(&self) -> Option<(&T, &str)> {
+        match self {
+            Self::Known { value, source } => Some((value, source)),
+            _ => None,
+        }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        matches!(self, Self::Absent)
+    }
+}
+
+/// The environment variables of `data::variables` that are set.
+pub type Variables = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Facts {
+    pub host: Host,
+    pub driver: Driver,
+    pub variables: Variables,
+    pub python: Fact<Python>,
+    /// The installed packages that bear on the GPU.
+    pub packages: Vec<Package>,
+    pub frameworks: Vec<Install>,
+    /// Every copy of a CUDA library in the usual places, whether or not anything would load it.
+    pub copies: Vec<LibraryFile>,
+    /// The `nvcc` on `PATH`.
+    pub nvcc: Option<Tool>,
+}
+
+impl Facts {
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str)
+    }
+
+    pub fn package(&self, name: &str) -> Option<&Package> {
+        self.packages.iter().find(|package| package.name == name)
+    }
+
+    pub fn framework(&self, name: FrameworkName) -> Option<&Install> {
+        self.frameworks.iter().find(|install| install.name == name)
+    }
+}

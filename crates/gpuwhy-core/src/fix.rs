@@ -1,0 +1,122 @@
+//! A fix as data. Each step carries the command that a user would type for it.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::text::{printable, quote};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct Fix {
+    /// How far the widest of the steps reaches.
+    pub safety: Safety,
+    /// To be taken in order.
+    pub steps: Vec<Step>,
+    /// Another way, for a user who cannot take the first.
+    pub otherwise: Vec<Step>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Safety {
+    /// Changes nothing: it is advice, or gathers evidence.
+    #[default]
+    Advice,
+    /// Changes a variable of the shell.
+    Shell,
+    /// Changes files of this Python environment only.
+    Environment,
+    /// Changes the machine.
+    System,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Step {
+    pub description: String,
+    /// For a POSIX shell, quoted. `null` for a step that cannot be typed.
+    pub command: Option<String>,
+    #[serde(flatten)]
+    pub action: Action,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Action {
+    Link {
+        targets: Vec<String>,
+        folder: String,
+    },
+    Install {
+        requirements: Vec<String>,
+        reinstall: bool,
+    },
+    Uninstall {
+        packages: Vec<String>,
+    },
+    SetVariable {
+        name: String,
+        value: String,
+    },
+    UnsetVariable {
+        name: String,
+    },
+    System,
+    /// A command that only looks.
+    Inspect,
+    Manual,
+}
+
+impl Fix {
+    pub fn new(steps: Vec<Step>) -> Self {
+        let safety = steps.iter().map(|step| step.action.safety()).max().unwrap_or_default();
+        Self { safety, steps, otherwise: Vec::new() }
+    }
+}
+
+impl Action {
+    fn safety(&self) -> Safety {
+        match self {
+            Self::Link { .. } | Self::Install { .. } | Self::Uninstall { .. } => Safety::Environment,
+            Self::SetVariable { .. } | Self::UnsetVariable { .. } => Safety::Shell,
+            Self::System => Safety::System,
+            Self::Inspect | Self::Manual => Safety::Advice,
+        }
+    }
+}
+
+/// The words as one command line.
+pub fn command<T: AsRef<str>>(words: impl IntoIterator<Item = T>) -> String {
+    words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+impl Step {
+    pub fn new(description: &str, command: Option<String>, action: Action) -> Self {
+        Self { description: printable(description), command, action }
+    }
+
+    pub fn manual(description: &str) -> Self {
+        Self::new(description, None, Action::Manual)
+    }
+
+    pub fn system(description: &str, command: impl Into<String>) -> Self {
+        Self::new(description, Some(command.into()), Action::System)
+    }
+
+    pub fn inspect(description: &str, command: impl Into<String>) -> Self {
+        Self::new(description, Some(command.into()), Action::Inspect)
+    }
+
+    pub fn set_variable(description: &str, name: &str, value: &str) -> Self {
+        let action = Action::SetVariable { name: name.into(), value: value.into() };
+        Self::new(description, Some(format!("export {name}={}", quote(value))), action)
+    }
+
+    pub fn unset_variable(description: &str, name: &str) -> Self {
+        Self::new(description, Some(format!("unset {name}")), Action::UnsetVariable { name: name.into() })
+    }
+
+    pub fn link(description: &str, targets: Vec<String>, folder: &str) -> Self {
+        let words = ["ln", "-s"].into_iter().chain(targets.iter().map(String::as_str));
+        let line = format!("{} {}", command(words), quote(&format!("{folder}/")));
+        Self::new(description, Some(line), Action::Link { targets, folder: folder.into() })
+    }
+}

@@ -1,0 +1,109 @@
+//! A framework's view of its environment, and the part of reading one that all frameworks share.
+
+use super::Inspection;
+use crate::facts::{Build, Companion, FrameworkName, HiddenCopy, Install, Module, Package, Python, Role, Variables};
+use crate::text::{file_name, parent};
+
+/// Read access to the machine, lent by the collector.
+pub trait Files: Sync {
+    /// The start of a text file.
+    fn read(&self, path: &str) -> Option<String>;
+    fn exists(&self, path: &str) -> bool;
+    /// The sorted names in a folder.
+    fn list(&self, folder: &str) -> Vec<String>;
+    /// The libraries that a shared object links to.
+    fn needed(&self, path: &str) -> Option<Vec<String>>;
+}
+
+pub struct Site<'a> {
+    pub files: &'a dyn Files,
+    pub python: &'a Python,
+    pub packages: &'a [Package],
+    pub variables: &'a Variables,
+    pub home: Option<&'a str>,
+}
+
+impl Site<'_> {
+    /// `None` if the framework is not installed.
+    pub fn inspect(&self, name: FrameworkName) -> Option<Inspection> {
+        let framework = name.framework();
+        let Module { file, folders } = self.python.modules.get(name.module())?;
+        let installed_in = |folder: &&String| self.package_in(folder, |package| framework.is_package(package));
+        let mut inspection = match (file, folders.first()) {
+            (Some(_), Some(folder)) => framework.inspect(self, folder),
+            (Some(file), None) => Install::new(name, file, None, Build::Impostor).into(),
+            // A bare folder that no package claims is a leftover, or the user's own data.
+            (None, _) => {
+                let (folder, package) = folders.iter().find_map(|folder| Some((folder, installed_in(&folder)?)))?;
+                Install::new(name, folder, Some(package.version.clone()), Build::Empty).into()
+            }
+        };
+        let install = &mut inspection.install;
+        for entry in &self.python.path {
+            let folder = format!("{entry}/{}", name.module());
+            let listed = install.hidden.iter().any(|copy| copy.location == folder);
+            if folder != install.location && !listed && self.files.exists(&format!("{folder}/__init__.py")) {
+                let cuda = matches!(framework.inspect(self, &folder).install.build, Build::Cuda { .. });
+                install.hidden.push(HiddenCopy { location: folder, cuda });
+            }
+        }
+        let unclaimed = installed_in(&&install.location).is_none();
+        if matches!(install.build, Build::Unknown { .. }) && unclaimed && !install.hidden.is_empty() {
+            install.build = Build::Impostor;
+        }
+        Some(inspection)
+    }
+
+    /// The folder of an importable package.
+    pub fn folder(&self, module: &str) -> Option<&str> {
+        self.python.modules.get(module)?.folders.first().map(String::as_str)
+    }
+
+    /// Every folder of a namespace package.
+    pub fn folders(&self, module: &str) -> &[String] {
+        self.python.modules.get(module).map_or(&[], |module| &module.folders)
+    }
+
+    /// The first package of this name on `sys.path`.
+    pub fn package(&self, name: &str) -> Option<&Package> {
+        self.packages.iter().find(|package| package.name == name)
+    }
+
+    /// A package that is installed beside `folder`.
+    pub fn package_in(&self, folder: &str, wanted: impl Fn(&str) -> bool) -> Option<&Package> {
+        self.packages.iter().find(|package| package.site() == parent(folder) && wanted(&package.name))
+    }
+
+    pub fn read(&self, folder: &str, file: &str) -> Option<String> {
+        self.files.read(&format!("{folder}/{file}"))
+    }
+
+    pub fn existing(&self, folder: &str, files: &[&str]) -> Option<String> {
+        files.iter().map(|file| format!("{folder}/{file}")).find(|path| self.files.exists(path))
+    }
+
+    /// The compiled module at `stem`, whatever its tag. If there is none, where it should be.
+    pub fn extension(&self, stem: &str) -> String {
+        let (major, minor) = self.python.version.pair();
+        let tag = format!("cpython-{major}{minor}");
+        let fits = |name: &String| {
+            let rest = name.strip_prefix(file_name(stem)).and_then(|rest| rest.strip_prefix('.'));
+            rest.is_some_and(|rest| {
+                rest == "so" || rest == "abi3.so" || (rest.starts_with(&tag) && rest.ends_with(".so"))
+            })
+        };
+        match self.files.list(parent(stem)).into_iter().find(fits) {
+            Some(name) => format!("{}/{name}", parent(stem)),
+            None => format!("{stem}.so"),
+        }
+    }
+
+    /// NumPy, which a framework compiled before NumPy 2 needs in version 1.
+    pub fn numpy(&self, accepts_two: bool) -> Option<Companion> {
+        let version = match self.folder("numpy") {
+            Some(folder) => Some(self.package_in(folder, |name| name == "numpy")?.version.clone()),
+            None => None,
+        };
+        Some(Companion::new("numpy", version, Role::Core, (!accepts_two).then(|| "<2".into())))
+    }
+}

@@ -1,0 +1,218 @@
+//! Sorts what went wrong in a load plan into causes: missing, not on the path, shadowed, wrong version or broken.
+
+use super::Effect;
+use crate::data::libraries::{self, LIBCUDA, stem};
+use crate::facts::{Build, Fact, Facts, Failure, FoundBy, Install, Library, LibraryFile, Problem, Searched};
+use crate::frameworks::Reactions;
+use crate::plan::Need;
+use crate::text::{file_name, is_inside, parent, unique};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Missing,
+    NotOnPath,
+    Shadowed,
+    WrongVersion,
+    Broken,
+    /// One of the framework's own files.
+    Own,
+}
+
+pub struct LibraryFault<'a> {
+    pub kind: Kind,
+    pub name: &'a str,
+    pub effect: Effect,
+    pub evidence: Vec<String>,
+    /// The file at fault, and the rule that found it.
+    pub culprit: Option<(&'a str, Option<&'a FoundBy>)>,
+    /// A copy that would do.
+    pub better: Option<&'a str>,
+    pub searched: &'a [Searched],
+}
+
+impl<'a> LibraryFault<'a> {
+    fn new(kind: Kind, name: &'a str, effect: Effect) -> Self {
+        Self { kind, name, effect, evidence: Vec::new(), culprit: None, better: None, searched: &[] }
+    }
+}
+
+pub fn classify<'a>(facts: &'a Facts, install: &'a Install, reactions: &Reactions) -> Vec<LibraryFault<'a>> {
+    let mut failures: Vec<&Failure> =
+        install.loading.failures.iter().filter(|failure| failure.need != Need::Nothing).collect();
+    failures.retain(|failure| failure.name != LIBCUDA || matches!(failure.problem, Problem::Lacks { .. }));
+    failures.sort_by_key(|failure| failure.need);
+    // A file that is cut short kills the process even where the framework would have ignored an error.
+    let fatal = install.loading.failures.iter().filter(|failure| failure.need == Need::Nothing && crashes(failure));
+    let mut faults: Vec<LibraryFault> = Vec::new();
+    let by_version =
+        install.loading.libraries.iter().filter_map(|library| version_fault(facts, install, reactions, library));
+    let by_loader = failures.into_iter().chain(fatal).map(|failure| load_fault(facts, install, reactions, failure));
+    for fault in by_loader.chain(by_version) {
+        if !faults.iter().any(|earlier| earlier.name == fault.name) {
+            faults.push(fault);
+        }
+    }
+    // Libraries of another CUDA are the cause of the missing ones as well: one install mends both.
+    if faults
+        .iter()
+        .any(|fault| fault.kind == Kind::WrongVersion && fault.culprit.is_none() && stem(fault.name) != "cudnn")
+    {
+        for fault in faults.iter_mut().filter(|fault| fault.kind == Kind::Missing && libraries::is_cuda(fault.name)) {
+            fault.kind = Kind::WrongVersion;
+            fault.evidence.push(format!("{} is not installed in any version", fault.name));
+        }
+    }
+    faults
+}
+
+fn crashes(failure: &Failure) -> bool {
+    matches!(failure.problem, Problem::Refused { crashes: true, .. })
+}
+
+fn is_own(install: &Install, failure: &Failure) -> bool {
+    let name = file_name(&failure.name);
+    let by_path = failure.name.contains('/') && !libraries::is_cuda(name);
+    let recorded = install.files.damaged.iter().any(|file| file_name(&file.path) == name);
+    let named = ["libtensorflow", "lib_pywrap", "libtorch", "libc10", "libshm", "libjax"]
+        .iter()
+        .any(|own| name.starts_with(own));
+    match &failure.problem {
+        Problem::NotFound { .. } | Problem::Undefined { .. } => by_path || recorded || named,
+        Problem::Refused { file, .. } => by_path || is_inside(&file.path, &install.location),
+        Problem::Lacks { path, .. } => is_inside(path, &install.location),
+    }
+}
+
+/// The environment's own copies come before the system's.
+fn best<'a>(copies: impl Iterator<Item = &'a LibraryFile>) -> Option<&'a LibraryFile> {
+    copies.filter(|copy| copy.usable).min_by_key(|copy| (copy.package.is_none(), std::cmp::Reverse(&copy.version)))
+}
+
+fn load_fault<'a>(
+    facts: &'a Facts,
+    install: &Install,
+    reactions: &Reactions,
+    failure: &'a Failure,
+) -> LibraryFault<'a> {
+    let effect = match failure.need {
+        Need::Import => Effect::FailsAtImport,
+        // Nothing later can fall back once the process is dead.
+        Need::Listing | Need::Nothing if crashes(failure) => Effect::FailsAtImport,
+        Need::Listing => reactions.fallback,
+        Need::Start => Effect::FailsAtStart,
+        Need::Work => Effect::FailsOnWork,
+        Need::Feature | Need::Nothing => Effect::None,
+    };
+    let name = file_name(&failure.name);
+    let asker = file_name(&failure.wanted_by);
+    let named = || facts.copies.iter().filter(move |copy| copy.name == name);
+    let mut fault = LibraryFault::new(Kind::Broken, name, effect);
+    match &failure.problem {
+        Problem::NotFound { searched, skipped } => {
+            fault.searched = searched;
+            fault.evidence.extend(skipped.iter().map(|file| format!("{} is passed over: it {}", file.path, file.why)));
+            let others = facts.copies.iter().filter(|copy| copy.usable && stem(&copy.name) == stem(name));
+            if let Some(copy) = best(named()) {
+                (fault.kind, fault.better) = (Kind::NotOnPath, Some(copy.path.as_str()));
+                fault.evidence.push(format!("{name} is in {}", parent(&copy.path)));
+            } else if let Some(file) = skipped.first() {
+                fault.culprit = Some((&file.path, None));
+            } else if let Some(copy) = named().next() {
+                fault.culprit = Some((&copy.path, None));
+                fault.evidence.push(format!("the only copy, {}, is not a library that can be loaded", copy.path));
+            } else if let Some(other) = best(others) {
+                fault.kind = Kind::WrongVersion;
+                fault.evidence.push(format!("it needs {name}, and there is only {}", other.path));
+            } else {
+                fault.kind = Kind::Missing;
+            }
+        }
+        Problem::Refused { file, found_by, .. } => {
+            fault.culprit = Some((&file.path, Some(found_by)));
+            fault.better = best(named().filter(|copy| copy.path != file.path)).map(|copy| &*copy.path);
+            fault.evidence.push(format!("{} {}", file.path, file.why));
+            fault.evidence.push(format!("it is found through {}", found_by.describe()));
+        }
+        Problem::Lacks { what, path, found_by, better } => {
+            fault.culprit = Some((path, Some(found_by)));
+            fault.better = better.first().map(String::as_str);
+            fault.kind = if better.is_empty() { Kind::WrongVersion } else { Kind::Shadowed };
+            fault.evidence.push(format!("{path} is found first, through {}", found_by.describe()));
+            fault.evidence.push(format!("it lacks {what}, which {asker} needs"));
+            fault.evidence.extend(fault.better.map(|better| format!("{better} has it")));
+        }
+        Problem::Undefined { symbol } => {
+            fault.culprit = Some((&failure.name, None));
+            fault
+                .evidence
+                .push(format!("{} needs the symbol {symbol}, which no library that it loads defines", failure.name));
+        }
+    }
+    if is_own(install, failure) {
+        if matches!(failure.problem, Problem::NotFound { .. }) {
+            fault.evidence.push(format!("{} is missing", failure.name));
+        }
+        fault.kind = Kind::Own;
+    }
+    fault
+}
+
+/// A library that loads, but is a version that the framework will turn down.
+fn version_fault<'a>(
+    facts: &'a Facts,
+    install: &Install,
+    reactions: &Reactions,
+    library: &'a Library,
+) -> Option<LibraryFault<'a>> {
+    let file = &library.file;
+    let (oldest, why, effect) = match &install.build {
+        _ if !library.loads => return None,
+        Build::Cuda { cudnn: Fact::Known { value, source }, .. } if stem(&file.name) == "cudnn" => {
+            (value.clone(), source.as_str(), Effect::FailsOnWork)
+        }
+        _ => match install.name.framework().oldest_accepted(install, &facts.variables, file) {
+            Some(oldest) => (oldest, "the check that it makes when it starts", reactions.fallback),
+            None => return renamed(library),
+        },
+    };
+    let fits = |file: &LibraryFile| {
+        Some(file.version.as_ref()?).map(|v| v.major() == oldest.major() && v.pair() >= oldest.pair())
+    };
+    if fits(file) != Some(false) {
+        return None;
+    }
+    let better = best(facts.copies.iter().filter(|copy| copy.name == file.name && fits(copy) == Some(true)));
+    let mut fault =
+        LibraryFault::new(if better.is_some() { Kind::Shadowed } else { Kind::WrongVersion }, &file.name, effect);
+    let version = file.version.as_ref()?;
+    fault.culprit = Some((&file.path, Some(&library.found_by)));
+    fault.better = better.map(|copy| &*copy.path);
+    fault.evidence = vec![
+        format!("{} is version {version}, and is found through {}", file.path, library.found_by.describe()),
+        format!("{} needs {} or a later {}.x, by {why}", install.title(), oldest.short(), oldest.major()),
+    ];
+    fault.evidence.extend(better.and_then(|copy| Some(format!("{} is version {}", copy.path, copy.version.as_ref()?))));
+    Some(fault)
+}
+
+/// A link that passes one major version off as another loads, and may or may not work.
+fn renamed(library: &Library) -> Option<LibraryFault<'_>> {
+    let file = &library.file;
+    let soname = file.soname.as_ref().filter(|_| file.name != LIBCUDA)?;
+    (libraries::suffix(soname)?.major() != libraries::suffix(&file.name)?.major()).then(|| LibraryFault {
+        evidence: vec![format!("{} is really {soname} under another name, so calls into it can fail", file.path)],
+        culprit: Some((&file.path, Some(&library.found_by))),
+        ..LibraryFault::new(Kind::WrongVersion, &file.name, Effect::WorkUnknown)
+    })
+}
+
+/// Where the loader looked, in words.
+pub fn describe_search(searched: &[Searched]) -> Option<String> {
+    let places = searched.iter().map(|place| match (&place.rule, place.folders.as_slice()) {
+        (FoundBy::Cache | FoundBy::System, _) => "the system's libraries".into(),
+        (FoundBy::LibraryPath { entry: None }, _) => "LD_LIBRARY_PATH (unset)".into(),
+        (FoundBy::LibraryPath { entry: Some(value) }, _) => format!("LD_LIBRARY_PATH ({value})"),
+        (rule, _) => rule.describe(),
+    });
+    (!searched.is_empty()).then(|| format!("it searched {}", unique(places).join(", ")))
+}

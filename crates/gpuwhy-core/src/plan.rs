@@ -1,0 +1,63 @@
+//! A load plan: which object opens which library, as data. A framework writes one and a loader model carries it out.
+
+use serde::{Deserialize, Serialize};
+
+/// What is lost when a library does not load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Need {
+    /// `import` raises.
+    Import,
+    /// The framework leaves the GPU out of its list.
+    Listing,
+    /// Asking for the list of devices raises or aborts.
+    Start,
+    /// The GPU is listed, and ordinary work on it fails.
+    Work,
+    /// Only some operations fail.
+    Feature,
+    /// Nothing: the framework ignores the failure, or the rules about the driver deal with it.
+    Nothing,
+}
+
+/// One `dlopen`, with `RTLD_NOW` as every framework uses.
+#[derive(Clone, Debug)]
+pub struct Open {
+    /// A path, or a name to search for.
+    pub target: String,
+    /// The calling object, by path or name. `None` is the interpreter. If the caller did not load, nothing happens.
+    pub caller: Option<String>,
+    pub global: bool,
+    pub need: Need,
+}
+
+impl Open {
+    pub fn new(target: impl Into<String>, need: Need) -> Self {
+        Self { target: target.into(), caller: None, global: false, need }
+    }
+
+    pub fn by(self, caller: &str) -> Self {
+        Self { caller: Some(caller.to_owned()), ..self }
+    }
+
+    pub fn global(self) -> Self {
+        Self { global: true, ..self }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Open(Open),
+    /// If `first` loads, open `then` until one fails. If it does not, open `rescue` and try `first` again.
+    Retry {
+        first: Open,
+        then: Vec<Open>,
+        rescue: Vec<Open>,
+    },
+}
+
+impl From<Open> for Step {
+    fn from(open: Open) -> Self {
+        Self::Open(open)
+    }
+}

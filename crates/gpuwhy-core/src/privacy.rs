@@ -1,0 +1,134 @@
+//! Masking what identifies a user or a machine, and any credential, in facts that are about to leave it.
+
+use std::sync::LazyLock;
+
+use regex_lite::{Captures, Regex};
+use serde_json::Value;
+
+#[derive(Clone, Debug, Default)]
+pub struct Identity {
+    /// The home folder, as `HOME` spells it and with links followed.
+    pub homes: Vec<String>,
+    pub users: Vec<String>,
+    pub hosts: Vec<String>,
+}
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is a constant")
+}
+
+static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"://[^/\s@]+@"));
+static SECRET: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)((?:token|secret|passw(?:or)?d|key|auth|sig(?:nature)?|credential)s?=|--(?:token|password|api-key) |bearer )[^\s&:]+",
+    )
+});
+static TOKEN: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b(?:hf_|gh[pousr]_|github_pat_|glpat-|sk-|pypi-|AKIA)[A-Za-z0-9_-]{16,}"));
+static OTHER_HOME: LazyLock<Regex> = LazyLock::new(|| pattern(r"/home/([^/:\s<]+)"));
+
+/// Names that identify nobody, and are also parts of paths that a reader needs.
+const COMMON: &[&str] = &[
+    "root",
+    "localhost",
+    "nvidia",
+    "cuda",
+    "lib",
+    "bin",
+    "usr",
+    "dev",
+    "python",
+    "torch",
+    "jax",
+    "tensorflow",
+    "keras",
+];
+
+/// Replaces `name` where `edge` accepts the characters on both sides of it.
+fn replace_whole(text: &str, name: &str, with: &str, edge: impl Fn(Option<char>, Option<char>) -> bool) -> String {
+    let mut out = String::new();
+    let mut done = 0;
+    for (at, _) in text.match_indices(name) {
+        if edge(text[..at].chars().next_back(), text[at + name.len()..].chars().next()) {
+            out += &text[done..at];
+            out += with;
+            done = at + name.len();
+        }
+    }
+    out + &text[done..]
+}
+
+impl Identity {
+    /// Masks every string that can hold the user's own text: paths, sentences and the values of variables.
+    /// Single words are left alone, because they are the format's own, and a host may well be called `cpu`.
+    pub fn mask(&self, value: &mut Value) {
+        self.walk(value, false, &mut Vec::new());
+    }
+
+    fn walk(&self, value: &mut Value, own_text: bool, others: &mut Vec<String>) {
+        match value {
+            Value::String(text) if own_text || text.contains(['/', ' ']) => *text = self.mask_text(text, others),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.walk(item, own_text, others)),
+            Value::Object(fields) => {
+                for (key, field) in fields {
+                    let free = ["group", "program", "kernel", "PYTHONPATH", "XLA_FLAGS"].contains(&key.as_str());
+                    self.walk(field, free || key.starts_with("LD_") || key.ends_with("_HOME"), others);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn mask_text(&self, text: &str, others: &mut Vec<String>) -> String {
+        let text = URL_LOGIN.replace_all(text, "://<secret>@");
+        let text = SECRET.replace_all(&text, "$1<secret>");
+        let mut text = TOKEN.replace_all(&text, "<secret>").into_owned();
+        for home in self.homes.iter().map(|home| home.trim_end_matches('/')).filter(|home| home.len() > 1) {
+            let outside = |c: Option<char>| c.is_none_or(|c| " :='\"`(".contains(c));
+            text = replace_whole(&text, home, "~", |before, after| {
+                outside(before) && (outside(after) || after == Some('/'))
+            });
+        }
+        for (names, mask) in [(&self.hosts, "<host>"), (&self.users, "<user>")] {
+            for name in names.iter().filter(|name| !name.is_empty() && !COMMON.contains(&name.as_str())) {
+                let apart = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric() && c != '<' && c != '>');
+                text = replace_whole(&text, name, mask, |before, after| apart(before) && apart(after));
+            }
+        }
+        // Other people's homes are numbered, so that different paths stay different.
+        let numbered = OTHER_HOME.replace_all(&text, |found: &Captures| {
+            let index = others.iter().position(|name| *name == found[1]).unwrap_or_else(|| {
+                others.push(found[1].to_owned());
+                others.len() - 1
+            });
+            format!("/home/<user{}>", index + 2)
+        });
+        numbered.into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn names_and_credentials_go_and_the_formats_words_stay() {
+        let identity = Identity { homes: vec!["/home/u1".into()], users: vec!["u1".into()], hosts: vec!["cpu".into()] };
+        let mut value = json!({
+            "kind": "cpu",
+            "group": "u1",
+            "paths": ["/home/u1/env:/home/u12/env", "/scratch/u1_runs/cpu/x", "/mnt/home/u1/x"],
+            "why": "see https://me:pw@example.org/x?token=abc&b=1 hf_0123456789abcdefgh",
+        });
+        identity.mask(&mut value);
+        let expected = json!({
+            "kind": "cpu",
+            "group": "<user>",
+            "paths": ["~/env:/home/<user2>/env", "/scratch/<user>_runs/<host>/x", "/mnt/home/<user>/x"],
+            "why": "see https://<secret>@example.org/x?token=<secret>&b=1 <secret>",
+        });
+        assert_eq!(value, expected);
+    }
+}

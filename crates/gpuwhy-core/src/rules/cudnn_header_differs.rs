@@ -1,0 +1,26 @@
+use super::Cause;
+use crate::judge::{Case, Fault};
+use crate::report::Area;
+
+pub const CAUSE: Cause = Cause {
+    id: "cudnn-header-differs",
+    title: "The cuDNN header is from another version than the library",
+    meaning: "Guides tell you to read the cuDNN version from `cudnn.h` or `cudnn_version.h`. A header is only for \
+        compiling, and is often left over from another install. gpuwhy reads the version from the library that \
+        loads.",
+    remedy: "Nothing needs fixing, unless you compile against cuDNN.",
+    area: Area::Libraries,
+    folds: &[],
+    rule,
+};
+
+fn rule(case: &Case) -> Vec<Fault> {
+    let differing = case.install.and_then(|install| {
+        let (header, path) = install.cudnn_header.with_source()?;
+        let file = &install.loading.library("cudnn")?.file;
+        let version = file.version.as_ref().filter(|version| *version != header)?;
+        let summary = format!("the cuDNN that loads is {version}, though the header beside it says {header}");
+        Some(Fault::note(summary).evidence([format!("the library is {}", file.path), format!("the header is {path}")]))
+    });
+    Vec::from_iter(differing)
+}

@@ -1,0 +1,87 @@
+use super::Cause;
+use crate::advice::{packages, search_path, system};
+use crate::data::drivers;
+use crate::data::gpus::{self, Support};
+use crate::judge::{Case, Effect, Fault, Trouble};
+use crate::report::Area;
+
+pub const CAUSE: Cause = Cause {
+    id: "driver-too-old",
+    title: "The driver is older than the build's CUDA",
+    meaning: "A driver runs programs built with its own CUDA or an older one. From CUDA 11 on only the major version \
+        counts, so a CUDA 12.9 wheel works on a driver for which `nvidia-smi` says 12.2. The exception is code that \
+        the driver has to compile from PTX, which may not be newer than the driver. NVIDIA's `cuda-compat` package \
+        lifts the limit on data-centre cards only; other cards answer it with error 804.",
+    remedy: "Upgrade the driver, or install a build for an older CUDA.",
+    area: Area::Driver,
+    folds: &[],
+    rule,
+};
+
+fn rule(case: &Case) -> Vec<Fault> {
+    too_new_library(case).or_else(|| too_new_build(case)).or_else(|| too_new_gpu(case)).into_iter().collect()
+}
+
+fn too_new_library(case: &Case) -> Option<Fault> {
+    let fault = case.trouble(
+        Trouble::TooOld,
+        "a CUDA library that is newer than the driver is loaded, and this GPU does not allow that",
+    )?;
+    let library = case.machine.libcuda.found()?;
+    let fault = fault.evidence([format!("{} is found through {}", library.file, library.found_by.describe())]);
+    let fault = if library.compat { fault } else { fault.alternatives(&["driver-library-mismatch"]) };
+    let which = library
+        .version
+        .as_ref()
+        .filter(|_| library.compat)
+        .map_or(" in a newer version".into(), |version| format!(" {} or later", version.major()));
+    Some(fault.fix(system::install_driver(case, &which)).otherwise(search_path::remove(
+        case,
+        &library.path,
+        &library.found_by,
+    )))
+}
+
+fn too_new_build(case: &Case) -> Option<Fault> {
+    let install = case.cuda_install()?;
+    let (build, driver, gpu) = (install.cuda()?, case.machine.cuda.as_ref()?, case.machine.capability());
+    let from_ptx = install
+        .code
+        .value()
+        .zip(gpu)
+        .is_some_and(|(code, gpu)| gpus::support(code, gpu, Some(build)) == Support::Compiled);
+    let (effect, needed, why) = if !driver.runs(build) {
+        (case.reactions.old_driver, drivers::oldest_for(build), None)
+    } else if from_ptx && driver.pair() < build.pair() {
+        let why = "it has only PTX for this GPU, and a driver cannot compile PTX that is newer than itself";
+        (Effect::FailsOnWork, drivers::first_of(build.pair()), Some(why))
+    } else {
+        return None;
+    };
+    let name = case.machine.version.as_ref().map_or("the driver".into(), |version| format!("driver {version}"));
+    let fault = Fault::new(
+        effect,
+        format!("{} is built with CUDA {}, and {name} runs only up to CUDA {driver}", install.title(), build.short()),
+    )
+    .evidence(why)
+    .evidence(needed.as_ref().map(|needed| format!("it needs driver {needed} or later")));
+    let older = packages::fitting_release(case, install);
+    let last =
+        gpu.and_then(gpus::last_driver).filter(|last| needed.as_ref().is_some_and(|needed| needed.major() > *last));
+    Some(match last {
+        Some(last) => fault.evidence([format!("NVIDIA's last driver for this GPU is {last}")]).fix(older),
+        None => {
+            let which = needed.map_or(" in its newest version".into(), |needed| format!(" {needed} or later"));
+            fault.fix(system::install_driver(case, &which)).otherwise(older)
+        }
+    })
+}
+
+/// A real driver that lists a GPU supports it, but an assumed pair can be one that does not exist.
+fn too_new_gpu(case: &Case) -> Option<Fault> {
+    let first = gpus::first_cuda(case.machine.capability()?);
+    let needed = drivers::first_of(first).filter(|_| case.machine.assumed && case.needs_nvidia())?;
+    let summary = format!("the assumed driver is older than this GPU, whose generation came with driver {needed}");
+    (case.machine.cuda.as_ref()?.pair() < first)
+        .then(|| Fault::new(Effect::None, summary).fix(system::install_driver(case, &format!(" {needed} or later"))))
+}

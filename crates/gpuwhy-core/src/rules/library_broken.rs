@@ -1,0 +1,75 @@
+use super::Cause;
+use crate::advice::{packages, search_path, system};
+use crate::facts::{Libcuda, Problem, Reply};
+use crate::fix::{Step, command};
+use crate::judge::libraries::Kind;
+use crate::judge::{Case, Fault, Trouble};
+use crate::report::Area;
+use crate::text::{code_list, unique};
+
+pub const CAUSE: Cause = Cause {
+    id: "library-broken",
+    title: "A library is there, but cannot be loaded",
+    meaning: "The file is cut short, is not a library at all, is for another processor, is a link that leads nowhere, or \
+        may not be read. The loader passes over some of these and stops at others, and a file that is cut short \
+        kills the process.",
+    remedy: "Reinstall the package that owns it.",
+    area: Area::Libraries,
+    folds: &[],
+    rule,
+};
+
+fn rule(case: &Case) -> Vec<Fault> {
+    let faults = case.library_faults(Kind::Broken);
+    let steps = faults.iter().filter_map(|fault| {
+        let (path, found_by) = fault.culprit?;
+        let recorded = case
+            .facts
+            .copies
+            .iter()
+            .find(|copy| copy.path == path)
+            .and_then(|copy| case.facts.package(copy.package.as_ref()?));
+        let owner = recorded
+            .or(packages::wheel_package(case, fault.name)
+                .filter(|package| crate::text::is_inside(path, package.site())));
+        Some(
+            match (
+                owner,
+                found_by.filter(|_| fault.better.is_some()).and_then(|rule| search_path::remove(case, path, rule)),
+            ) {
+                (Some(package), _) => packages::reinstall(case, package),
+                (None, Some(step)) => step,
+                (None, None) => {
+                    Step::inspect("Look at the file, and reinstall whatever put it there", command(["ls", "-lL", path]))
+                }
+            },
+        )
+    });
+    let summary = format!("{} cannot be loaded", code_list(faults.iter().map(|fault| fault.name)));
+    driver(case)
+        .into_iter()
+        .chain(Fault::of_libraries(&faults, summary).map(|fault| fault.fix(unique(steps))))
+        .collect()
+}
+
+fn driver(case: &Case) -> Option<Fault> {
+    let fault = case.trouble(Trouble::LibraryUnloadable, "the driver's library, `libcuda.so.1`, cannot be loaded")?;
+    let (why, found) = match case.machine.libcuda {
+        Libcuda::Unloadable { failure } => match &failure.problem {
+            Problem::Refused { file, found_by, .. } => {
+                (format!("{} {}", file.path, file.why), Some((&file.path, found_by)))
+            }
+            Problem::NotFound { skipped, .. } if !skipped.is_empty() => {
+                (format!("{} {}", skipped[0].path, skipped[0].why), None)
+            }
+            _ => (format!("it needs {}, which does not load", failure.name), None),
+        },
+        Libcuda::Found(library) => match &library.reply {
+            Reply::Unloadable { why } => (why.clone(), Some((&library.path, &library.found_by))),
+            _ => return None,
+        },
+        Libcuda::NotFound => return None,
+    };
+    let off_path = found.and_then(|(path, rule)| search_path::remove(case, path, rule));
+    Some(fault.evidence([why]).fix(off_path.map_or_else(|| system::install_driver(case, " again"), |step| vec![step])))
+}

@@ -1,0 +1,63 @@
+use super::Cause;
+use crate::advice::{packages, system};
+use crate::data::libraries::{LIBCUDA, is_cuda};
+use crate::fix::Step;
+use crate::judge::libraries::Kind;
+use crate::judge::{Case, Fault, Trouble};
+use crate::report::Area;
+use crate::text::{code_list, unique};
+
+pub const CAUSE: Cause = Cause {
+    id: "library-missing",
+    title: "A library that the build needs is not installed",
+    meaning: "gpuwhy followed the framework's own search, then looked in the environment and in the usual places of CUDA \
+        toolkits, and found the library nowhere. A plain `pip install tensorflow` brings none of NVIDIA's libraries.",
+    remedy: "Install the framework with its CUDA extra, which needs no toolkit on the system. If you keep CUDA in an \
+        unusual place, set `CUDA_HOME` and gpuwhy will look there.",
+    area: Area::Libraries,
+    folds: &[],
+    rule,
+};
+
+fn rule(case: &Case) -> Vec<Fault> {
+    driver(case).into_iter().chain(framework(case)).collect()
+}
+
+fn driver(case: &Case) -> Option<Fault> {
+    let fault = case.trouble(Trouble::LibraryNotFound, "the driver's library, `libcuda.so.1`, is not installed")?;
+    if case.facts.copies.iter().any(|copy| copy.name == LIBCUDA && copy.usable) {
+        return None;
+    }
+    let module =
+        case.facts.host.module.value().map(|version| format!("the kernel module is loaded, version {version}"));
+    Some(fault.evidence(module).fix(match case.facts.host.container {
+        true => vec![Step::manual(
+            "Start the container with `NVIDIA_DRIVER_CAPABILITIES=compute,utility`, which mounts it from the host",
+        )],
+        false => system::install_driver(case, " with its compute libraries"),
+    }))
+}
+
+fn framework(case: &Case) -> Option<Fault> {
+    let faults = case.library_faults(Kind::Missing);
+    let names: Vec<&str> = faults.iter().map(|fault| fault.name).collect();
+    let (cuda, system): (Vec<&str>, Vec<&str>) = names.iter().partition(|name| is_cuda(name));
+    // An installer does nothing for a wheel that it has on record, even if its files are gone.
+    let (recorded, absent): (Vec<&str>, Vec<&str>) =
+        cuda.iter().partition(|name| packages::wheel_package(case, name).is_some());
+    let mut steps = unique(
+        recorded
+            .iter()
+            .filter_map(|name| packages::wheel_package(case, name))
+            .map(|package| packages::reinstall(case, package)),
+    );
+    if !absent.is_empty() {
+        steps.extend(packages::libraries(case, case.install?, &absent));
+    }
+    if !system.is_empty() {
+        steps.push(Step::manual(&format!("Install your distribution's package that has {}", code_list(&system))));
+    }
+    let verb = if names.len() == 1 { "is" } else { "are" };
+    let summary = format!("{} needs {}, which {verb} not installed", case.install?.title(), code_list(&names));
+    Some(Fault::of_libraries(&faults, summary)?.fix(steps))
+}

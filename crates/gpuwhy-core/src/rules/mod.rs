@@ -1,0 +1,105 @@
+//! One file for each cause: its manual page, the rule that finds it, and its fix.
+
+mod arch_unsupported;
+mod backend_missing;
+mod build_not_judged;
+mod companion_mismatch;
+mod compiler_mismatch;
+mod compiler_missing;
+mod container_no_gpu;
+mod cpu_only_build;
+mod cudnn_header_differs;
+mod device_permission;
+mod devices_hidden;
+mod driver_library_mismatch;
+mod driver_not_loaded;
+mod driver_stuck;
+mod driver_too_old;
+mod fabric_manager_missing;
+mod gpu_exclusive_mode;
+mod gpu_hardware_fault;
+mod gpu_not_requested;
+mod gpu_vendor_mismatch;
+mod library_broken;
+mod library_missing;
+mod library_not_on_path;
+mod library_shadowed;
+mod library_version_mismatch;
+mod memory_held_by_others;
+mod no_framework;
+mod no_gpu;
+mod package_broken;
+mod package_shadowed;
+mod packages_conflict;
+mod ptx_compiled;
+mod python_unusable;
+mod release_untested;
+mod secure_boot;
+mod setting_ignored;
+mod stub_libcuda;
+
+use serde::Serialize;
+
+use crate::judge::{Case, Fault};
+use crate::report::Area;
+
+#[derive(Serialize)]
+pub struct Cause {
+    /// Public: programs match on it.
+    pub id: &'static str,
+    pub title: &'static str,
+    pub meaning: &'static str,
+    pub remedy: &'static str,
+    #[serde(skip)]
+    pub area: Area,
+    /// Causes that are only its consequences, and are left out where it is an error.
+    #[serde(skip)]
+    pub folds: &'static [&'static str],
+    #[serde(skip)]
+    pub rule: fn(&Case) -> Vec<Fault>,
+}
+
+/// In the order in which findings of one severity are reported: the deepest cause first.
+pub const CAUSES: &[&Cause] = &[
+    &no_framework::CAUSE,
+    &python_unusable::CAUSE,
+    &no_gpu::CAUSE,
+    &gpu_vendor_mismatch::CAUSE,
+    &container_no_gpu::CAUSE,
+    &secure_boot::CAUSE,
+    &driver_not_loaded::CAUSE,
+    &gpu_hardware_fault::CAUSE,
+    &stub_libcuda::CAUSE,
+    &driver_library_mismatch::CAUSE,
+    &device_permission::CAUSE,
+    &fabric_manager_missing::CAUSE,
+    &gpu_exclusive_mode::CAUSE,
+    &driver_stuck::CAUSE,
+    &devices_hidden::CAUSE,
+    &package_shadowed::CAUSE,
+    &packages_conflict::CAUSE,
+    &package_broken::CAUSE,
+    &companion_mismatch::CAUSE,
+    &backend_missing::CAUSE,
+    &cpu_only_build::CAUSE,
+    &driver_too_old::CAUSE,
+    &arch_unsupported::CAUSE,
+    &library_shadowed::CAUSE,
+    &library_broken::CAUSE,
+    &library_version_mismatch::CAUSE,
+    &library_missing::CAUSE,
+    &library_not_on_path::CAUSE,
+    &compiler_missing::CAUSE,
+    &compiler_mismatch::CAUSE,
+    &gpu_not_requested::CAUSE,
+    &setting_ignored::CAUSE,
+    &build_not_judged::CAUSE,
+    &memory_held_by_others::CAUSE,
+    &ptx_compiled::CAUSE,
+    &cudnn_header_differs::CAUSE,
+    &release_untested::CAUSE,
+];
+
+pub fn cause(id: &str) -> Option<&'static Cause> {
+    CAUSES.iter().find(|cause| cause.id == id).copied()
+}

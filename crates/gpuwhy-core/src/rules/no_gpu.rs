@@ -1,0 +1,55 @@
+use super::Cause;
+use crate::facts::{Fact, Vendor};
+use crate::fix::{Step, command};
+use crate::judge::{Case, Fault, Trouble};
+use crate::report::{Area, Severity};
+
+pub const CAUSE: Cause = Cause {
+    id: "no-gpu",
+    title: "The machine has no NVIDIA GPU",
+    meaning: "The driver offers no GPU and the PCI bus shows none. Nothing that you install will change that.",
+    remedy: "On a login node, in a Docker build or in CI, `--assume-gpu` checks the environment for the machine that it \
+        will run on. In a virtual machine or a hosted notebook, choose a type that has a GPU.",
+    area: Area::Gpu,
+    folds: &[],
+    rule,
+};
+
+fn rule(case: &Case) -> Vec<Fault> {
+    let Some(mut fault) = case.trouble(Trouble::NoGpu, "this machine has no NVIDIA GPU") else { return Vec::new() };
+    let host = &case.facts.host;
+    fault = match &host.cards {
+        _ if host.wsl => fault
+            .evidence(["this is WSL, and Windows has not given it NVIDIA's driver"])
+            .alternatives(&["driver-not-loaded"]),
+        Fact::Unknown { why } => fault
+            .evidence([format!("there is no NVIDIA driver, and the PCI bus cannot be read: {why}")])
+            .alternatives(&["driver-not-loaded"]),
+        _ => fault.evidence(["the PCI bus has no NVIDIA card"]).evidence(
+            host.cards_of(Vendor::Intel).map(|card| format!("it has an {}, which CUDA cannot use", card.describe())),
+        ),
+    };
+    if case.install.is_none() {
+        // With nothing to run there is no work to keep off a GPU.
+        fault.severity = Severity::Warning;
+    }
+    let settle = match fault.alternatives.is_empty() {
+        true => None,
+        false if host.wsl => {
+            Some(Step::inspect("See whether Windows has an NVIDIA GPU and its driver", "nvidia-smi.exe"))
+        }
+        false => {
+            Some(Step::inspect("See whether there is a card, on the host if this is a container", "lspci -d 10de:"))
+        }
+    };
+    let python = case.python().into_iter().flat_map(|python| ["--python", &python.executable]);
+    let elsewhere = command(["gpuwhy"].into_iter().chain(python).chain(["--assume-gpu", "A100"]));
+    vec![
+        fault.fix(
+            settle.into_iter().chain([Step::inspect(
+                "To check this environment for a machine that has one, name its GPU",
+                elsewhere,
+            )]),
+        ),
+    ]
+}

@@ -1,0 +1,50 @@
+use super::Cause;
+use crate::advice::packages;
+use crate::facts::Build;
+use crate::judge::{Case, Effect, Fault};
+use crate::report::Area;
+use crate::text::code_list;
+
+pub const CAUSE: Cause = Cause {
+    id: "packages-conflict",
+    title: "Two packages have written to the same files",
+    meaning: "`tensorflow`, `tensorflow-cpu` and `tensorflow-gpu` all install the same folder, as do NVIDIA's cuDNN wheels \
+        for two CUDA versions. The one installed last wins, `pip list` shows both, and `pip check` sees nothing \
+        wrong. Uninstalling only one deletes files that the other needs.",
+    remedy: "Uninstall all of them, then install one.",
+    area: Area::Build,
+    folds: &["cpu-only-build", "package-broken"],
+    rule,
+};
+
+fn rule(case: &Case) -> Vec<Fault> {
+    let Some(install) = case.install else { return Vec::new() };
+    let mut faults = Vec::new();
+    if let ([winner, losers @ ..], true) = (install.files.owners.as_slice(), install.files.shared) {
+        let losers = code_list(losers.iter().map(|owner| format!("{} {}", owner.name, owner.version)));
+        let summary = format!("`{} {}` has overwritten the files of {losers}", winner.name, winner.version);
+        let fault = match install.build {
+            Build::Cpu => Fault::new(Effect::FallsBack, summary)
+                .evidence([format!("the files in {} have no GPU code", install.location)]),
+            Build::Empty => Fault::new(Effect::FailsAtImport, summary),
+            _ => Fault::new(Effect::None, summary)
+                .evidence(["uninstalling or upgrading either one will break the other"]),
+        };
+        faults.push(if matches!(install.build, Build::Other { .. }) {
+            fault
+        } else {
+            fault.fix(packages::gpu_build(case, install))
+        });
+    }
+    for file in install.loading.libraries.iter().map(|library| &library.file) {
+        let wanted =
+            packages::wheel_package(case, &file.name).filter(|package| file.overwritten.contains(&package.name));
+        if let (Some(wanted), Some(winner)) = (wanted, &file.package) {
+            let fault =
+                Fault::new(Effect::None, format!("`{winner}` has overwritten the libraries of `{}`", wanted.name))
+                    .evidence([format!("{} loads a copy that was made for another CUDA version", case.title())]);
+            faults.push(fault.fix([packages::reinstall(case, wanted)]));
+        }
+    }
+    faults
+}

@@ -1,0 +1,29 @@
+use super::Cause;
+use crate::facts::Fact;
+use crate::fix::Step;
+use crate::judge::{Case, Effect, Fault};
+use crate::report::Area;
+
+pub const CAUSE: Cause = Cause {
+    id: "python-unusable",
+    title: "No Python was found, or it did not answer",
+    meaning: "gpuwhy runs the interpreter once, briefly, to learn its `sys.path`. There was none to run, or it hung, \
+        crashed or turned out not to be Python. The machine is checked all the same.",
+    remedy: "Name another with `--python`. For a slow network file system, raise `--timeout`. A `sitecustomize` or `.pth` \
+        file that hangs shows in `python -v -c pass`.",
+    area: Area::Python,
+    folds: &[],
+    rule,
+};
+
+fn rule(case: &Case) -> Vec<Fault> {
+    let fault = match &case.facts.python {
+        Fact::Known { .. } => return Vec::new(),
+        Fact::Absent => Fault::new(Effect::Unknown, "no Python was found")
+            .evidence(["no environment is active, there is no `.venv` here, and `PATH` has no `python`"]),
+        Fact::Unknown { why } => {
+            Fault::new(Effect::Unknown, "the interpreter did not answer as a Python does").evidence([why])
+        }
+    };
+    vec![fault.fix([Step::manual("Name a working Python: `gpuwhy --python PATH_OR_CONDA_NAME`")])]
+}

@@ -1,0 +1,153 @@
+//! Paths and other text that comes from the user's machine.
+//!
+//! Facts hold paths as strings so that they can be saved and judged on any system. A byte that is not UTF-8 is kept
+//! as a private-use character, which `printable` and `quote` turn back into an escape.
+
+use std::fmt::Write;
+
+const RAW: u32 = 0x10_FF00;
+
+fn raw_byte(c: char) -> Option<u8> {
+    u8::try_from((c as u32).checked_sub(RAW)?).ok()
+}
+
+/// Turns any bytes into a string from which `decode` recovers them.
+pub fn encode(bytes: &[u8]) -> String {
+    let escape = |byte: u8| char::from_u32(RAW + u32::from(byte));
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            match raw_byte(c) {
+                Some(_) => text.extend(c.to_string().bytes().filter_map(escape)),
+                None => text.push(c),
+            }
+        }
+        text.extend(chunk.invalid().iter().copied().filter_map(escape));
+    }
+    text
+}
+
+pub fn decode(text: &str) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(text.len());
+    for c in text.chars() {
+        match raw_byte(c) {
+            Some(byte) => bytes.push(byte),
+            None => bytes.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+        }
+    }
+    bytes
+}
+
+fn needs_escape(c: char) -> bool {
+    c.is_control() || raw_byte(c).is_some() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Spells out whatever a terminal would act on or could not show.
+pub fn printable(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        if needs_escape(c) {
+            for byte in decode(c.encode_utf8(&mut [0; 4])) {
+                let _ = write!(out, "\\x{byte:02x}");
+            }
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
+/// Makes `word` one argument for a POSIX shell. Raw bytes and control characters need `$'...'` (bash, zsh, ksh).
+pub fn quote(word: &str) -> String {
+    if let Some(rest) = word.strip_prefix("~/").filter(|rest| !rest.is_empty()) {
+        return format!("~/{}", quote(rest));
+    }
+    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+:,=@".contains(c)) {
+        word.to_owned()
+    } else if word.chars().any(needs_escape) {
+        format!("$'{}'", printable(&word.replace('\\', "\\\\").replace('\'', "\\'")))
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+pub fn parent(path: &str) -> &str {
+    match path.rsplit_once('/') {
+        Some(("", _)) => "/",
+        Some((folder, _)) => folder,
+        None => ".",
+    }
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+pub fn is_inside(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder.trim_end_matches('/')).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// "a", "a and b", "a, b and c".
+pub fn and_list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
+    match items.split_last() {
+        Some((last, [])) => last.clone(),
+        Some((last, rest)) => format!("{} and {last}", rest.join(", ")),
+        None => String::new(),
+    }
+}
+
+/// An `and_list` of identifiers in backticks.
+pub fn code_list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
+    and_list(items.into_iter().map(|item| format!("`{}`", item.as_ref())))
+}
+
+/// The items in their order, each once.
+pub fn unique<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
+}
+
+pub fn size(bytes: u64) -> String {
+    match bytes >> 20 {
+        mib if mib < 1024 => format!("{mib} MiB"),
+        mib => format!("{} GiB", format!("{:.1}", mib as f64 / 1024.0).trim_end_matches(".0")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_bytes_survive() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let bytes: Vec<u8> = (0..random.usize(..12)).map(|_| random.u8(..)).collect();
+            assert_eq!(decode(&encode(&bytes)), bytes);
+        }
+        let lookalike = "\u{10ffe9}".as_bytes();
+        assert_eq!(decode(&encode(lookalike)), lookalike);
+    }
+
+    #[test]
+    fn quoting_keeps_text_as_text() {
+        assert_eq!(quote("/a/b-1.so"), "/a/b-1.so");
+        assert_eq!(quote("a b;$(x)'"), r"'a b;$(x)'\'''");
+        assert_eq!(quote(&encode(b"caf\xe9'\n")), r"$'caf\xe9\'\x0a'");
+        assert_eq!(quote("~/my env"), "~/'my env'");
+        assert_eq!(quote(""), "''");
+        assert_eq!(printable("\x1b[2J"), r"\x1b[2J");
+    }
+
+    #[test]
+    fn a_longer_name_is_not_inside() {
+        assert!(is_inside("/env/lib", "/env"));
+        assert!(!is_inside("/env2/lib", "/env"));
+    }
+}

@@ -1,0 +1,121 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use gpuwhy_core::facts::FrameworkName;
+use gpuwhy_core::judge::{AssumedDriver, AssumedGpu};
+
+/// Will my ML framework use the GPU? If not, why, and what do I type to fix it?
+#[derive(Parser)]
+#[command(
+    version,
+    args_conflicts_with_subcommands = true,
+    after_help = "Exit codes: 0 no fault, 1 a fault, 2 wrong usage or unreadable input, 3 cannot tell."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub check: Check,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Tell whether this environment will use the GPU, and if not, why (the default)
+    Check(Check),
+    /// List the GPUs: their numbers, whether CUDA sees them, and who holds their memory
+    Devices(Devices),
+    /// List the CUDA libraries that each framework loads, and the copies that lose
+    Libs(Libs),
+    /// Save the facts about this machine and environment, for `check --from`
+    Snapshot(Snapshot),
+    /// List the causes that gpuwhy knows, or show the page of one
+    Causes {
+        /// A cause, such as library-not-on-path
+        id: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub source: Source,
+    /// Judge for this GPU: a product ("RTX 4090", H100) or a compute capability (8.6)
+    #[arg(long, value_name = "GPU")]
+    pub assume_gpu: Option<AssumedGpu>,
+    /// Judge for this driver version, such as 535.104.05
+    #[arg(long, value_name = "VERSION")]
+    pub assume_driver: Option<AssumedDriver>,
+}
+
+#[derive(Args)]
+pub struct Devices {
+    /// Read a snapshot instead of this machine
+    #[arg(long, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+    #[command(flatten)]
+    pub limit: Limit,
+}
+
+#[derive(Args)]
+pub struct Libs {
+    #[command(flatten)]
+    pub source: Source,
+}
+
+#[derive(Args)]
+pub struct Snapshot {
+    /// Where to save it [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub live: Live,
+}
+
+#[derive(Args)]
+pub struct Source {
+    #[command(flatten)]
+    pub live: Live,
+    /// Only this framework (may be repeated)
+    #[arg(long, value_name = "NAME", value_parser = framework(), ignore_case = true)]
+    pub framework: Vec<FrameworkName>,
+    /// Read a snapshot instead of this machine ("-" for standard input)
+    #[arg(long, value_name = "FILE", conflicts_with = "python")]
+    pub from: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Live {
+    /// An interpreter, an environment's folder or a conda name [default: the one that you would run]
+    #[arg(long, value_name = "PYTHON")]
+    pub python: Option<PathBuf>,
+    #[command(flatten)]
+    pub limit: Limit,
+}
+
+#[derive(Args)]
+pub struct Limit {
+    /// How long to wait for the interpreter, and for the driver
+    #[arg(long, value_name = "SECONDS", default_value = "5", value_parser = seconds)]
+    pub timeout: Duration,
+}
+
+fn framework() -> impl TypedValueParser<Value = FrameworkName> {
+    let names = FrameworkName::ALL.map(|name| {
+        let value = clap::builder::PossibleValue::new(name.module());
+        if name == FrameworkName::Torch { value.alias("pytorch") } else { value }
+    });
+    PossibleValuesParser::new(names)
+        .map(|name| FrameworkName::from_module(&name.to_lowercase()).unwrap_or(FrameworkName::Torch))
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse::<f64>().ok().filter(|seconds| *seconds > 0.0 && *seconds <= 86_400.0);
+    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds above 0, up to 86400")
+}

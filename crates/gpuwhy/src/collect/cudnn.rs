@@ -1,0 +1,55 @@
+//! cuDNN's version, as the library itself would report it, and as the header beside it claims.
+
+use gpuwhy_core::data::libraries::{cudnn_parts, stem, suffix};
+use gpuwhy_core::facts::Fact;
+use gpuwhy_core::frameworks::source::cudnn_header_version;
+use gpuwhy_core::text::parent;
+use gpuwhy_core::version::Version;
+
+use super::disk;
+use super::loader::Elf;
+
+/// The parts that this `libcudnn` opens. From cuDNN 8 on it is only a switchboard.
+pub fn parts(elf: &Elf) -> Vec<String> {
+    let parts = elf.soname.as_deref().and_then(suffix).map_or(Vec::new(), |version| cudnn_parts(version.major()));
+    if parts.is_empty() || !elf.imports("dlopen") { Vec::new() } else { parts }
+}
+
+pub fn version(elf: &Elf, name: &str, real: &str) -> Option<Version> {
+    match (stem(name), parts(elf).first()) {
+        ("cudnn", Some(part)) => in_variable(&Elf::open(&format!("{}/{part}", parent(real))).ok()?),
+        ("cudnn", None) => in_function(elf),
+        _ => in_variable(elf),
+    }
+}
+
+fn plausible(number: u32) -> Option<Version> {
+    matches!(number, 5000..9000 | 90_000..200_000).then(|| Version::from_cudnn(number))
+}
+
+/// The parts export their version, to check each other's.
+fn in_variable(elf: &Elf) -> Option<Version> {
+    let bytes = ["cudnn_graph_version", "cudnn_ops_infer_version"].iter().find_map(|symbol| elf.contents(symbol, 4))?;
+    plausible(u32::from_le_bytes(*bytes.first_chunk()?))
+}
+
+/// Before cuDNN 8, the number is the constant that `cudnnGetVersion` returns: the operand of x86's `mov eax`.
+fn in_function(elf: &Elf) -> Option<Version> {
+    let code = elf.contents("cudnnGetVersion", 4096)?;
+    code.windows(5)
+        .filter(|bytes| bytes[0] == 0xb8)
+        .find_map(|bytes| plausible(u32::from_le_bytes(*bytes.last_chunk()?)))
+}
+
+pub fn header(library: &str) -> Fact<Version> {
+    let folder = parent(library);
+    let includes = [
+        format!("{}/include", parent(folder)),
+        folder.replace("/lib/", "/include/"),
+        format!("{}/include", parent(parent(folder))),
+    ];
+    let near = if folder.ends_with("-linux-gnu") { &includes[1..] } else { &includes[..1] };
+    let mut files =
+        near.iter().flat_map(|folder| ["cudnn_version.h", "cudnn.h"].map(|file| format!("{folder}/{file}")));
+    files.find_map(|file| Some(Fact::known(cudnn_header_version(&disk::read(&file)?)?, file))).unwrap_or_default()
+}

@@ -1,0 +1,125 @@
+//! The file system, by the string paths that facts use. Nothing here blocks on a pipe or reads without a limit.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::PathBuf;
+
+use gpuwhy_core::frameworks::Files;
+use gpuwhy_core::text::{decode, encode, file_name, parent};
+
+use super::loader::Elf;
+
+const LARGEST_SOURCE: u64 = 1 << 20;
+
+pub fn path_of(text: &str) -> PathBuf {
+    if text.is_ascii() { text.into() } else { std::ffi::OsString::from_vec(decode(text)).into() }
+}
+
+pub fn text_of(path: impl AsRef<OsStr>) -> String {
+    encode(path.as_ref().as_bytes())
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var_os(name).map(text_of)
+}
+
+pub fn current_folder() -> Option<String> {
+    std::env::current_dir().ok().map(text_of)
+}
+
+pub fn own_program() -> String {
+    std::env::current_exe().map_or("/proc/self/exe".into(), text_of)
+}
+
+pub fn open(path: &str) -> io::Result<File> {
+    File::options().read(true).custom_flags(rustix::fs::OFlags::NONBLOCK.bits().cast_signed()).open(path_of(path))
+}
+
+/// The first `limit` bytes of a file.
+pub fn bytes(path: &str, limit: u64) -> io::Result<Vec<u8>> {
+    let file = open(path)?;
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub fn read(path: &str) -> Option<String> {
+    Some(String::from_utf8(bytes(path, LARGEST_SOURCE).ok()?).unwrap_or_else(|error| encode(error.as_bytes())))
+}
+
+pub fn exists(path: &str) -> bool {
+    path_of(path).exists()
+}
+
+pub fn is_folder(path: &str) -> bool {
+    path_of(path).is_dir()
+}
+
+pub fn is_program(path: &str) -> bool {
+    fs::metadata(path_of(path)).is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+}
+
+/// The sorted names in a folder. One that cannot be read is empty.
+pub fn list(folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(path_of(folder)).into_iter().flatten().flatten();
+    let mut names: Vec<String> = entries.map(|entry| text_of(entry.file_name())).collect();
+    names.sort_unstable();
+    names
+}
+
+/// With links followed.
+pub fn real(path: &str) -> String {
+    fs::canonicalize(path_of(path)).map_or_else(|_| path.to_owned(), text_of)
+}
+
+pub fn absolute(path: &str) -> String {
+    std::path::absolute(path_of(if path.is_empty() { "." } else { path })).map_or_else(|_| path.to_owned(), text_of)
+}
+
+/// A folder without its `..`, spelled as before where that leads to the same place.
+pub fn tidy_folder(folder: &str) -> String {
+    let folder = absolute(folder);
+    let mut parts = Vec::new();
+    for part in folder.split('/').filter(|part| !part.is_empty()) {
+        if part == ".." { parts.truncate(parts.len().saturating_sub(1)) } else { parts.push(part) }
+    }
+    let plain = format!("/{}", parts.join("/"));
+    let identity = |path: &str| fs::metadata(path_of(path)).ok().map(|found| (found.dev(), found.ino()));
+    if !folder.contains("..") || identity(&plain) == identity(&folder) { plain } else { real(&folder) }
+}
+
+pub fn tidy(path: &str) -> String {
+    format!("{}/{}", tidy_folder(parent(path)).trim_end_matches('/'), file_name(path))
+}
+
+/// Every program of this name on `PATH`, in order.
+pub fn on_path(name: &str) -> impl Iterator<Item = String> {
+    let folders: Vec<String> = variable("PATH").unwrap_or_default().split(':').map(absolute).collect();
+    folders
+        .into_iter()
+        .map(move |folder| format!("{}/{name}", folder.trim_end_matches('/')))
+        .filter(|path| is_program(path))
+}
+
+pub struct Disk;
+
+impl Files for Disk {
+    fn read(&self, path: &str) -> Option<String> {
+        read(path)
+    }
+
+    fn exists(&self, path: &str) -> bool {
+        exists(path)
+    }
+
+    fn list(&self, folder: &str) -> Vec<String> {
+        list(folder)
+    }
+
+    fn needed(&self, path: &str) -> Option<Vec<String>> {
+        Elf::open(path).ok().map(|elf| elf.needed)
+    }
+}

@@ -1,0 +1,79 @@
+//! The calls into `libcuda`. They only list devices: no context is made, and no GPU memory is taken.
+
+use std::ffi::{CStr, OsStr, c_char, c_int};
+
+use gpuwhy_core::facts::{CudaAnswer, Gpu, Reply};
+use gpuwhy_core::version::{Capability, DriverCuda};
+use libloading::os::unix::{Library, RTLD_NOW};
+
+const MULTIPROCESSOR_COUNT: c_int = 16;
+const CAPABILITY_MAJOR: c_int = 75;
+const CAPABILITY_MINOR: c_int = 76;
+
+/// Calls a function of the driver API, and gives its result, or `None` if this driver does not have it.
+macro_rules! call {
+    ($library:expr, $name:literal, $($argument:expr => $type:ty),*) => {
+        // SAFETY: each use spells out the signature that `cuda.h` declares, and passes buffers of the stated size.
+        unsafe { $library.get::<unsafe extern "C" fn($($type),*) -> c_int>($name).ok().map(|function| function($($argument),*)) }
+    };
+}
+
+pub fn ask(path: &OsStr) -> Reply {
+    // SAFETY: loading runs the library's own start-up code, which is why this is a process of its own.
+    let library = match unsafe { Library::open(Some(path), RTLD_NOW) } {
+        // Unloading a driver can hang too, so it stays.
+        Ok(library) => &*Box::leak(Box::new(library)),
+        Err(error) => {
+            return Reply::Unloadable {
+                why: std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string),
+            };
+        }
+    };
+    let Some(init) = call!(library, "cuInit", 0 => u32) else {
+        return Reply::Unloadable { why: format!("{} has no cuInit, so it is not NVIDIA's driver", path.display()) };
+    };
+    let (mut version, mut count, mut name) = (0, 0, std::ptr::null());
+    let versioned = call!(library, "cuDriverGetVersion", &mut version => *mut c_int) == Some(0);
+    if init == 0 {
+        call!(library, "cuDeviceGetCount", &mut count => *mut c_int);
+    } else {
+        call!(library, "cuGetErrorName", init => c_int, &mut name => *mut *const c_char);
+    }
+    Reply::Answered(CudaAnswer {
+        init,
+        // SAFETY: the driver leaves the pointer null, or points it at a string of its own.
+        error_name: (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }.to_string_lossy().into_owned()),
+        cuda: u32::try_from(version).ok().filter(|&version| versioned && version > 0).map(DriverCuda::from_number),
+        gpus: (0..count.min(1024)).map(|index| gpu(library, index)).collect(),
+    })
+}
+
+fn gpu(library: &Library, index: c_int) -> Gpu {
+    let mut device = index;
+    call!(library, "cuDeviceGet", &mut device => *mut c_int, index => c_int);
+    let attribute = |which: c_int| {
+        let mut value = 0;
+        let result = call!(library, "cuDeviceGetAttribute", &mut value => *mut c_int, which => c_int, device => c_int);
+        u32::try_from(value).ok().filter(|_| result == Some(0))
+    };
+    let (mut name, mut bus, mut uuid, mut memory) = ([0u8; 256], [0u8; 256], [0u8; 16], 0usize);
+    call!(library, "cuDeviceGetName", name.as_mut_ptr() => *mut u8, 255 => c_int, device => c_int);
+    call!(library, "cuDeviceGetPCIBusId", bus.as_mut_ptr() => *mut u8, 255 => c_int, device => c_int);
+    call!(library, "cuDeviceTotalMem_v2", &mut memory => *mut usize, device => c_int);
+    let has_uuid = call!(library, "cuDeviceGetUuid", uuid.as_mut_ptr() => *mut u8, device => c_int) == Some(0);
+    let text = |bytes: &[u8]| {
+        Some(CStr::from_bytes_until_nul(bytes).ok()?.to_string_lossy().into_owned()).filter(|text| !text.is_empty())
+    };
+    let hex = format!("{:032x}", u128::from_be_bytes(uuid));
+    Gpu {
+        name: text(&name).unwrap_or("an NVIDIA GPU".into()),
+        uuid: has_uuid
+            .then(|| format!("GPU-{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..])),
+        bus: text(&bus),
+        capability: attribute(CAPABILITY_MAJOR)
+            .zip(attribute(CAPABILITY_MINOR))
+            .map(|(major, minor)| Capability { major, minor }),
+        memory: (memory > 0).then_some(memory as u64),
+        multiprocessors: attribute(MULTIPROCESSOR_COUNT),
+    }
+}

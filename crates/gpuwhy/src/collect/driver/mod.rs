@@ -1,0 +1,94 @@
+//! Asking the driver. A wedged driver hangs its caller for good, so it is only ever called in a child process:
+//! this same program, started with `HELPER` as its first argument.
+
+mod cuda;
+mod nvml;
+
+use std::io::Write;
+use std::process::Command;
+use std::time::Duration;
+
+use gpuwhy_core::facts::{DriverLibrary, Fact, Library, Nvml, Reply, Variables};
+use gpuwhy_core::text::file_name;
+use gpuwhy_core::version::DriverVersion;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::child::{self, End};
+use super::disk;
+
+const HELPER: &str = "--ask-driver-in-this-process";
+const START: &[u8] = b"\0gpuwhy-start\0";
+const END: &[u8] = b"\0gpuwhy-end\0";
+
+/// Does not return if this process is the helper.
+pub fn serve_if_helper() {
+    fn answer(value: impl Serialize) -> ! {
+        let json = serde_json::to_vec(&value).unwrap_or_default();
+        let mut out = std::io::stdout();
+        let _ = out.write_all(&[START, &json, END].concat()).and_then(|()| out.flush());
+        std::process::exit(0)
+    }
+    let mut args = std::env::args_os().skip(1);
+    if args.next().is_some_and(|first| first == HELPER) {
+        match args.next() {
+            Some(libcuda) => answer(cuda::ask(&libcuda)),
+            None => answer(nvml::ask()),
+        }
+    }
+}
+
+fn helper() -> Command {
+    let mut command = Command::new(disk::path_of(&disk::own_program()));
+    // Without this the driver creates its cache folder in the user's home.
+    command.arg(HELPER).env("CUDA_CACHE_DISABLE", "1");
+    command
+}
+
+/// The error is the reply that stands for the lack of one.
+fn ask<T: DeserializeOwned>(command: Command, timeout: Duration) -> Result<T, Reply> {
+    let output = child::run(command, timeout, Some(END)).map_err(|error| Reply::NotAsked { why: error.to_string() })?;
+    let json = child::after(&output.stdout, START).and_then(|rest| rest.strip_suffix(END));
+    json.and_then(|json| serde_json::from_slice(json).ok()).ok_or_else(|| match output.end {
+        End::TimedOut => Reply::Hung { seconds: timeout.as_secs_f64() },
+        end => Reply::Crashed { how: end.describe(timeout) },
+    })
+}
+
+pub fn nvml(timeout: Duration) -> Fact<Nvml> {
+    ask(helper(), timeout).unwrap_or_else(|reply| match reply {
+        Reply::Hung { seconds } => Fact::unknown(format!("it did not answer within {seconds} seconds")),
+        Reply::Crashed { how } => Fact::unknown(format!("its caller {how}")),
+        _ => Fact::unknown("it could not be asked"),
+    })
+}
+
+/// Starts CUDA through this copy of `libcuda`, with the interpreter's variables.
+pub fn cuda(library: &Library, variables: &Variables, timeout: Duration) -> DriverLibrary {
+    const MASK: &str = "CUDA_VISIBLE_DEVICES";
+    let file = &library.file;
+    let reply = |masked: bool| {
+        let mut command = helper();
+        command.arg(disk::path_of(&file.path));
+        for name in [MASK, "CUDA_DEVICE_ORDER", "LD_LIBRARY_PATH"] {
+            match variables.get(name).filter(|_| masked || name != MASK) {
+                Some(value) => command.env(name, disk::path_of(value)),
+                None => command.env_remove(name),
+            };
+        }
+        ask(command, timeout).unwrap_or_else(|reply| reply)
+    };
+    let first = reply(true);
+    let refused = first.answer().is_some_and(|answer| answer.gpus.is_empty());
+    DriverLibrary {
+        path: file.path.clone(),
+        file: file.real.clone(),
+        found_by: library.found_by.clone(),
+        version: gpuwhy_core::data::libraries::suffix(file_name(&file.real))
+            .filter(|version| version.major() > 100)
+            .map(DriverVersion),
+        compat: file.real.contains("/compat/"),
+        unmasked: (refused && variables.contains_key(MASK)).then(|| reply(false)),
+        reply: first,
+    }
+}

@@ -1,0 +1,91 @@
+//! The calls into NVML, the library behind `nvidia-smi`. Unlike CUDA it ignores `CUDA_VISIBLE_DEVICES`.
+
+use std::os::unix::fs::MetadataExt;
+
+use gpuwhy_core::facts::{self, Fact, Gpu, Holder, NvmlGpu};
+use gpuwhy_core::version::{Capability, DriverVersion, Version};
+use nvml_wrapper::enums::device::UsedGpuMemory;
+use nvml_wrapper::error::NvmlError;
+use nvml_wrapper::{Device, Nvml};
+
+use crate::collect::disk;
+
+const LIBRARY: &str = "libnvidia-ml.so.1";
+
+pub fn ask() -> Fact<facts::Nvml> {
+    let mut answer = facts::Nvml::default();
+    match Nvml::builder().lib_path(LIBRARY.as_ref()).init() {
+        Err(NvmlError::LibloadingError(_)) => return Fact::Absent,
+        Err(error) => answer.error = Some(convert(&error)),
+        Ok(nvml) => {
+            answer.version = nvml.sys_driver_version().ok().and_then(|text| Version::parse(&text)).map(DriverVersion);
+            for index in 0..nvml.device_count().unwrap_or(0).min(1024) {
+                match nvml.device_by_index(index) {
+                    Ok(device) => answer.gpus.push(describe(index, &device)),
+                    Err(error) => answer.error = Some(convert(&error)),
+                }
+            }
+            // Shutting down takes time, and this process is about to end.
+            std::mem::forget(nvml);
+        }
+    }
+    Fact::known(answer, LIBRARY)
+}
+
+fn convert(error: &NvmlError) -> facts::NvmlError {
+    match error {
+        NvmlError::DriverNotLoaded => facts::NvmlError::DriverNotLoaded,
+        NvmlError::LibRmVersionMismatch => facts::NvmlError::VersionMismatch,
+        NvmlError::NoPermission => facts::NvmlError::NoPermission,
+        NvmlError::GpuLost => facts::NvmlError::GpuLost,
+        other => facts::NvmlError::Other(other.to_string()),
+    }
+}
+
+fn describe(index: u32, device: &Device) -> NvmlGpu {
+    let memory = device.memory_info().ok();
+    let capability = device.cuda_compute_capability().ok();
+    let gpu = Gpu {
+        name: device.name().unwrap_or("an NVIDIA GPU".into()),
+        uuid: device.uuid().ok(),
+        bus: device.pci_info().ok().map(|pci| pci.bus_id),
+        capability: capability.and_then(|found| {
+            Some(Capability { major: found.major.try_into().ok()?, minor: found.minor.try_into().ok()? })
+        }),
+        memory: memory.as_ref().map(|memory| memory.total),
+        multiprocessors: None,
+    };
+    let holders = device.running_compute_processes().or_else(|_| device.running_compute_processes_v2()).ok().map(
+        |mut processes| {
+            let graphics = device.running_graphics_processes().unwrap_or_default();
+            let others: Vec<_> =
+                graphics.into_iter().filter(|one| processes.iter().all(|known| known.pid != one.pid)).collect();
+            processes.extend(others);
+            processes.into_iter().map(|process| holder(process.pid, &process.used_gpu_memory)).collect()
+        },
+    );
+    NvmlGpu { index, gpu, memory_used: memory.map(|memory| memory.used), holders }
+}
+
+fn holder(pid: u32, memory: &UsedGpuMemory) -> Holder {
+    let folder = format!("/proc/{pid}");
+    let ours = std::fs::metadata(&folder).is_ok_and(|found| found.uid() == rustix::process::geteuid().as_raw());
+    // In a container NVML's ids can be the host's. A process here with that id counts only if it has the driver mapped.
+    let uses_driver = || {
+        disk::read(&format!("{folder}/maps"))
+            .is_some_and(|maps| maps.contains("/dev/nvidia") || maps.contains("libcuda"))
+    };
+    // The kernel gives its first PID namespace this fixed number.
+    let same_ids = || std::fs::read_link("/proc/self/ns/pid").is_ok_and(|link| link.as_os_str() == "pid:[4026531836]");
+    Holder {
+        pid,
+        memory: match memory {
+            UsedGpuMemory::Used(bytes) => Some(*bytes),
+            UsedGpuMemory::Unavailable => None,
+        },
+        program: (ours && (same_ids() || uses_driver()))
+            .then(|| disk::read(&format!("{folder}/comm")))
+            .flatten()
+            .map(|name| name.trim_end().to_owned()),
+    }
+}

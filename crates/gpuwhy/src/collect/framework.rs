@@ -1,0 +1,131 @@
+//! One framework: its own account of itself, completed by the loader model and the other collectors.
+
+use std::time::Duration;
+
+use gpuwhy_core::data::libraries::{LIBCUDA, stem};
+use gpuwhy_core::facts::{Build, Fact, Failure, FrameworkName, Install, Libcuda, Library, Loading, Problem, Variables};
+use gpuwhy_core::frameworks::{Inspection, Site};
+use gpuwhy_core::plan::{Need, Open};
+use gpuwhy_core::text::{file_name, parent};
+
+use super::copies::Copies;
+use super::loader::{Elf, Process, Run, System};
+use super::{compiler, cudnn, driver, fatbin, record};
+
+pub struct Context<'a> {
+    pub system: &'a System,
+    pub process: &'a Process,
+    pub copies: &'a Copies<'a>,
+    pub variables: &'a Variables,
+    pub timeout: Duration,
+}
+
+impl Context<'_> {
+    fn run(&self) -> Run<'_> {
+        Run::new(self.system, self.process, self.copies)
+    }
+
+    /// The driver's library as the interpreter itself would find it, and its answer.
+    pub fn libcuda(&self) -> Libcuda {
+        let mut run = self.run();
+        run.open(&Open::new(LIBCUDA, Need::Nothing));
+        self.ask(&run.finish()).unwrap_or_default()
+    }
+
+    /// `None` if the plan never came to the driver.
+    fn ask(&self, loading: &Loading) -> Option<Libcuda> {
+        let unloadable = |failure: &Failure| Libcuda::Unloadable { failure: Box::new(failure.clone()) };
+        let own = loading.failures.iter().find(|failure| failure.name == LIBCUDA);
+        Some(match (driver_library(loading), own) {
+            // If one of its dependencies is at fault, the helper's attempt to load it says which.
+            (Some(library), _) => Libcuda::Found(Box::new(driver::cuda(library, self.variables, self.timeout))),
+            (None, Some(Failure { problem: Problem::NotFound { skipped, .. }, .. })) if skipped.is_empty() => {
+                Libcuda::NotFound
+            }
+            (None, failure) => unloadable(failure?),
+        })
+    }
+}
+
+fn driver_library(loading: &Loading) -> Option<&Library> {
+    loading.libraries.iter().find(|library| library.file.name == LIBCUDA)
+}
+
+/// An install whose `libcuda` has yet to be compared with the interpreter's.
+pub struct Found(Install);
+
+impl Found {
+    pub fn with_driver(self, context: &Context, shared: &Libcuda) -> Install {
+        let mut install = self.0;
+        let own = driver_library(&install.loading).map(|library| &library.file.real);
+        if own != shared.found().map(|library| &library.file) {
+            install.libcuda = context.ask(&install.loading);
+        }
+        install
+    }
+}
+
+pub fn collect(context: &Context, site: &Site, name: FrameworkName) -> Option<Found> {
+    let Inspection { mut install, plan, cudnn_start, code_files, compiler, parts } = site.inspect(name)?;
+    if matches!(install.build, Build::Impostor) {
+        return Some(Found(install));
+    }
+    let beside = |package: &&gpuwhy_core::facts::Package| {
+        package.site() == parent(&install.location) && name.framework().is_package(&package.name)
+    };
+    let rivals: Vec<_> = site.packages.iter().filter(beside).collect();
+    let parts: Vec<_> = parts.iter().filter_map(|part| site.package(part)).collect();
+    let is_cuda = matches!(install.build, Build::Cuda { .. });
+    let ((files, code), loading) = std::thread::scope(|scope| {
+        let on_disk = scope.spawn(|| {
+            let code =
+                code_files.iter().filter(|_| is_cuda).map(|file| fatbin::code(file)).find(|code| !code.is_absent());
+            (record::check(name.module(), &rivals, &parts), code.unwrap_or_default())
+        });
+        let mut run = context.run();
+        // The libraries of another maker's build are not ours to judge.
+        plan.iter().filter(|_| !matches!(install.build, Build::Other { .. })).for_each(|step| run.step(step));
+        open_cudnn_parts(&mut run, cudnn_start);
+        (super::join(on_disk), run.finish())
+    });
+    if let Some(winner) = files.owners.first().filter(|_| files.shared) {
+        install.version = Some(winner.version.clone());
+    }
+    (install.files, install.code, install.loading) = (files, code, loading);
+    if is_cuda {
+        describe_cudnn(&mut install);
+        install.compiler = compiler.map(|search| compiler::search(context, site.python, &search));
+    }
+    Some(Found(install))
+}
+
+/// The loads that hide inside `libcudnn`.
+fn open_cudnn_parts(run: &mut Run, first: Need) {
+    let Some(file) = run.loading().library("cudnn").filter(|library| library.loads).map(|library| library.file.clone())
+    else {
+        return;
+    };
+    let parts = Elf::open(&file.path).map(|elf| cudnn::parts(&elf)).unwrap_or_default();
+    for (index, part) in parts.iter().enumerate() {
+        // cuDNN 9 asks for the part of its own exact version before it asks for any of its major version.
+        let exact = file.version.as_ref().filter(|version| version.major() >= 9).map(|version| {
+            let (major, minor, patch) = version.triple();
+            [format!("lib{}.so.{major}.{minor}.{patch}", stem(part)), format!("lib{}.so.{major}.{minor}", stem(part))]
+        });
+        let name = exact.into_iter().flatten().find(|name| run.can_find(name, &file.name)).unwrap_or(part.clone());
+        run.open(&Open::new(name, if index == 0 { first } else { Need::Work }).by(&file.name));
+    }
+}
+
+fn describe_cudnn(install: &mut Install) {
+    let loading = &mut install.loading;
+    // The part that loads answers for the version, and it need not be the one beside `libcudnn`.
+    let answered =
+        ["cudnn_graph", "cudnn_ops_infer"].iter().find_map(|part| loading.library(part)?.file.version.clone());
+    let main = loading.libraries.iter_mut().find(|library| stem(file_name(&library.file.name)) == "cudnn");
+    let Some(main) = main else { return };
+    main.file.version = answered.or(main.file.version.take());
+    install.cudnn_header = cudnn::header(&main.file.path);
+    let holder = ["cudnn_ops", "cudnn_ops_infer", "cudnn"].iter().find_map(|part| loading.library(part));
+    install.cudnn_code = holder.map_or(Fact::Absent, |library| fatbin::code(&library.file.path));
+}

@@ -1,0 +1,150 @@
+//! What the kernel and the distribution say, from `/sys`, `/proc`, `/dev` and `/etc`.
+
+use std::os::unix::fs::MetadataExt;
+
+use gpuwhy_core::facts::{Card, Fact, Host, Node, Vendor};
+use gpuwhy_core::privacy::Identity;
+use gpuwhy_core::text::{file_name, unique};
+use gpuwhy_core::version::{DriverVersion, Version};
+use rustix::fs::{Access, access};
+
+use super::disk::{self, variable};
+
+/// `root` is empty for this machine, or a folder that stands for another's file system.
+pub fn collect(root: &str) -> Host {
+    let read = |path: &str| disk::read(&format!("{root}{path}"));
+    let exists = |path: &str| disk::exists(&format!("{root}{path}"));
+    let kernel = read("/proc/sys/kernel/osrelease").unwrap_or_default().trim().to_owned();
+    let release = read("/etc/os-release").unwrap_or_default();
+    let ids = |key: &str| {
+        release.lines().find_map(|line| line.strip_prefix(key)).unwrap_or_default().trim_matches('"').split_whitespace()
+    };
+    let module = module(root);
+    let secure_boot = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c";
+    let container_variable = ["KUBERNETES_SERVICE_HOST", "APPTAINER_CONTAINER", "SINGULARITY_CONTAINER"]
+        .iter()
+        .any(|name| variable(name).is_some());
+    let mut host = Host {
+        distribution: ids("ID=").chain(ids("ID_LIKE=")).map(str::to_owned).collect(),
+        container: exists("/.dockerenv") || exists("/run/.containerenv") || (root.is_empty() && container_variable),
+        wsl: exists("/dev/dxg") || kernel.to_lowercase().contains("microsoft"),
+        cards: cards(root),
+        module_file: Fact::Absent,
+        module,
+        nouveau: exists("/sys/module/nouveau"),
+        secure_boot: match disk::bytes(&format!("{root}{secure_boot}"), 16) {
+            Ok(bytes) => Fact::known(bytes.last() == Some(&1), secure_boot),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Fact::Absent,
+            Err(error) => Fact::unknown(error.to_string()),
+        },
+        nodes: nodes(root),
+        kernel,
+    };
+    if host.module.is_absent() && host.cards_of(Vendor::Nvidia).next().is_some() {
+        host.module_file = module_file(root, &host.kernel);
+    }
+    host
+}
+
+fn module(root: &str) -> Fact<DriverVersion> {
+    let mut found = Fact::Absent;
+    for source in ["/proc/driver/nvidia/version", "/sys/module/nvidia/version"] {
+        let Some(text) = disk::read(&format!("{root}{source}")) else { continue };
+        let words = text.lines().next().unwrap_or_default().split_whitespace();
+        match words.filter(|word| word.contains('.')).find_map(Version::parse) {
+            Some(version) => return Fact::known(DriverVersion(version), source),
+            None => found = Fact::unknown(format!("{source} has no version")),
+        }
+    }
+    found
+}
+
+fn module_file(root: &str, kernel: &str) -> Fact<String> {
+    let folder = format!("/lib/modules/{kernel}");
+    if !disk::is_folder(&format!("{root}{folder}")) {
+        return Fact::unknown(format!("there is no {folder}"));
+    }
+    let index = disk::bytes(&format!("{root}{folder}/modules.dep"), 16 << 20).unwrap_or_default();
+    let index = String::from_utf8_lossy(&index);
+    let indexed = index.lines().filter_map(|line| Some(line.split_once(':')?.0.to_owned()));
+    let loose = ["updates/dkms", "extra", "extra/nvidia"].into_iter().flat_map(|sub| {
+        disk::list(&format!("{root}{folder}/{sub}")).into_iter().map(move |name| format!("{sub}/{name}"))
+    });
+    let is_module = |path: &String| {
+        ["nvidia.ko", "nvidia-current.ko", "nvidia-current-open.ko"]
+            .iter()
+            .any(|name| file_name(path).starts_with(name))
+    };
+    indexed.chain(loose).find(is_module).map_or(Fact::Absent, |path| Fact::known(format!("{folder}/{path}"), folder))
+}
+
+fn cards(root: &str) -> Fact<Vec<Card>> {
+    let bus = "/sys/bus/pci/devices";
+    let addresses = disk::list(&format!("{root}{bus}"));
+    if addresses.is_empty() {
+        return Fact::unknown(format!("{bus} lists nothing"));
+    }
+    let card = |address: String| {
+        let folder = format!("{root}{bus}/{address}");
+        let hex =
+            |file: &str| Some(disk::read(&format!("{folder}/{file}"))?.trim().trim_start_matches("0x").to_owned());
+        // Class 03 is display controllers, and 12 the accelerators among which AMD's Instinct cards are.
+        hex("class").filter(|class| class.starts_with("03") || class.starts_with("12"))?;
+        let vendor = hex("vendor")?;
+        Some(Card {
+            address,
+            id: format!("{vendor}:{}", hex("device").unwrap_or_default()),
+            vendor: match vendor.as_str() {
+                "10de" => Vendor::Nvidia,
+                "1002" => Vendor::Amd,
+                "8086" => Vendor::Intel,
+                _ => Vendor::Other,
+            },
+            driver: std::fs::read_link(disk::path_of(&format!("{folder}/driver")))
+                .ok()
+                .and_then(|link| link.file_name().map(disk::text_of)),
+        })
+    };
+    Fact::known(addresses.into_iter().filter_map(card).collect(), bus)
+}
+
+/// The fields of the line of `/etc/passwd` or `/etc/group` with this id.
+fn account(file: &str, id: u32) -> Option<Vec<String>> {
+    let text = disk::read(file)?;
+    let line = text.lines().find(|line| line.split(':').nth(2) == Some(&id.to_string()))?;
+    Some(line.split(':').map(str::to_owned).collect())
+}
+
+fn nodes(root: &str) -> Vec<Node> {
+    let is_node = |name: &String| {
+        let rest = name.strip_prefix("nvidia");
+        name == "dxg" || rest.is_some_and(|rest| rest == "ctl" || rest == "-uvm" || rest.parse::<u32>().is_ok())
+    };
+    let node = |name: String| {
+        let path = disk::path_of(&format!("{root}/dev/{name}"));
+        let found = path.metadata().ok()?;
+        let group = account(&format!("{root}/etc/group"), found.gid()).and_then(|fields| fields.into_iter().next());
+        Some(Node {
+            path: format!("/dev/{name}"),
+            accessible: access(&path, Access::READ_OK | Access::WRITE_OK).is_ok(),
+            mode: found.mode() & 0o777,
+            group: group.unwrap_or(found.gid().to_string()),
+        })
+    };
+    disk::list(&format!("{root}/dev")).into_iter().filter(is_node).filter_map(node).collect()
+}
+
+/// The names that a snapshot has to mask.
+pub fn identity() -> Identity {
+    let account = account("/etc/passwd", rustix::process::getuid().as_raw()).unwrap_or_default();
+    let homes: Vec<String> = variable("HOME").into_iter().chain(account.get(5).cloned()).collect();
+    let named = ["USER", "LOGNAME", "SUDO_USER"].into_iter().filter_map(variable).chain(account.first().cloned());
+    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let hosts: Vec<String> = [host].into_iter().chain(variable("HOSTNAME")).collect();
+    let short = hosts.iter().filter_map(|host| Some(host.split_once('.')?.0.to_owned()));
+    Identity {
+        users: unique(named),
+        hosts: unique(hosts.iter().cloned().chain(short)),
+        homes: unique(homes.iter().cloned().chain(homes.iter().map(|home| disk::real(home)))),
+    }
+}

@@ -1,0 +1,61 @@
+//! `/etc/ld.so.cache`, which is what the loader reads; `ld.so.conf` only tells `ldconfig` what to put in it.
+
+use gpuwhy_core::text::{encode, file_name, parent};
+
+const OLD_MAGIC: &[u8] = b"ld.so-1.7.0";
+const MAGIC: &[u8] = b"glibc-ld.so.cache1.1";
+/// An entry's flags for a glibc library of this processor.
+const OURS: u32 = if cfg!(target_arch = "aarch64") { 0x0a03 } else { 0x0303 };
+
+#[derive(Default)]
+pub struct Cache {
+    /// Names and paths, the preferred one first.
+    entries: Vec<(String, String)>,
+}
+
+fn number(bytes: &[u8], at: usize) -> Option<u32> {
+    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?))
+}
+
+impl Cache {
+    /// A file that is not a cache gives an empty one, as it does for the loader.
+    /// `subfolders` are those for processor features that this machine has, the best first.
+    pub fn parse(bytes: &[u8], subfolders: &[String]) -> Self {
+        Self { entries: Self::read(bytes, subfolders).unwrap_or_default() }
+    }
+
+    fn read(bytes: &[u8], subfolders: &[String]) -> Option<Vec<(String, String)>> {
+        // Before glibc 2.32, a table in the old format comes first.
+        let skip =
+            if bytes.starts_with(OLD_MAGIC) { (16 + number(bytes, 12)? as usize * 12).next_multiple_of(8) } else { 0 };
+        let cache = bytes.get(skip..).filter(|cache| cache.starts_with(MAGIC))?;
+        let text = |at: u32| {
+            Some(encode(cache.get(at as usize..)?.split(|&byte| byte == 0).next().filter(|text| text.len() < 4096)?))
+        };
+        let mut entries = Vec::new();
+        for entry in cache.get(48..)?.chunks_exact(24).take(number(cache, 20)? as usize) {
+            let (Some(name), Some(path)) = (text(number(entry, 4)?), text(number(entry, 8)?)) else { continue };
+            let for_features = entry[16..].iter().any(|&byte| byte != 0);
+            let rank = match for_features {
+                true => {
+                    subfolders.iter().position(|subfolder| !subfolder.is_empty() && parent(&path).ends_with(subfolder))
+                }
+                false => Some(subfolders.len()),
+            };
+            if let Some(rank) = rank.filter(|_| number(entry, 0) == Some(OURS) && !file_name(&path).is_empty()) {
+                entries.push((rank, name, path));
+            }
+        }
+        entries.sort_by_key(|(rank, ..)| *rank);
+        Some(entries.into_iter().map(|(_, name, path)| (name, path)).collect())
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.entries.iter().map(|(name, path)| (name.as_str(), path.as_str()))
+    }
+
+    /// The loader tries only the first entry for a name.
+    pub fn find(&self, name: &str) -> Option<&str> {
+        self.entries().find(|(entry, _)| *entry == name).map(|(_, path)| path)
+    }
+}

@@ -1,0 +1,299 @@
+//! One `dlopen`: mapping an object with all that it needs, then checking versions and symbols.
+
+use std::rc::Rc;
+
+use gpuwhy_core::data::libraries::{is_cuda, provides};
+use gpuwhy_core::facts::{BadFile, Failure, FoundBy, LibraryFile, Problem};
+use gpuwhy_core::plan::{Need, Open};
+use gpuwhy_core::text::{encode, file_name, unique};
+
+use super::search::{Hit, Object, Search};
+use super::{Elf, Process, System};
+use crate::collect::disk;
+
+/// More than any framework loads, and fewer than a process may have open.
+const MOST_OBJECTS: usize = 700;
+
+/// An object that a call found, whether or not the call succeeded.
+pub struct Mapped {
+    pub name: String,
+    pub path: String,
+    pub found_by: FoundBy,
+    pub wanted_by: String,
+    pub elf: Rc<Elf>,
+    /// For a CUDA library, the file that the search would come to next.
+    pub next: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub mapped: Vec<Mapped>,
+    /// The real loader stops at the first. The model goes on to find every library that is missing.
+    pub failures: Vec<Failure>,
+}
+
+pub struct Linker<'a> {
+    search: Search<'a>,
+    process: &'a Process,
+    /// Copies off the search path, which may have a symbol that the one found lacks.
+    copies: &'a [LibraryFile],
+    /// The program comes first.
+    objects: Vec<Object>,
+    /// The objects whose symbols every later one sees.
+    global: Vec<usize>,
+}
+
+impl<'a> Linker<'a> {
+    /// The process as it starts. It is known to run, so nothing about it can fail.
+    pub fn start(system: &'a System, process: &'a Process, copies: &'a [LibraryFile]) -> (Self, Outcome) {
+        let mut linker =
+            Self { search: Search::new(system, process), process, copies, objects: Vec::new(), global: Vec::new() };
+        let mut outcome = Outcome::default();
+        let Ok(program) = linker.search.open(&process.program) else { return (linker, outcome) };
+        linker.add(
+            Hit { elf: program, path: process.program.clone(), found_by: FoundBy::Path },
+            &process.program,
+            None,
+        );
+        let mut roots = vec![0];
+        let given = process
+            .preloads
+            .iter()
+            .map(|name| (name, FoundBy::Preload))
+            .chain(system.loader.iter().map(|name| (name, FoundBy::Path)));
+        for (name, rule) in given {
+            roots.extend(linker.map(name, 0, Some(0), Some(rule), Need::Nothing, &mut outcome));
+        }
+        outcome.failures.clear();
+        linker.global = linker.map_dependencies(roots, Need::Nothing, &mut outcome);
+        let incomplete = !outcome.failures.is_empty();
+        for path in &process.mapped {
+            let root = linker.map(path, 0, None, Some(FoundBy::Startup), Need::Nothing, &mut outcome);
+            let group = linker.map_dependencies(root.into_iter().collect(), Need::Nothing, &mut outcome);
+            linker.global.extend(group.into_iter().filter(|_| incomplete));
+        }
+        outcome.failures.clear();
+        (linker, outcome)
+    }
+
+    fn index_of(&self, name: &str) -> Option<usize> {
+        self.objects.iter().position(|object| object.answers_to(name))
+    }
+
+    /// The paths of the objects that are loaded.
+    pub fn loaded(&self) -> impl Iterator<Item = &str> {
+        self.objects.iter().map(|object| object.path.as_str())
+    }
+
+    pub fn can_find(&self, name: &str, caller: &str) -> bool {
+        self.index_of(caller).is_some_and(|caller| self.search.find(&self.objects, caller, name).is_ok())
+    }
+
+    fn add(&mut self, Hit { elf, path, found_by }: Hit, name: &str, parent: Option<usize>) -> usize {
+        let folders = self.search.own_folders(&elf, &path);
+        self.objects.push(Object {
+            elf,
+            path,
+            names: vec![name.to_owned()],
+            found_by,
+            parent,
+            dependencies: Vec::new(),
+            folders,
+        });
+        self.objects.len() - 1
+    }
+
+    fn refusal(&self, elf: &Elf) -> Option<&'static str> {
+        let started = !self.global.is_empty();
+        if !elf.is_library() {
+            Some("is a program, not a library")
+        } else if elf.on_noexec_mount() {
+            Some("is on a file system that is mounted with `noexec`")
+        } else if started
+            && self.process.refuses_executable_stack
+            && elf.wants_executable_stack()
+            && !self.objects[0].elf.wants_executable_stack()
+        {
+            Some(
+                "asks for an executable stack, which glibc 2.41 and later allow only with GLIBC_TUNABLES=glibc.rtld.execstack=2",
+            )
+        } else {
+            (self.objects.len() >= MOST_OBJECTS).then_some("is one library more than gpuwhy can follow")
+        }
+    }
+
+    /// Finds one object, among those that are loaded or else on disk.
+    fn map(
+        &mut self,
+        name: &str,
+        asker: usize,
+        parent: Option<usize>,
+        rule: Option<FoundBy>,
+        need: Need,
+        outcome: &mut Outcome,
+    ) -> Option<usize> {
+        if let Some(index) = self.index_of(name) {
+            return Some(index);
+        }
+        let found = self.search.find(&self.objects, asker, name);
+        if let Some(index) = found
+            .as_ref()
+            .ok()
+            .and_then(|hit| self.objects.iter().position(|object| object.elf.identity == hit.elf.identity))
+        {
+            self.objects[index].names.push(name.to_owned());
+            return Some(index);
+        }
+        let found = found.and_then(|hit| match self.refusal(&hit.elf) {
+            Some(why) => Err(Problem::Refused {
+                file: BadFile { path: disk::tidy(&hit.path), why: why.into() },
+                found_by: hit.found_by,
+                crashes: false,
+            }),
+            None => Ok(hit),
+        });
+        let wanted_by = &self.objects[asker].path;
+        match found {
+            Ok(mut hit) => {
+                hit.found_by = rule.unwrap_or(hit.found_by);
+                let short =
+                    if name.contains('/') { hit.elf.soname.as_deref().unwrap_or(file_name(name)) } else { name };
+                let others = if is_cuda(short) && matches!(hit.found_by, FoundBy::LibraryPath { .. }) {
+                    self.search.candidates(&self.objects, asker, short)
+                } else {
+                    Vec::new()
+                };
+                outcome.mapped.push(Mapped {
+                    name: short.to_owned(),
+                    path: hit.path.clone(),
+                    found_by: hit.found_by.clone(),
+                    wanted_by: wanted_by.clone(),
+                    elf: Rc::clone(&hit.elf),
+                    next: others.iter().map(|path| disk::real(path)).find(|path| *path != disk::real(&hit.path)),
+                });
+                Some(self.add(hit, name, parent))
+            }
+            Err(problem) => {
+                outcome.failures.push(Failure {
+                    need,
+                    name: name.to_owned(),
+                    wanted_by: disk::tidy(wanted_by),
+                    problem,
+                });
+                None
+            }
+        }
+    }
+
+    /// Breadth first, as the loader goes. Returns the roots and all that they need.
+    fn map_dependencies(&mut self, mut group: Vec<usize>, need: Need, outcome: &mut Outcome) -> Vec<usize> {
+        let mut done = 0;
+        while let Some(&index) = group.get(done) {
+            done += 1;
+            if self.objects[index].dependencies.is_empty() {
+                let elf = Rc::clone(&self.objects[index].elf);
+                let found = elf
+                    .needed
+                    .iter()
+                    .filter_map(|name| self.map(name, index, Some(index), None, need, outcome))
+                    .collect();
+                self.objects[index].dependencies = found;
+            }
+            for dependency in &self.objects[index].dependencies {
+                if !group.contains(dependency) {
+                    group.push(*dependency);
+                }
+            }
+        }
+        group
+    }
+
+    /// `None` if the caller is not loaded, so that the call never happens.
+    pub fn open(&mut self, open: &Open) -> Option<Outcome> {
+        let caller = open.caller.as_ref().map_or(self.objects.first().map(|_| 0), |name| self.index_of(name))?;
+
+        let first_new = self.objects.len();
+        let mut outcome = Outcome::default();
+        let root = self.map(&open.target, caller, None, None, open.need, &mut outcome);
+        let group = self.map_dependencies(root.into_iter().collect(), open.need, &mut outcome);
+        if outcome.failures.is_empty() {
+            let new = || (first_new..self.objects.len()).rev();
+            let scope: Vec<&Elf> =
+                unique(self.global.iter().chain(&group)).into_iter().map(|&index| &*self.objects[index].elf).collect();
+            let version = new().find_map(|index| self.missing_version(index, open.need));
+            outcome
+                .failures
+                .extend(version.or_else(|| new().find_map(|index| self.missing_symbol(index, &scope, open.need))));
+        }
+        if !outcome.failures.is_empty() {
+            self.objects.truncate(first_new);
+        } else if open.global {
+            self.global.extend(group);
+        }
+        Some(outcome)
+    }
+
+    /// The failure for a provider that lacks something, with the other copies that have it.
+    fn lacks(&self, index: usize, provider: usize, what: String, need: Need, has_it: impl Fn(&Elf) -> bool) -> Failure {
+        let found = &self.objects[provider];
+        let name = found.elf.soname.as_deref().unwrap_or(file_name(&found.path));
+        let listed = self.copies.iter().filter(|copy| copy.name == name && copy.usable).map(|copy| copy.path.clone());
+        let others =
+            listed.chain(self.search.candidates(&self.objects, index, name).into_iter().map(|path| disk::tidy(&path)));
+        let better = unique(others.filter(|path| self.search.open(path).is_ok_and(|elf| has_it(&elf))));
+        let problem = Problem::Lacks { what, path: disk::tidy(&found.path), found_by: found.found_by.clone(), better };
+        Failure { need, name: name.to_owned(), wanted_by: disk::tidy(&self.objects[index].path), problem }
+    }
+
+    fn missing_version(&self, index: usize, need: Need) -> Option<Failure> {
+        self.objects[index].elf.symbols().needed.iter().filter(|version| !version.weak).find_map(|version| {
+            let provider = self
+                .index_of(&version.file)
+                .filter(|&provider| !self.objects[provider].elf.defines_version(&version.name))?;
+            Some(self.lacks(index, provider, format!("the symbol version {}", version.name), need, |elf| {
+                elf.defines_version(&version.name)
+            }))
+        })
+    }
+
+    fn missing_symbol(&self, index: usize, scope: &[&Elf], need: Need) -> Option<Failure> {
+        let object = &self.objects[index];
+        // Any definition in the scope will do, so the one that served the last symbol is asked first.
+        let mut likely = 0;
+        object.elf.find_reference(|reference| {
+            if let Some(found) = [likely].into_iter().chain(0..scope.len()).find(|&at| scope[at].defines(reference)) {
+                likely = found;
+                return None;
+            } else if !object.elf.uses(reference) {
+                return None;
+            }
+            let symbol = encode(reference.name);
+            let blame = |provider| {
+                self.lacks(index, provider, format!("the symbol {symbol}"), need, |elf| elf.defines(reference))
+            };
+            let named = reference.version.and_then(|version| self.index_of(&version.file));
+            let by_prefix = || {
+                object
+                    .dependencies
+                    .iter()
+                    .copied()
+                    .find(|&other| provides(file_name(&self.objects[other].names[0]), &symbol))
+            };
+            let has_better =
+                |failure: &Failure| matches!(&failure.problem, Problem::Lacks { better, .. } if !better.is_empty());
+            let blamed = named
+                .or_else(by_prefix)
+                .map(blame)
+                .or_else(|| object.dependencies.iter().copied().map(blame).find(has_better));
+            Some(blamed.unwrap_or_else(|| {
+                let path = disk::tidy(&object.path);
+                Failure {
+                    need,
+                    name: path.clone(),
+                    wanted_by: path,
+                    problem: Problem::Undefined { symbol: symbol.clone() },
+                }
+            }))
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! Carries out a framework's load plan, and keeps what the rules need of it.
+
+use gpuwhy_core::data::libraries::is_cuda;
+use gpuwhy_core::facts::{Library, Loading, Problem};
+use gpuwhy_core::plan::{Need, Open, Step};
+
+use super::{Linker, Outcome, Process, System};
+use crate::collect::copies::Copies;
+use crate::collect::disk;
+
+pub struct Run<'a> {
+    linker: Linker<'a>,
+    copies: &'a Copies<'a>,
+    loading: Loading,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(system: &'a System, process: &'a Process, copies: &'a Copies) -> Self {
+        let (linker, outcome) = Linker::start(system, process, &copies.files);
+        let mut run = Self { linker, copies, loading: Loading::default() };
+        run.record(outcome);
+        run
+    }
+
+    pub fn loading(&self) -> &Loading {
+        &self.loading
+    }
+
+    pub fn finish(self) -> Loading {
+        self.loading
+    }
+
+    pub fn can_find(&self, name: &str, caller: &str) -> bool {
+        self.linker.can_find(name, caller)
+    }
+
+    pub fn step(&mut self, step: &Step) {
+        match step {
+            Step::Open(open) => drop(self.open(open)),
+            Step::Retry { first, then, rescue } => {
+                let Some(outcome) = self.linker.open(first) else { return };
+                if outcome.failures.is_empty() {
+                    self.record(outcome);
+                    then.iter().all(|open| self.open(open));
+                } else {
+                    for open in rescue.iter().chain([first]) {
+                        self.open(open);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Whether it loaded.
+    pub fn open(&mut self, open: &Open) -> bool {
+        self.linker.open(open).is_some_and(|outcome| self.record(outcome))
+    }
+
+    fn record(&mut self, Outcome { mapped, mut failures }: Outcome) -> bool {
+        let loads = failures.is_empty();
+        for found in mapped.into_iter().filter(|found| is_cuda(&found.name)) {
+            let libraries = &mut self.loading.libraries;
+            let earlier = libraries.iter().position(|library| library.file.name == found.name);
+            if earlier.is_some_and(|index| libraries[index].loads || !loads) {
+                continue;
+            }
+            let path = disk::tidy(&found.path);
+            let listed = self.copies.files.iter().find(|copy| copy.path == path && copy.name == found.name).cloned();
+            let file = listed.unwrap_or_else(|| self.copies.describe(&found.name, &path, Some(&found.elf)));
+            let library = Library {
+                file,
+                found_by: found.found_by,
+                wanted_by: disk::tidy(&found.wanted_by),
+                loads,
+                next: found.next,
+            };
+            match earlier {
+                Some(index) => libraries[index] = library,
+                None => libraries.push(library),
+            }
+        }
+        // The real import ends at its first failure. A symbol that is undefined after that is only a consequence.
+        if self.loading.failures.iter().any(|failure| failure.need == Need::Import) {
+            failures.retain(|failure| !matches!(failure.problem, Problem::Undefined { .. }));
+        }
+        for failure in failures {
+            if !self.loading.failures.iter().any(|known| known.name == failure.name && known.need <= failure.need) {
+                self.loading.failures.push(failure);
+            }
+        }
+        loads
+    }
+}

@@ -1,0 +1,71 @@
+//! The installed packages that bear on the GPU, from their metadata folders.
+
+use std::collections::BTreeMap;
+
+use gpuwhy_core::facts::{Package, Python};
+use gpuwhy_core::frameworks::matters;
+
+use super::disk;
+
+fn normalise(name: &str) -> String {
+    name.to_lowercase().replace(['_', '.'], "-")
+}
+
+/// In the order of `sys.path`.
+pub fn installed(python: &Python) -> Vec<Package> {
+    let entries = python.path.iter().flat_map(|site| disk::list(site).into_iter().map(move |entry| (site, entry)));
+    entries.filter_map(|(site, entry)| package(site, &entry)).collect()
+}
+
+fn package(site: &str, entry: &str) -> Option<Package> {
+    let stem = entry.strip_suffix(".dist-info").or(entry.strip_suffix(".egg-info"))?;
+    let (name, rest) = stem.split_once('-')?;
+    let name = Some(normalise(name)).filter(|name| matters(name))?;
+    let metadata = format!("{site}/{entry}");
+    // NVIDIA's wheels require nothing that a rule asks about.
+    let requires = if name.starts_with("nvidia-") { BTreeMap::new() } else { requirements(&metadata) };
+    Some(Package {
+        name,
+        version: rest.split('-').next()?.to_owned(),
+        installer: disk::read(&format!("{metadata}/INSTALLER")).map(|text| text.trim().to_owned()),
+        metadata,
+        requires,
+    })
+}
+
+fn requirements(metadata: &str) -> BTreeMap<String, String> {
+    let bytes = disk::bytes(&format!("{metadata}/METADATA"), 128 << 10).unwrap_or_default();
+    let mut found = BTreeMap::new();
+    for line in String::from_utf8_lossy(&bytes).lines().take_while(|line| !line.is_empty()) {
+        if let Some((name, versions)) = line.strip_prefix("Requires-Dist:").and_then(requirement) {
+            found.entry(name).or_insert(versions);
+        }
+    }
+    found
+}
+
+/// The name and the versions. One that points to a URL is left out: it has no versions, and may hold a password.
+fn requirement(line: &str) -> Option<(String, String)> {
+    let line = line.split(';').next()?.trim();
+    let end = line.find(|c: char| !c.is_alphanumeric() && !"-_.".contains(c))?;
+    let name = normalise(&line[..end]);
+    let versions = line[end..].rsplit(']').next()?.replace(['(', ')', ' '], "");
+    (matters(&name) && versions.starts_with(['<', '>', '=', '~', '!'])).then_some((name, versions))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::requirement;
+
+    #[test]
+    fn requirements_in_old_and_new_spellings() {
+        let pair = |name: &str, versions: &str| Some((name.to_owned(), versions.to_owned()));
+        assert_eq!(requirement(" torch (==2.5.1)"), pair("torch", "==2.5.1"));
+        assert_eq!(
+            requirement(" nvidia_cudnn_cu12 <10.0,>=9.1 ; extra == 'x'"),
+            pair("nvidia-cudnn-cu12", "<10.0,>=9.1")
+        );
+        assert_eq!(requirement(" cuda-toolkit[cudart,cufft]==13.2.2"), pair("cuda-toolkit", "==13.2.2"));
+        assert_eq!(requirement(" torch @ https://me:pw@example.org/torch.whl"), None);
+    }
+}

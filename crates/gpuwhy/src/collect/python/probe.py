@@ -1,0 +1,69 @@
+"exit"  # A shell that is mistaken for Python stops here.
+
+# Says where this interpreter would import from, without importing anything that it has not loaded already.
+# It has to run on Python 2.7, hence the type comments. The arguments are variable names, "--", and module names.
+import os
+import sys
+
+fields = []  # type: list[bytes]
+
+
+def say(*values):  # type: (*str) -> None
+    """Adds a record: its fields, then an empty one. The "=" keeps an empty value apart from that."""
+    for value in values:
+        fields.append(b"=" + (os.fsencode(value) if sys.version_info[0] > 2 else str(value)))  # type: ignore[operator]
+    fields.append(b"")
+
+
+def locate(name):  # type: (str) -> None
+    if sys.version_info[0] == 2:
+        import imp
+
+        _, path, (_, _, kind) = imp.find_module(name)
+        say("module", name, *((os.path.join(path, "__init__.py"), path) if kind == imp.PKG_DIRECTORY else (path,)))
+        return
+    for finder in sys.meta_path:
+        spec = finder.find_spec(name, None) if hasattr(finder, "find_spec") else None
+        if spec is not None:
+            origin = spec.origin if spec.has_location else ""
+            say("module", name, origin or "", *(spec.submodule_search_locations or ()))
+            return
+
+
+def own(name):  # type: (str) -> bytes
+    try:
+        with open("/proc/self/" + name, "rb") as file:
+            return file.read()
+    except EnvironmentError:  # noqa: UP024
+        return b""
+
+
+split = sys.argv.index("--")
+say("version", ".".join(str(part) for part in sys.version_info[:3]))
+say("executable", sys.executable or "")
+say("prefix", sys.prefix)
+say("program", os.path.realpath("/proc/self/exe" if os.path.exists("/proc/self/exe") else sys.executable))
+say("path", *(entry for entry in sys.path if isinstance(entry, str)))
+if "CS_GNU_LIBC_VERSION" in os.confstr_names:
+    say("glibc", os.confstr("CS_GNU_LIBC_VERSION") or "")
+started_with = own("environ").split(b"\0")
+for variable in sys.argv[1:split]:
+    prefix = variable.encode() + b"="
+    if variable.startswith("LD_") and started_with != [b""]:
+        # The loader keeps the values that the process started with, whatever start-up code has set since.
+        for item in started_with:
+            if item.startswith(prefix):
+                fields += [b"=variable", b"=" + variable.encode(), b"=" + item[len(prefix) :], b""]
+    elif variable in os.environ:
+        say("variable", variable, os.environ[variable])
+for module in sys.argv[split + 1 :]:
+    try:
+        locate(module)
+    except Exception:  # A finder of the user's may raise anything.
+        continue
+fields += [b"=maps", b"=" + own("maps"), b""]
+
+output = b"\0gpuwhy-start\0" + b"\0".join(fields) + b"\0gpuwhy-end\0"
+while output:
+    output = output[os.write(1, output) :]
+os._exit(0)

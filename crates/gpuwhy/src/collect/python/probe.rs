@@ -1,0 +1,87 @@
+//! Runs `probe.py` and reads its answer.
+
+use std::process::Command;
+use std::time::Duration;
+
+use gpuwhy_core::data::variables::VARIABLES;
+use gpuwhy_core::facts::{Module, Python, Variables};
+use gpuwhy_core::frameworks::MODULES;
+use gpuwhy_core::text::{encode, file_name, unique};
+use gpuwhy_core::version::Version;
+
+use super::Choice;
+use crate::collect::loader::Process;
+use crate::collect::{child, disk};
+
+pub struct Probed {
+    pub python: Python,
+    /// As the interpreter has them, which a wrapper script or start-up code may have changed.
+    pub variables: Variables,
+    pub process: Process,
+}
+
+/// The error says what the program did instead of answering.
+pub fn probe(choice: &Choice, timeout: Duration) -> Result<Probed, String> {
+    let program = &choice.program;
+    let mut command = Command::new(disk::path_of(program));
+    // Not isolated (-I, -E, -s): PYTHONPATH, the user's site and .pth files are part of what is being examined.
+    command
+        .args(["-B", "-c", include_str!("probe.py")])
+        .args(VARIABLES.iter().map(|(name, _)| name))
+        .arg("--")
+        .args(MODULES);
+    command.env("PYTHONDONTWRITEBYTECODE", "1");
+    let output = child::run(command, timeout, Some(b"\0gpuwhy-end\0"))
+        .map_err(|error| format!("{program} cannot be started: {error}"))?;
+    let answer =
+        child::after(&output.stdout, b"\0gpuwhy-start\0").filter(|_| matches!(output.end, child::End::Finished));
+    answer.and_then(|answer| parse(&encode(answer), program)).ok_or_else(|| {
+        let said = encode(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
+        let last =
+            said.lines().rfind(|line| !line.trim().is_empty()).map(|line| line.chars().take(200).collect::<String>());
+        let said = last.map(|line| format!("; its last words were: {line}")).unwrap_or_default();
+        format!("{program} {}{said}", output.end.describe(timeout))
+    })
+}
+
+fn parse(answer: &str, program: &str) -> Option<Probed> {
+    let records: Vec<Vec<&str>> = answer
+        .split("\0\0")
+        .map(|record| record.split('\0').filter_map(|field| field.strip_prefix('=')).collect())
+        .collect();
+    let all = |key: &'static str| {
+        records.iter().filter(move |record| record.first() == Some(&key)).map(|record| &record[1..])
+    };
+    let one = |key| all(key).next()?.first().copied();
+    let variables: Variables =
+        all("variable").filter_map(|pair| Some(((*pair.first()?).to_owned(), (*pair.get(1)?).to_owned()))).collect();
+    let modules = all("module").filter_map(|record| {
+        let [name, file, folders @ ..] = record else { return None };
+        let file = (!file.is_empty()).then(|| disk::tidy(file));
+        Some((
+            (*name).to_owned(),
+            Module { file, folders: unique(folders.iter().map(|folder| disk::tidy_folder(folder))) },
+        ))
+    });
+    let prefix = disk::tidy_folder(one("prefix")?);
+    let python = Python {
+        executable: one("executable").filter(|path| !path.is_empty()).map_or(program.to_owned(), disk::tidy),
+        version: Version::parse(one("version")?)?,
+        conda: disk::is_folder(&format!("{prefix}/conda-meta")),
+        prefix,
+        glibc: one("glibc").and_then(|text| Version::parse(text.strip_prefix("glibc ")?)),
+        path: unique(all("path").flatten().map(|entry| disk::tidy_folder(entry))),
+        modules: modules.collect(),
+    };
+    let mapped = one("maps")?
+        .lines()
+        .filter_map(|line| Some(&line[line.find('/')?..]))
+        .filter(|path| file_name(path).contains(".so"));
+    let process = Process::new(
+        one("program")?,
+        &variables,
+        python.glibc.as_ref(),
+        unique(mapped).into_iter().map(str::to_owned).collect(),
+    );
+    Some(Probed { python, variables, process })
+}

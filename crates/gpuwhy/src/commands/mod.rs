@@ -1,0 +1,85 @@
+//! Wiring: each command gets its facts, passes them on, and prints.
+
+mod snapshot;
+
+use std::io::{ErrorKind, Write};
+
+use gpuwhy_core::facts::Facts;
+use gpuwhy_core::judge::{Assumption, Options, judge};
+use gpuwhy_core::report::{SCHEMA, Severity};
+use gpuwhy_core::rules::{CAUSES, cause};
+use gpuwhy_core::text::and_list;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::cli::{Cli, Command, Source};
+use crate::present::{self, Page};
+use crate::{Error, collect};
+
+/// Returns the exit code.
+pub fn run(cli: Cli) -> Result<u8, Error> {
+    let json = cli.json;
+    match cli.command.unwrap_or(Command::Check(cli.check)) {
+        Command::Check(args) => {
+            let assumption = Assumption { gpu: args.assume_gpu, driver: args.assume_driver };
+            let report = judge(&facts(&args.source)?, &Options { assumption, only: args.source.framework });
+            show(json, &report, present::check)?;
+            Ok(report.exit_code())
+        }
+        Command::Devices(args) => {
+            let facts =
+                args.from.as_deref().map_or_else(|| Ok(collect::machine(args.limit.timeout)), snapshot::load)?;
+            let devices = gpuwhy_core::devices::devices(&facts);
+            show(json, &devices, present::devices)?;
+            Ok(u8::from(devices.findings.iter().any(|finding| finding.severity == Severity::Error)))
+        }
+        Command::Libs(args) => {
+            let libs = gpuwhy_core::libs::libs(&facts(&args.source)?, &args.source.framework);
+            show(json, &libs, present::libs)?;
+            Ok(if libs.frameworks.is_empty() { 3 } else { 0 })
+        }
+        Command::Snapshot(args) => snapshot::save(&args, json).map(|()| 0),
+        Command::Causes { id } => causes(id.as_deref(), json).map(|()| 0),
+    }
+}
+
+fn facts(source: &Source) -> Result<Facts, Error> {
+    match &source.from {
+        Some(file) => snapshot::load(file),
+        None => collect::everything(source.live.python.as_deref(), source.live.limit.timeout),
+    }
+}
+
+fn causes(id: Option<&str>, json: bool) -> Result<(), Error> {
+    let Some(id) = id else {
+        return show(json, &json!({ "schema": SCHEMA, "causes": CAUSES }), |page, _| present::cause_list(page));
+    };
+    let found = cause(id).ok_or_else(|| {
+        let ids = CAUSES.iter().map(|cause| cause.id);
+        let near =
+            and_list(ids.filter(|known| id.split(['-', '_', ' ']).any(|word| word.len() > 3 && known.contains(word))));
+        let hint = if near.is_empty() { String::new() } else { format!(" (there are {near})") };
+        Error(format!("there is no cause `{id}`{hint}; `gpuwhy causes` lists them all"))
+    })?;
+    let mut value = json!(found);
+    value["schema"] = SCHEMA.into();
+    show(json, &value, |page, _| present::cause_page(page, found))
+}
+
+fn show<T: Serialize>(json: bool, value: &T, text: impl FnOnce(&mut Page, &T)) -> Result<(), Error> {
+    if json {
+        return print(&(serde_json::to_string_pretty(value).map_err(|error| Error(error.to_string()))? + "\n"));
+    }
+    let mut page = Page::for_terminal();
+    text(&mut page, value);
+    print(&page.into_text())
+}
+
+/// A reader that has gone away, as `head` does, is no error.
+fn print(text: &str) -> Result<(), Error> {
+    let mut out = anstream::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error(format!("cannot write the output: {error}"))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,71 @@
+//! Saving and loading snapshots.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use gpuwhy_core::facts::Facts;
+use gpuwhy_core::report::SCHEMA;
+use gpuwhy_core::snapshot;
+use gpuwhy_core::text::{printable, quote};
+use serde_json::json;
+
+use crate::collect::disk::text_of;
+use crate::{Error, cli, collect};
+
+/// A real snapshot is a few hundred times smaller.
+const LARGEST: u64 = 32 << 20;
+
+fn read(file: &Path) -> io::Result<Vec<u8>> {
+    let source: Box<dyn Read> = if file == "-" { Box::new(io::stdin()) } else { Box::new(File::open(file)?) };
+    let mut bytes = Vec::new();
+    source.take(LARGEST + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > LARGEST {
+        return Err(io::Error::other(format!("it is larger than {} MiB, which no snapshot is", LARGEST >> 20)));
+    }
+    Ok(bytes)
+}
+
+pub fn load(file: &Path) -> Result<Facts, Error> {
+    let fail = |why: String| Error(format!("cannot read {}: {why}", text_of(file)));
+    snapshot::read(&read(file).map_err(|error| fail(error.to_string()))?).map_err(|error| fail(error.to_string()))
+}
+
+/// Writes the whole file or none of it, and replaces only another snapshot.
+fn write(file: &Path, text: &str) -> io::Result<()> {
+    match fs::metadata(file) {
+        Ok(found) if found.is_dir() => return Err(io::Error::other("it is a folder; name a file")),
+        Ok(found) if !found.is_file() => return fs::write(file, text),
+        Ok(found)
+            if found.len() > 0
+                && matches!(
+                    snapshot::read(&read(file)?),
+                    Err(snapshot::Error::Foreign | snapshot::Error::Damaged(_))
+                ) =>
+        {
+            return Err(io::Error::other("it exists and is not a snapshot; remove it or choose another name"));
+        }
+        _ => {}
+    }
+    let file = fs::canonicalize(file).or_else(|_| std::path::absolute(file))?;
+    let folder = file.parent().filter(|folder| folder.is_dir()).ok_or(io::Error::other("its folder does not exist"))?;
+    let mut temporary = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    temporary.write_all(text.as_bytes())?;
+    temporary.persist(file).map(drop).map_err(|error| error.error)
+}
+
+pub fn save(args: &cli::Snapshot, json: bool) -> Result<(), Error> {
+    let facts = collect::everything(args.live.python.as_deref(), args.live.limit.timeout)?;
+    let text = snapshot::write(&facts, &collect::identity()).map_err(|error| Error(error.to_string()))?;
+    let Some(file) = args.output.as_deref().filter(|file| *file != "-") else { return super::print(&text) };
+    let name = text_of(file);
+    write(file, &text).map_err(|error| Error(format!("cannot write {name}: {error}")))?;
+    super::show(
+        json,
+        &json!({ "schema": SCHEMA, "file": printable(&name), "version": snapshot::VERSION }),
+        |page, _| {
+            page.line(&format!("Saved. To judge it on any machine: gpuwhy check --from {}", quote(&name)));
+        },
+    )
+}

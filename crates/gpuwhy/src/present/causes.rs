@@ -1,0 +1,20 @@
+use gpuwhy_core::rules::{CAUSES, Cause};
+
+use super::page::{BOLD, Page, paint};
+
+pub fn cause_list(page: &mut Page) {
+    let mut causes = CAUSES.to_vec();
+    causes.sort_by_key(|cause| cause.id);
+    for cause in causes {
+        page.prose(&format!("{:<26}", cause.id), cause.title);
+    }
+}
+
+pub fn cause_page(page: &mut Page, cause: &Cause) {
+    page.prose("", &format!("{}: {}", paint(BOLD, cause.id), cause.title));
+    for (heading, text) in [("What it means", cause.meaning), ("What to do", cause.remedy)] {
+        page.line("");
+        page.line(&paint(BOLD, heading));
+        page.prose("  ", text);
+    }
+}

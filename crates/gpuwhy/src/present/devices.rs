@@ -1,0 +1,44 @@
+use gpuwhy_core::devices::{Device, Devices};
+use gpuwhy_core::text::size;
+
+use super::page::{GREEN, Page, YELLOW, paint};
+
+fn or_dash(value: Option<impl ToString>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}
+
+fn row(device: &Device) -> Vec<String> {
+    let memory = match (device.memory_used, device.memory_total) {
+        (Some(used), Some(total)) => Some(format!("{} of {}", size(used), size(total))),
+        (None, Some(total)) => Some(format!("? of {}", size(total))),
+        _ => None,
+    };
+    vec![
+        or_dash(device.cuda_index),
+        or_dash(device.smi_index),
+        device.name.clone(),
+        or_dash(device.capability.as_ref()),
+        or_dash(memory),
+        if device.visible { paint(GREEN, "visible") } else { paint(YELLOW, "hidden") },
+    ]
+}
+
+pub fn devices(page: &mut Page, list: &Devices) {
+    if list.devices.is_empty() {
+        page.line("No GPU was found");
+    } else {
+        let rows: Vec<_> = list.devices.iter().map(row).collect();
+        page.table(&["CUDA", "nvidia-smi", "GPU", "capability", "memory used", ""], &rows, |page, index| {
+            let device = &list.devices[index];
+            let holders = device.processes.iter().flatten().map(|holder| holder.describe());
+            for line in device.hidden_because.clone().into_iter().chain(holders) {
+                page.prose("                    - ", &line);
+            }
+        });
+        if list.devices.iter().any(|device| device.visible) {
+            page.line("");
+            page.prose("", "Programs use the numbers under CUDA, as in `cuda:0` and `/GPU:0`.");
+        }
+    }
+    super::check::findings(page, &list.findings);
+}

@@ -1,0 +1,13 @@
+//! Text for people. JSON needs no code here: it is the core's types as they are.
+
+mod causes;
+mod check;
+mod devices;
+mod libs;
+mod page;
+
+pub use causes::{cause_list, cause_page};
+pub use check::check;
+pub use devices::devices;
+pub use libs::libs;
+pub use page::Page;

@@ -18,7 +18,7 @@ fn rule(case: &Case) -> Vec<Fault> {
     let differing = case.install.and_then(|install| {
         let (header, path) = install.cudnn_header.with_source()?;
         let file = &install.loading.library("cudnn")?.file;
-        let version = file.version.as_ref().filter(|version| *version != header)?;
+        let version = file.version.as_ref().filter(|version| version.triple() != header.triple())?;
         let summary = format!("the cuDNN that loads is {version}, though the header beside it says {header}");
         Some(Fault::note(summary).evidence([format!("the library is {}", file.path), format!("the header is {path}")]))
     });

@@ -27,10 +27,11 @@ fn plausible(number: u32) -> Option<Version> {
     matches!(number, 5000..9000 | 90_000..200_000).then(|| Version::from_cudnn(number))
 }
 
-/// The parts export their version, to check each other's.
+/// The parts export their version, a byte for each number, to check each other's.
 fn in_variable(elf: &Elf) -> Option<Version> {
     let bytes = ["cudnn_graph_version", "cudnn_ops_infer_version"].iter().find_map(|symbol| elf.contents(symbol, 4))?;
-    plausible(u32::from_le_bytes(*bytes.first_chunk()?))
+    let &[patch, minor, major @ 8..20, 0] = bytes.as_slice() else { return None };
+    Some(Version::of(&[major, minor, patch].map(u32::from)))
 }
 
 /// Before cuDNN 8, the number is the constant that `cudnnGetVersion` returns: the operand of x86's `mov eax`.

@@ -3,7 +3,9 @@
 //! NVIDIA does not document the layout. This reading agrees with PyTorch's `get_arch_list()` and with TensorFlow's
 //! `build_info`. The section is a row of containers, one for each source file, with an entry for each architecture.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use gpuwhy_core::facts::{Arch, Code, Fact, Reach};
 use gpuwhy_core::version::Capability;
@@ -13,6 +15,8 @@ use super::loader::Elf;
 const MAGIC: [u8; 4] = [0x50, 0xed, 0x55, 0xba];
 const PTX: u64 = 1;
 const MACHINE_CODE: u64 = 2;
+/// How many evenly spread containers are read first. The rest are read only if these leave room for doubt.
+const SAMPLE: usize = 64;
 const MOST_READS: usize = 2_000_000;
 
 /// Absent if the file has no GPU code.
@@ -29,51 +33,57 @@ fn number(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
-/// Reads only the headers. `read` fills a buffer from an offset in the section.
+/// Reads only headers. `read` fills a buffer from an offset in the section.
 pub fn parse(size: u64, read: impl Fn(u64, &mut [u8]) -> Option<()>) -> Option<Code> {
-    let mut counts: BTreeMap<(u64, Arch), usize> = BTreeMap::new();
-    let (mut at, mut containers, mut budget) = (0u64, 0, MOST_READS);
-    let mut header = [0; 48];
-    while at.checked_add(16)? <= size {
-        budget = budget.checked_sub(1)?;
-        read(at, &mut header[..16])?;
-        if header[..4] != MAGIC {
-            // Only zeros may pad the gap between containers.
-            at += header[..16]
-                .iter()
-                .position(|&byte| byte != 0)
-                .map_or(Some(16), |zeros| (zeros > 0).then_some(zeros as u64))?;
-            continue;
-        }
-        at += number(&header[6..8]).max(16);
-        let end = at.checked_add(number(&header[8..16])).filter(|&end| end <= size)?;
-        let mut entries = BTreeSet::new();
-        while at < end {
-            budget = budget.checked_sub(1)?;
-            read(at, &mut header)?;
-            let flags = number(&header[40..48]);
-            let reach =
-                [(0x10_0000, Reach::Exact), (0x20_0000, Reach::Family)].into_iter().find(|(bit, _)| flags & bit != 0);
-            let capability = Capability::sm(number(&header[28..32]) as u32);
-            entries.insert((
-                number(&header[..2]),
-                Arch { capability, reach: reach.map_or(Reach::Plain, |(_, reach)| reach) },
-            ));
-            at = at
-                .checked_add(Some(number(&header[4..8])).filter(|&length| length >= 48)?)?
-                .checked_add(number(&header[8..16]))?;
-        }
-        at = end;
-        containers += usize::from(!entries.is_empty());
-        entries.into_iter().for_each(|entry| *counts.entry(entry).or_default() += 1);
+    let budget = Cell::new(MOST_READS);
+    let read = |at, buffer: &mut [u8]| {
+        budget.set(budget.get().checked_sub(1)?);
+        read(at, buffer)
+    };
+    let containers = containers(size, &read)?;
+    let mut shares = shares(containers.iter().step_by(containers.len().div_ceil(SAMPLE).max(1)), &read)?;
+    if containers.len() > SAMPLE && shares.values().any(|share| (0.25..0.75).contains(share)) {
+        shares = self::shares(containers.iter(), &read)?;
     }
     // A few files are compiled for more architectures than the rest. Those alone do not make a GPU work.
-    let common = |wanted| {
-        counts
-            .iter()
-            .filter(|((kind, _), count)| *kind == wanted && **count * 2 > containers)
-            .map(|((_, arch), _)| *arch)
-            .collect()
-    };
+    let common = |wanted| shares.iter().filter(|((kind, _), share)| *kind == wanted && **share > 0.5).map(|((_, arch), _)| *arch).collect();
     Some(Code { machine: common(MACHINE_CODE), ptx: common(PTX) }).filter(|code| *code != Code::default())
+}
+
+/// The bodies of the containers that have one.
+fn containers(size: u64, read: &impl Fn(u64, &mut [u8]) -> Option<()>) -> Option<Vec<Range<u64>>> {
+    let (mut bodies, mut at, mut header) = (Vec::new(), 0u64, [0; 16]);
+    while at.checked_add(16)? <= size {
+        read(at, &mut header)?;
+        if header[..4] == MAGIC {
+            let start = at + number(&header[6..8]).max(16);
+            at = start.checked_add(number(&header[8..16])).filter(|&end| end <= size)?;
+            bodies.extend((start < at).then_some(start..at));
+        } else {
+            // Only zeros may pad the gap between containers.
+            at += Some(header.iter().take_while(|&&byte| byte == 0).count() as u64).filter(|&zeros| zeros > 0)?;
+        }
+    }
+    Some(bodies)
+}
+
+/// For each kind of code and architecture, the share of these containers that have it.
+fn shares<'a>(
+    containers: impl ExactSizeIterator<Item = &'a Range<u64>>,
+    read: &impl Fn(u64, &mut [u8]) -> Option<()>,
+) -> Option<BTreeMap<(u64, Arch), f64>> {
+    let (total, mut counts) = (containers.len() as f64, BTreeMap::<_, f64>::new());
+    for body in containers {
+        let (mut entries, mut at, mut header) = (BTreeSet::new(), body.start, [0; 48]);
+        while at < body.end {
+            read(at, &mut header)?;
+            let flags = number(&header[40..48]);
+            let reach = [(0x10_0000, Reach::Exact), (0x20_0000, Reach::Family)].into_iter().find(|(bit, _)| flags & bit != 0);
+            let capability = Capability::sm(number(&header[28..32]) as u32);
+            entries.insert((number(&header[..2]), Arch { capability, reach: reach.map_or(Reach::Plain, |(_, reach)| reach) }));
+            at = at.checked_add(Some(number(&header[4..8])).filter(|&length| length >= 48)?)?.checked_add(number(&header[8..16]))?;
+        }
+        entries.into_iter().for_each(|entry| *counts.entry(entry).or_default() += 1.0);
+    }
+    Some(counts.into_iter().map(|(entry, count)| (entry, count / total)).collect())
 }

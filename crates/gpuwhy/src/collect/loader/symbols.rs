@@ -12,9 +12,6 @@ const PAGE: u64 = 4096;
 const SYMBOL: u64 = size_of::<Sym64<LE>>() as u64;
 /// Bounds every walk along links that a damaged file could make endless.
 const LONGEST_CHAIN: u32 = 100_000;
-/// In a table with this many buckets, 31 equal bits of the hash are taken for equal names. Reading the names of
-/// TensorFlow's and PyTorch's tens of thousands of symbols would double the time of a whole check.
-const TRUSTED_BUCKETS: u32 = 2048;
 const HIDDEN: u16 = 0x8000;
 
 /// A symbol version that an object needs from one of its dependencies.
@@ -159,7 +156,9 @@ impl Elf {
             self.u32_at(table.buckets_at, hash % table.buckets).filter(|&first| first >= table.first_symbol.max(1))?;
         for index in first..first.saturating_add(LONGEST_CHAIN) {
             let entry = self.u32_at(table.buckets_at + u64::from(table.buckets) * 4, index - table.first_symbol)?;
-            let named = || table.buckets >= TRUSTED_BUCKETS || self.is_definition_of(index, wanted.name);
+            // Equal hashes are taken for equal names: reading the names of a framework's tens of thousands of symbols
+            // would double the time of a check. The entry lacks the lowest bit, which the bucket makes up for.
+            let named = || table.buckets > 1 || self.is_definition_of(index, wanted.name);
             if entry | 1 == hash | 1 && self.has_version_for(index, wanted.version) && named() {
                 return Some(index);
             } else if entry & 1 == 1 {

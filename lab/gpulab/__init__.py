@@ -1,0 +1,1 @@
+"""Real frameworks on a simulated driver: the oracle that gpuwhy is compared with."""

@@ -1,0 +1,58 @@
+"""Times gpuwhy against each framework's one-liner, on the simulated driver, and exits 1 if a target is missed."""
+
+import json
+import platform
+import shlex
+import statistics
+import sys
+
+from gpulab.compare import type_fixes
+from gpulab.environments import environment
+from gpulab.machine import BINARY, Machine, machine, runtime_variables
+
+# The one-liner, and how many times faster than it gpuwhy has to be.
+TARGETS = {
+    "tf2.21": ("import tensorflow as tf; assert tf.config.list_physical_devices('GPU')", 40),
+    "torch2.16": ("import torch; assert torch.cuda.is_available()", 40),
+    "jax0.12": ("import jax; assert jax.devices()[0].platform == 'gpu'", 20),
+}
+MOST_MEGABYTES = 40
+ROUNDS = 5
+
+
+def seconds(opened: Machine, command: str, runs: int) -> list[float]:
+    opened.type(f"hyperfine -N --runs {runs} --export-json times.json {shlex.quote(command)}")
+    return list(json.loads((opened.scratch / "times.json").read_text())["results"][0]["times"])
+
+
+def megabytes(opened: Machine, command: str) -> float:
+    """The peak of the largest process."""
+    opened.type(f"/usr/bin/time -f %M -o peak {command}")
+    return int((opened.scratch / "peak").read_text()) / 1024
+
+
+def measure(name: str, one_liner: str, target: int) -> bool:
+    with machine(environment(name), {}) as opened:
+        type_fixes(opened)
+        ours = shlex.quote(str(BINARY))
+        # Only the frameworks need the simulated runtime calls.
+        theirs = opened.type(f"echo env {runtime_variables()}").strip() + f" python -c {shlex.quote(one_liner)}"
+        memory = [megabytes(opened, command) for command in (ours, theirs)]
+        fast: list[float] = []
+        slow: list[float] = []
+        # In turns, so that a busy spell on the machine slows both.
+        for _ in range(ROUNDS):
+            fast += seconds(opened, ours, 20)
+            slow += seconds(opened, theirs, 1)
+    ratio = statistics.median(slow) / statistics.median(fast)
+    print(
+        f"| {name} | {statistics.median(fast) * 1000:.0f} ms, {memory[0]:.0f} MB "
+        f"| {statistics.median(slow):.2f} s, {memory[1]:.0f} MB | {ratio:.0f} | {target} |"
+    )
+    return ratio >= target and memory[0] < MOST_MEGABYTES
+
+
+if __name__ == "__main__":
+    print(f"{platform.platform()}\n\n| Environment | gpuwhy | One-liner | Times faster | Target |\n|---|---|---|---|---|")
+    met = [measure(name, one_liner, target) for name, (one_liner, target) in TARGETS.items()]
+    sys.exit(not all(met))

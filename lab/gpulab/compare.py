@@ -1,0 +1,83 @@
+"""Holding gpuwhy's answer against the framework's."""
+
+import json
+import os
+from dataclasses import dataclass
+
+from gpulab.machine import Json, Machine
+
+
+@dataclass
+class Comparison:
+    report: Json
+    answer: Json
+
+    @property
+    def errors(self) -> list[str]:
+        return [finding["id"] for finding in self.report["findings"] if finding["severity"] == "error"]
+
+    @property
+    def alarms(self) -> list[str]:
+        return [finding["id"] for finding in self.report["findings"] if finding["severity"] != "note"]
+
+    @property
+    def root(self) -> str:
+        """All the text of the first finding."""
+        return json.dumps(self.report["findings"][0])
+
+
+def compare(
+    machine: Machine, *, framework: str | None = None, depth: str = "list", fails_later: bool = False
+) -> Comparison:
+    """Asks both, and raises unless they agree.
+
+    The simulator runs no kernels, so a framework that starts on it may yet fail at its first one. A scenario that
+    expects this says `fails_later`, and has to show other evidence for it.
+    """
+    name = framework or machine.environment.framework
+    report, answer = machine.gpuwhy(f"check --framework {name}"), machine.ask(name, depth)
+    told = {key: value for key, value in answer.items() if key != "mapped"}
+    print(json.dumps({"gpuwhy": report["findings"], "framework": told}, indent=1))
+    ours = next(entry for entry in report["frameworks"] if entry["name"] == name)
+    _same("listed", ours["lists_gpu"], answer["lists_gpu"])
+    _same("verdict", ours["verdict"], "fails" if fails_later and answer["verdict"] == "gpu" else answer["verdict"])
+    _same("exit code", report["status"], 0 if ours["verdict"] == "gpu" else 1)
+    if answer["verdict"] == "gpu":
+        _same_libraries(machine, name, answer)
+    machine.gpuwhy("snapshot -o snapshot.json")
+    saved = machine.gpuwhy(f"check --framework {name} --from snapshot.json")
+    _same("verdict from a snapshot", saved["verdict"], report["verdict"])
+    _same("findings from a snapshot", *([finding["id"] for finding in one["findings"]] for one in (saved, report)))
+    return Comparison(report, answer)
+
+
+def type_fixes(machine: Machine, framework: str | None = None) -> list[str]:
+    """Types what gpuwhy prints for its first error until there is none, and gives the causes that it went through."""
+    causes: list[str] = []
+    while (report := machine.gpuwhy(f"check --framework {framework or machine.environment.framework}"))["status"]:
+        finding = report["findings"][0]
+        commands = [step["command"] for step in finding["fix"]["steps"]]
+        if finding["id"] in causes or finding["fix"]["safety"] == "system" or not all(commands):
+            raise AssertionError(f"after {causes}, nothing that can be typed here mends {finding}")
+        causes.append(finding["id"])
+        for command in commands:
+            machine.type(command)
+    return causes
+
+
+def _same_libraries(machine: Machine, framework: str, answer: Json) -> None:
+    """Of each library that the process has, it has the very file that gpuwhy names."""
+    (listed,) = machine.gpuwhy(f"libs --framework {framework}")["frameworks"]
+    for library in (library for library in listed["libraries"] if library["loads"]):
+        copies = [path for path in answer["mapped"] if os.path.basename(path).startswith(library["name"])]
+        real = machine.type(f"realpath '{library['path']}'").strip()
+        if copies and real not in copies:
+            raise AssertionError(f"gpuwhy names {real}, and the framework loaded {copies}")
+        if library["name"].startswith("libcudnn.so") and answer.get("cudnn"):
+            major, minor, patch = map(int, library["version"].split(".")[:3])
+            _same("cuDNN", major * (10000 if major >= 9 else 1000) + minor * 100 + patch, answer["cudnn"])
+
+
+def _same(what: str, ours: object, theirs: object) -> None:
+    if ours != theirs:
+        raise AssertionError(f"{what}: gpuwhy has {ours!r} where {theirs!r} is right")

@@ -1,0 +1,124 @@
+"""Compares gpuwhy with the frameworks, and the simulated driver with the real one, on a machine with a GPU.
+
+    python3 lab/hardware_check.py GPUWHY OUT [--python PYTHON]
+
+It needs no root, network or compiler, and changes none of the GPU's settings. In OUT, each NAME.json is a snapshot
+and NAME.answers is what the frameworks said; the tests replay any such pair in a folder under
+crates/gpuwhy/tests/fixtures. The exit status is 1 if anything differs.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+ORACLE = Path(__file__).resolve().with_name("oracle.py")
+
+SITUATIONS = {"plain": {}, "hidden": {"CUDA_VISIBLE_DEVICES": "-1"}}
+
+# What the simulator answers for each CUDA_VISIBLE_DEVICES: the result of cuInit, and the number of GPUs.
+# The lab runs this script on the simulator, which keeps the table true.
+SIMULATED = {
+    "0": [0, 1],
+    "": [100, 0],
+    "-1": [100, 0],
+    "99": [100, 0],
+    "none": [100, 0],
+    "0,99": [0, 1],
+    "99,0": [100, 0],
+    "0,0": [101, 0],
+    "{uuid}": [0, 1],
+    "{uuid:.12}": [0, 1],
+}
+
+ASK_DRIVER = """
+import ctypes
+cuda, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+result = cuda.cuInit(0)
+cuda.cuDeviceGetCount(ctypes.byref(count))
+print([result, count.value])
+"""
+
+
+class Check:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.differences = 0
+
+    def run(self, command: list[str], variables: dict[str, str]) -> str:
+        result = subprocess.run(command, env={**os.environ, **variables}, stdout=subprocess.PIPE, timeout=600)
+        return result.stdout.decode(errors="replace")
+
+    def gpuwhy(self, *arguments: str, variables: dict[str, str]) -> Any:
+        return json.loads(self.run([self.options.gpuwhy, *arguments, "--json", "--timeout", "60"], variables))
+
+    def same(self, what: str, ours: object, real: object) -> None:
+        self.differences += ours != real
+        print(f"ok       {what}: {real}" if ours == real else f"DIFFERS  {what}: {ours}, but really {real}")
+
+    def devices(self) -> str:
+        """Gives the UUID of the first GPU."""
+        found = self.gpuwhy("devices", variables={})
+        query = ["nvidia-smi", "--query-gpu=index,uuid,name,driver_version", "--format=csv,noheader"]
+        listed = [device for device in found["devices"] if device["smi_index"] is not None]
+        ours = [f"{gpu['smi_index']}, {gpu['uuid']}, {gpu['name']}, {found['driver']}" for gpu in listed]
+        self.same("devices against nvidia-smi", ours, self.run(query, {}).splitlines())
+        return str(listed[0]["uuid"]) if listed else ""
+
+    def simulator(self, uuid: str) -> None:
+        for pattern, simulated in SIMULATED.items():
+            variables = {"CUDA_VISIBLE_DEVICES": pattern.format(uuid=uuid)}
+            real = json.loads(self.run([sys.executable, "-c", ASK_DRIVER], variables) or "[null, null]")
+            self.same(f"the simulator with CUDA_VISIBLE_DEVICES={pattern}", simulated, real)
+            visible = sum(device["visible"] for device in self.gpuwhy("devices", variables=variables)["devices"])
+            self.same(f"visible devices with CUDA_VISIBLE_DEVICES={pattern}", visible, real[1])
+
+    def ask(self, framework: str, python: str, variables: dict[str, str]) -> dict[str, Any]:
+        # Importing TensorFlow or JAX can probe a cloud's metadata address, so the network goes where that is allowed.
+        offline = ["unshare", "-rn"] if shutil.which("unshare") and self.run(["unshare", "-rn", "echo"], {}) else []
+        output = self.run([*offline, python, "-B", str(ORACLE), framework, self.options.depth], variables)
+        lines = [line for line in output.splitlines() if line.startswith("oracle: ")]
+        return dict(json.loads(lines[-1][len("oracle: ") :]))
+
+    def frameworks(self, situation: str, variables: dict[str, str]) -> None:
+        python = ("--python", self.options.python)
+        report, answers = self.gpuwhy("check", *python, variables=variables), {}
+        self.same(f"{situation}: frameworks found", bool(report["frameworks"]), True)
+        for ours in report["frameworks"]:
+            answer = self.ask(ours["name"], report["python"], variables)
+            answers[ours["name"]] = {field: answer[field] for field in ("lists_gpu", "verdict")}
+            for field, real in answers[ours["name"]].items():
+                self.same(f"{situation}: {field} of {ours['name']} {answer.get('error', '')}", ours[field], real)
+        stem = f"{self.options.out}/{self.options.name}-{situation}"
+        self.gpuwhy("snapshot", "-o", f"{stem}.json", *python, variables=variables)
+        Path(f"{stem}.answers").write_text(json.dumps(answers, indent=2) + "\n")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("gpuwhy", help="the release binary")
+    parser.add_argument("out", type=Path, help="the folder for the recordings")
+    parser.add_argument("--python", default=sys.executable, help="the Python that has the frameworks")
+    parser.add_argument("--name", default="machine", help="how the recordings' names start")
+    parser.add_argument("--depth", choices=["work", "list"], default="work", help="`list` runs no kernel")
+    options = parser.parse_args()
+    for program in (options.gpuwhy, "nvidia-smi"):
+        if not shutil.which(program):
+            parser.error(f"{program} is not a program here; this check needs gpuwhy and an NVIDIA driver")
+    options.out.mkdir(parents=True, exist_ok=True)
+    check = Check(options)
+    check.simulator(check.devices())
+    for situation, variables in SITUATIONS.items():
+        check.frameworks(situation, variables)
+    print(f"{check.differences} differences")
+    return int(check.differences > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

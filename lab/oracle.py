@@ -1,0 +1,100 @@
+"""Asks a real framework about the GPU, and prints its answer as JSON: oracle.py FRAMEWORK [list|compile|work].
+
+`list` stops once the device has started, which is as far as the simulated driver goes. `compile` (JAX) also compiles
+a kernel, and `work` runs a convolution, which takes a real GPU. It runs in the environment under test, down to
+Python 2.7, hence the type comments. A line is printed at each stage, so that a crash leaves the last one standing.
+"""
+
+import ctypes
+import json
+import os
+import sys
+
+answer = {"lists_gpu": False, "verdict": "fails"}  # type: dict[str, object]
+
+
+def say(**news):  # type: (**object) -> None
+    answer.update(news)
+    with open("/proc/self/maps") as maps:
+        answer["mapped"] = sorted({line[line.index("/") :].strip() for line in maps if "/" in line and ".so" in line})
+    sys.stdout.write("\noracle: " + json.dumps(answer) + "\n")
+    sys.stdout.flush()
+
+
+def loaded_cudnn():  # type: () -> int
+    """The version that the cuDNN in this process gives for itself."""
+    with open("/proc/self/maps") as maps:
+        paths = [line[line.index("/") :].strip() for line in maps if "/libcudnn.so" in line]
+    return int(ctypes.CDLL(paths[0]).cudnnGetVersion()) if paths else 0
+
+
+def ask_tensorflow(depth):  # type: (str) -> bool
+    import tensorflow as tf
+    from tensorflow.python.client import device_lib
+
+    if hasattr(tf, "config") and hasattr(tf.config, "experimental"):
+        say(lists_gpu=bool(tf.config.experimental.list_physical_devices("GPU")))
+    if not any(device.device_type == "GPU" for device in device_lib.list_local_devices()):
+        say(lists_gpu=False)
+        return False
+    say(lists_gpu=True)
+    say(cudnn=loaded_cudnn())
+    if depth == "work":
+        tf.config.set_soft_device_placement(False)
+        with tf.device("/GPU:0"):
+            total = tf.reduce_sum(tf.nn.conv2d(tf.ones((1, 8, 8, 4)), tf.ones((3, 3, 4, 4)), 1, "VALID"))
+            if [int(part) for part in tf.__version__.split(".")[:2]] >= [2, 11]:
+                tf.function(tf.math.erf, jit_compile=True)(total).numpy()
+        assert float(total) == 5184
+    return True
+
+
+def ask_torch(depth):  # type: (str) -> bool
+    import torch
+
+    if not torch.cuda.is_available():
+        return False
+    say(lists_gpu=True, architectures=torch._C._cuda_getArchFlags().split())
+    torch._C._cuda_init()
+    say(cudnn=loaded_cudnn())
+    if depth == "work":
+        image, kernel = torch.ones(1, 4, 8, 8, device="cuda"), torch.ones(4, 4, 3, 3, device="cuda")
+        assert torch.nn.functional.conv2d(image, kernel).sum().item() == 5184
+    return True
+
+
+def ask_jax(depth):  # type: (str) -> bool
+    if depth == "compile":
+        # Autotuning and cuDNN's kernels would need a device that runs code.
+        flags = " --xla_gpu_experimental_disable_binary_libraries=true --xla_gpu_autotune_level=0"
+        os.environ["XLA_FLAGS"] = (os.environ.get("XLA_FLAGS", "") + flags).strip()
+    import jax
+
+    if jax.devices()[0].platform == "cpu":
+        return False
+    say(lists_gpu=True)
+    say(cudnn=loaded_cudnn())
+    if depth != "list":
+        jax.jit(jax.numpy.sin).lower(jax.ShapeDtypeStruct((8,), "float32")).compile()
+    if depth == "work":
+        assert jax.lax.conv(jax.numpy.ones((1, 4, 8, 8)), jax.numpy.ones((4, 4, 3, 3)), (1, 1), "VALID").sum() == 5184
+    return True
+
+
+def ask_keras(depth):  # type: (str) -> bool
+    import keras
+
+    backend = str(keras.backend.backend())
+    return backend in FRAMEWORKS and FRAMEWORKS[backend](depth)
+
+
+FRAMEWORKS = {"tensorflow": ask_tensorflow, "torch": ask_torch, "jax": ask_jax, "keras": ask_keras}
+
+if __name__ == "__main__":
+    sys.path[0] = ""  # As `python -c` has it.
+    say()
+    try:
+        say(verdict="gpu" if FRAMEWORKS[sys.argv[1]]((sys.argv[2:] or ["list"])[0]) else "cpu")
+    except Exception as error:
+        say(error=repr(error)[-600:])
+    os._exit(0)

@@ -1,0 +1,104 @@
+"""Faults that every release is put through."""
+
+import os
+
+import pytest
+
+from gpulab.compare import compare, type_fixes
+from gpulab.environments import part
+
+
+def cuda_major(machine):
+    return int(machine.gpuwhy("libs")["frameworks"][0]["build_cuda"].split(".")[0])
+
+
+def libraries(machine):
+    return machine.gpuwhy("libs")["frameworks"][0]["libraries"]
+
+
+def test_healthy(working, release):
+    result = compare(working(release))
+    assert result.answer["verdict"] == "gpu"
+    assert result.alarms == []
+
+
+def test_as_installed(clean, release):
+    assert set(compare(clean(release)).errors) <= {"library-not-on-path", "library-missing"}
+
+
+@pytest.mark.parametrize("value", ["-1", ""])
+def test_devices_hidden(working, release, value):
+    machine = working(release)
+    machine.type(f"export CUDA_VISIBLE_DEVICES={value}")
+    assert compare(machine).errors == ["devices-hidden"]
+    assert type_fixes(machine) == ["devices-hidden"]
+
+
+@pytest.mark.parametrize(("code", "cause"), [(803, "driver-library-mismatch"), (999, "driver-stuck")])
+def test_cuinit_fails(working, release, code, cause):
+    assert compare(working(release, cuinit_error=code)).errors == [cause]
+
+
+def test_no_driver(working, release):
+    assert compare(working(release, no_driver=1)).errors == ["no-gpu"]
+
+
+def test_driver_too_old(working, release):
+    major = cuda_major(working(release))
+    if major < 10:
+        pytest.skip("the check is made by CUDA's runtime, which is a stand-in here")
+    driver, cuda = {10: ("384.81", "9.0"), 11: ("440.33.01", "10.2")}.get(major, ("470.256.02", "11.4"))
+    assert compare(working(release, driver=driver, cuda=cuda)).errors == ["driver-too-old"]
+
+
+def test_oldest_driver_of_the_same_cuda_is_no_fault(working, release):
+    major = cuda_major(working(release))
+    driver, cuda = {11: ("455.23.05", "11.1"), 12: ("525.60.13", "12.0")}.get(major, ("580.65.06", "13.0"))
+    assert compare(working(release, driver=driver, cuda=cuda)).alarms == []
+
+
+def test_capability_3_0(working, release):
+    result = compare(working(release, gpus="GeForce GTX 680:3.0:2048"), fails_later=release.startswith("torch"))
+    assert result.errors == ([] if release.startswith("tf1.3") else ["arch-unsupported"])
+    assert "sm_30" not in result.answer.get("architectures", [])
+
+
+def test_each_library_removed(working, release):
+    """Tests the load plan itself: whether the GPU is still listed without each library that it names."""
+    paths = [library["path"] for library in libraries(working(release)) if library["name"] != "libcuda.so.1"]
+    assert len(paths) >= 4
+    wrong = {}
+    for path in paths:
+        machine = working(release)
+        machine.type(f"rm \"$(realpath '{path}')\"; rm -f '{path}'")
+        ours, answer = machine.gpuwhy()["frameworks"][0], machine.ask()
+        agree = answer["verdict"] in (ours["verdict"], "gpu") and ours["lists_gpu"] == answer["lists_gpu"]
+        if not agree:
+            wrong[os.path.basename(path)] = (ours, answer["verdict"], answer.get("error") or answer["log"][-500:])
+    assert not wrong, wrong
+
+
+def test_cudnn_cut_short(working, release):
+    machine = working(release)
+    if not (paths := [library["path"] for library in libraries(machine) if library["name"].startswith("libcudnn.")]):
+        pytest.skip("this build has cuDNN inside it")
+    machine.type(f"head -c 2000 '{paths[0]}' > cut && rm '{paths[0]}' && mv cut '{paths[0]}'")
+    result = compare(machine, fails_later=True)
+    assert result.errors == ["library-broken"]
+    assert paths[0] in result.root
+
+
+@pytest.mark.parametrize("wheel", ["nvidia-cudnn-cu12==9.1.0.70", "nvidia-nvjitlink-cu12==12.1.105"])
+def test_old_library_first_on_the_path(working, release, wheel):
+    machine = working(release)
+    (folder,) = part(wheel).glob("nvidia/*/lib")
+    machine.type(f"export LD_LIBRARY_PATH='{folder}'${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}")
+    answer = machine.ask()
+    # Only the first use of cuDNN would turn it down. The evidence is that the old one is what the process has.
+    too_old = answer.get("cudnn") == 90100 and release in ("tf2.18", "tf2.20", "tf2.21", "tf2.22")
+    result = compare(machine, fails_later=too_old)
+    if result.errors:
+        assert result.errors == ["library-shadowed"]
+        assert str(folder) in result.root
+        type_fixes(machine)
+        assert compare(machine).answer["verdict"] == "gpu"

@@ -56,7 +56,9 @@ pub fn capability_of(product: &str) -> Option<Capability> {
         .iter()
         .flat_map(|(sm, names)| names.split(',').map(move |name| (*sm, words(name), name.contains('*'))))
         // "RTX 4000" alone is a Quadro of 2018 or a card of 2023, and no GeForce.
-        .filter(|(_, name, _)| name.len() > 2 || !given.windows(2).any(|w| w[0] == "RTX" && w[1].ends_with("000")))
+        .filter(|(_, name, _)| {
+            name.len() > 2 || !given.windows(2).any(|w| w[0] == "RTX" && w[1].get(1..) == Some("000"))
+        })
         .filter(|(_, name, _)| given.windows(name.len()).any(|part| name.iter().zip(part).all(|(p, w)| same(p, w))))
         .max_by_key(|(_, name, loose)| (name.len(), !loose))
         .map(|(sm, ..)| Capability::sm(sm))

@@ -55,13 +55,11 @@ fn backend_of(install: &Install) -> Option<FrameworkName> {
     }
 }
 
-/// The facts without the frameworks that were not asked about.
-fn narrowed(facts: &Facts, only: &[FrameworkName]) -> Facts {
+/// The frameworks that were asked about, and their backends.
+fn chosen<'a>(facts: &'a Facts, only: &[FrameworkName]) -> Vec<&'a Install> {
     let backends = only.iter().filter_map(|name| backend_of(facts.framework(*name)?));
     let wanted: Vec<FrameworkName> = only.iter().copied().chain(backends).collect();
-    let mut facts = facts.clone();
-    facts.frameworks.retain(|install| only.is_empty() || wanted.contains(&install.name));
-    facts
+    facts.frameworks.iter().filter(|install| only.is_empty() || wanted.contains(&install.name)).collect()
 }
 
 fn run_rules(case: Case) -> Judged {
@@ -177,8 +175,7 @@ fn headline(facts: &Facts, judged: &[Judged], only: &[FrameworkName]) -> String 
 }
 
 pub fn judge(facts: &Facts, options: &Options) -> Report {
-    let facts = &narrowed(facts, &options.only);
-    let mut installs: Vec<Option<&Install>> = facts.frameworks.iter().map(Some).collect();
+    let mut installs: Vec<Option<&Install>> = chosen(facts, &options.only).into_iter().map(Some).collect();
     if installs.is_empty() {
         installs.push(None);
     }

@@ -46,7 +46,13 @@ pub fn parse(size: u64, read: impl Fn(u64, &mut [u8]) -> Option<()>) -> Option<C
         shares = self::shares(containers.iter(), &read)?;
     }
     // A few files are compiled for more architectures than the rest. Those alone do not make a GPU work.
-    let common = |wanted| shares.iter().filter(|((kind, _), share)| *kind == wanted && **share > 0.5).map(|((_, arch), _)| *arch).collect();
+    let common = |wanted| {
+        shares
+            .iter()
+            .filter(|((kind, _), share)| *kind == wanted && **share > 0.5)
+            .map(|((_, arch), _)| *arch)
+            .collect()
+    };
     Some(Code { machine: common(MACHINE_CODE), ptx: common(PTX) }).filter(|code| *code != Code::default())
 }
 
@@ -78,10 +84,16 @@ fn shares<'a>(
         while at < body.end {
             read(at, &mut header)?;
             let flags = number(&header[40..48]);
-            let reach = [(0x10_0000, Reach::Exact), (0x20_0000, Reach::Family)].into_iter().find(|(bit, _)| flags & bit != 0);
+            let reach =
+                [(0x10_0000, Reach::Exact), (0x20_0000, Reach::Family)].into_iter().find(|(bit, _)| flags & bit != 0);
             let capability = Capability::sm(number(&header[28..32]) as u32);
-            entries.insert((number(&header[..2]), Arch { capability, reach: reach.map_or(Reach::Plain, |(_, reach)| reach) }));
-            at = at.checked_add(Some(number(&header[4..8])).filter(|&length| length >= 48)?)?.checked_add(number(&header[8..16]))?;
+            entries.insert((
+                number(&header[..2]),
+                Arch { capability, reach: reach.map_or(Reach::Plain, |(_, reach)| reach) },
+            ));
+            at = at
+                .checked_add(Some(number(&header[4..8])).filter(|&length| length >= 48)?)?
+                .checked_add(number(&header[8..16]))?;
         }
         entries.into_iter().for_each(|entry| *counts.entry(entry).or_default() += 1.0);
     }

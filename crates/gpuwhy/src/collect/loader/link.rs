@@ -63,8 +63,8 @@ impl<'a> Linker<'a> {
             .chain(system.loader.iter().map(|name| (name, FoundBy::Path)));
         for (name, rule) in given {
             roots.extend(linker.map(name, 0, Some(0), Some(rule), Need::Nothing, &mut outcome));
+            outcome.failures.clear();
         }
-        outcome.failures.clear();
         linker.global = linker.map_dependencies(roots, Need::Nothing, &mut outcome);
         let incomplete = !outcome.failures.is_empty();
         for path in &process.mapped {
@@ -141,7 +141,8 @@ impl<'a> Linker<'a> {
             .ok()
             .and_then(|hit| self.objects.iter().position(|object| object.elf.identity == hit.elf.identity))
         {
-            self.objects[index].names.push(name.to_owned());
+            // The new name outlives a call that fails, but the real loader gets no further than the first failure.
+            self.objects[index].names.extend(outcome.failures.is_empty().then(|| name.to_owned()));
             return Some(index);
         }
         let found = found.and_then(|hit| match self.refusal(&hit.elf) {

@@ -13,6 +13,9 @@ fn raw_byte(c: char) -> Option<u8> {
 
 /// Turns any bytes into a string from which `decode` recovers them.
 pub fn encode(bytes: &[u8]) -> String {
+    if let Some(text) = str::from_utf8(bytes).ok().filter(|text| text.is_ascii()) {
+        return text.to_owned();
+    }
     let escape = |byte: u8| char::from_u32(RAW + u32::from(byte));
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {

@@ -1,16 +1,18 @@
 //! A framework's files against the `RECORD` that its installer left.
 
 use std::collections::HashSet;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 
 use gpuwhy_core::facts::{DamagedFile, FileCheck, Owner, Package};
 use gpuwhy_core::frameworks::source::certain_imports;
-use gpuwhy_core::text::{encode, parent};
-use rustix::fs::{AtFlags, statat};
+use gpuwhy_core::text::{encode, file_name, parent};
+use rustix::fs::{AtFlags, Mode, OFlags, openat, statat};
 use rustix::io::Errno;
 
 use super::disk;
 use super::loader::{Elf, Rejection};
+
+const LARGEST_RECORD: u64 = 64 << 20;
 
 pub struct Entry {
     /// From the package's folder of `sys.path`.
@@ -21,23 +23,25 @@ pub struct Entry {
 /// The code that a package installed: Python source, libraries and programs. Headers, most of the list, are skipped.
 pub fn entries(package: &Package) -> Vec<Entry> {
     let Ok(file) = disk::open(&format!("{}/RECORD", package.metadata)) else { return Vec::new() };
-    let mut reader = BufReader::with_capacity(64 << 10, file);
-    let (mut entries, mut bytes) = (Vec::new(), Vec::new());
-    while reader.read_until(b'\n', &mut bytes).is_ok_and(|count| count > 0) {
-        // From the right, because only the path can hold a comma.
-        let mut fields = bytes.trim_ascii_end().rsplitn(3, |&byte| byte == b',');
-        if let (Some(size), Some(_), Some(path)) = (fields.next(), fields.next(), fields.next()) {
-            let name = path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-            if name.ends_with(b".py") || name.windows(3).any(|part| part == b".so") || name == b"ptxas" {
-                entries.push(Entry {
-                    path: encode(path),
-                    size: str::from_utf8(size).ok().and_then(|size| size.parse().ok()),
-                });
-            }
-        }
-        bytes.clear();
+    let mut reader = BufReader::with_capacity(64 << 10, file.take(LARGEST_RECORD));
+    let (mut entries, mut line) = (Vec::new(), Vec::new());
+    while reader.read_until(b'\n', &mut line).is_ok_and(|count| count > 0) {
+        entries.extend(entry(line.trim_ascii_end()));
+        line.clear();
     }
     entries
+}
+
+fn entry(line: &[u8]) -> Option<Entry> {
+    // From the right, because only the path can hold a comma.
+    let mut commas = memchr::memrchr_iter(b',', line);
+    let (size, path) = (&line[commas.next()? + 1..], &line[..commas.next()?]);
+    if path.ends_with(b".h") || path.ends_with(b".pyc") {
+        return None;
+    }
+    let name = &path[memchr::memrchr(b'/', path).map_or(0, |at| at + 1)..];
+    (name.ends_with(b".py") || name.windows(3).any(|part| part == b".so") || name == b"ptxas")
+        .then(|| Entry { path: encode(path), size: str::from_utf8(size).ok().and_then(|size| size.parse().ok()) })
 }
 
 /// Files that nothing imports in use, and that images are often stripped of.
@@ -60,27 +64,36 @@ fn audit<'a>(package: &'a Package, module: &str) -> Audit<'a> {
     let mut audit =
         Audit { package, damaged: Vec::new(), resized: 0, owns_module: entries.iter().any(|entry| entry.path == init) };
     let Ok(site) = disk::open(package.site()) else { return audit };
+    // Files come folder by folder, and asking by name within an open folder saves the kernel most of its work.
+    let mut folder = (String::new(), Err(Errno::NOENT));
     for entry in entries.into_iter().filter(|entry| !is_spare(&entry.path)) {
-        let why = match statat(&site, disk::path_of(&entry.path), AtFlags::empty()) {
-            Ok(found) if entry.size.is_none_or(|size| size == found.st_size.cast_unsigned()) => continue,
-            Ok(found) => {
-                audit.resized += 1;
-                // Files are patched and stripped for good reasons, so only one that cannot work counts as damaged.
-                match entry.path.ends_with(".py") {
-                    true if found.st_size == 0 => "is empty".into(),
-                    true => continue,
-                    false => match Elf::open(&format!("{}/{}", package.site(), entry.path)) {
-                        Err(Rejection::Fatal { why, .. }) => why,
-                        _ => continue,
-                    },
+        if folder.0 != parent(&entry.path) {
+            let name = parent(&entry.path);
+            folder =
+                (name.to_owned(), openat(&site, disk::path_of(name), OFlags::PATH | OFlags::CLOEXEC, Mode::empty()));
+        }
+        let opened = folder.1.as_ref().map_err(|error| *error);
+        let why =
+            match opened.and_then(|folder| statat(folder, disk::path_of(file_name(&entry.path)), AtFlags::empty())) {
+                Ok(found) if entry.size.is_none_or(|size| size == found.st_size.cast_unsigned()) => continue,
+                Ok(found) => {
+                    audit.resized += 1;
+                    // Files are patched and stripped for good reasons, so only one that cannot work counts as damaged.
+                    match entry.path.ends_with(".py") {
+                        true if found.st_size == 0 => "is empty".into(),
+                        true => continue,
+                        false => match Elf::open(&format!("{}/{}", package.site(), entry.path)) {
+                            Err(Rejection::Fatal { why, .. }) => why,
+                            _ => continue,
+                        },
+                    }
                 }
-            }
-            Err(Errno::NOENT | Errno::NOTDIR) if disk::exists(&format!("{}/{}c", package.site(), entry.path)) => {
-                continue;
-            }
-            Err(Errno::NOENT | Errno::NOTDIR) => "is missing".into(),
-            Err(error) => format!("cannot be read: {}", std::io::Error::from(error)),
-        };
+                Err(Errno::NOENT | Errno::NOTDIR) if disk::exists(&format!("{}/{}c", package.site(), entry.path)) => {
+                    continue;
+                }
+                Err(Errno::NOENT | Errno::NOTDIR) => "is missing".into(),
+                Err(error) => format!("cannot be read: {}", std::io::Error::from(error)),
+            };
         audit.damaged.push((entry.path, why));
     }
     audit

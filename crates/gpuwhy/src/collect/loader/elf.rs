@@ -1,8 +1,7 @@
 //! Opening an ELF file as the loader does: by its program headers, and never more of it than is needed.
 //! Files are read, not mapped, so that one that is cut short cannot kill us and a large one costs no memory.
 
-use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::cell::{OnceCell, RefCell};
 use std::fs::File;
 use std::io::ErrorKind;
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -10,6 +9,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use gpuwhy_core::text::encode;
 use object::elf::{self, Dyn64, DynamicTag, FileHeader64, ProgramHeader64, SectionHeader64};
 use object::{LittleEndian as LE, Pod};
+use rustc_hash::FxHashMap;
 
 use super::symbols::Symbols;
 use crate::collect::disk;
@@ -17,6 +17,9 @@ use crate::collect::disk;
 const MACHINE: elf::Machine = if cfg!(target_arch = "aarch64") { elf::EM_AARCH64 } else { elf::EM_X86_64 };
 const LARGEST_TABLE: u64 = 16 << 20;
 const LONGEST_STRING: usize = 1 << 20;
+const PAGE: u64 = 4096;
+/// Reads up to this size come from pages that are kept: the tables are read in thousands of small pieces.
+const SMALL: usize = 256;
 
 /// Why a file is not taken. Each `why` reads on from "it".
 #[derive(Clone, Debug)]
@@ -46,7 +49,8 @@ pub struct Elf {
     length: u64,
     header: FileHeader64<LE>,
     segments: Vec<ProgramHeader64<LE>>,
-    tags: HashMap<DynamicTag, u64>,
+    tags: FxHashMap<DynamicTag, u64>,
+    pages: RefCell<FxHashMap<u64, Vec<u8>>>,
     symbols: OnceCell<Symbols>,
     /// Device and inode: the loader takes two paths to one file for one library.
     pub identity: (u64, u64),
@@ -104,7 +108,8 @@ impl Elf {
             length: found.len(),
             header,
             segments: Vec::new(),
-            tags: HashMap::new(),
+            tags: FxHashMap::default(),
+            pages: RefCell::default(),
             symbols: OnceCell::new(),
             identity: (found.dev(), found.ino()),
             needed: Vec::new(),
@@ -152,8 +157,18 @@ impl Elf {
         self.file.read_exact_at(buffer, offset).ok()
     }
 
+    /// Shows `take` the file from `offset` on: at least `SMALL` bytes of it, unless it ends sooner.
+    pub(super) fn peek<T>(&self, offset: u64, take: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
+        let mut pages = self.pages.borrow_mut();
+        let read = || self.bytes(offset / PAGE * PAGE, PAGE as usize + SMALL).unwrap_or_default();
+        take(pages.entry(offset / PAGE).or_insert_with(read).get((offset % PAGE) as usize..)?)
+    }
+
     /// Up to `most` bytes: fewer at the end of the file.
     pub(super) fn bytes(&self, offset: u64, most: usize) -> Option<Vec<u8>> {
+        if most <= SMALL {
+            return self.peek(offset, |rest| Some(rest[..most.min(rest.len())].to_vec()));
+        }
         let mut bytes = vec![0; self.length.checked_sub(offset)?.min(most as u64) as usize];
         self.read_at(offset, &mut bytes).map(|()| bytes)
     }
@@ -165,9 +180,9 @@ impl Elf {
     }
 
     pub(super) fn string(&self, offset: u64) -> Option<Vec<u8>> {
-        [256, 16 << 10, LONGEST_STRING].into_iter().find_map(|most| {
+        [SMALL, 16 << 10, LONGEST_STRING].into_iter().find_map(|most| {
             let mut bytes = self.bytes(offset, most)?;
-            bytes.truncate(bytes.iter().position(|&byte| byte == 0)?);
+            bytes.truncate(memchr::memchr(0, &bytes)?);
             Some(bytes)
         })
     }

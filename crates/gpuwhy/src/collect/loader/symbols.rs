@@ -1,14 +1,11 @@
 //! An object's dynamic symbols: which it needs, and whether it defines one, through the tables that the loader uses.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-
 use object::elf::{self, Rela64, Sym64, Verdaux, Verdef, Vernaux, Verneed};
 use object::{LittleEndian as LE, Pod, U16, U64};
+use rustc_hash::FxHashMap;
 
 use super::Elf;
 
-const PAGE: u64 = 4096;
 const SYMBOL: u64 = size_of::<Sym64<LE>>() as u64;
 /// Bounds every walk along links that a damaged file could make endless.
 const LONGEST_CHAIN: u32 = 100_000;
@@ -31,8 +28,17 @@ pub struct Reference<'a> {
 
 impl<'a> Reference<'a> {
     fn new(name: &'a [u8], version: Option<&'a NeededVersion>, index: u32) -> Self {
-        Self { name, version, index, hash: elf::gnu_hash(name) }
+        Self { name, version, index, hash: gnu_hash(name) }
     }
+}
+
+/// `object::elf::gnu_hash`, four bytes at a step: C++ names are long, and a framework has megabytes of them.
+fn gnu_hash(name: &[u8]) -> u32 {
+    let add = |hash: u32, bytes: &[u8]| {
+        bytes.iter().fold(hash, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into()))
+    };
+    let (chunks, rest) = name.as_chunks::<4>();
+    add(chunks.iter().fold(5381, |hash: u32, chunk| hash.wrapping_mul(33u32.pow(4)).wrapping_add(add(0, chunk))), rest)
 }
 
 struct GnuHash {
@@ -49,9 +55,8 @@ pub struct Symbols {
     table: u64,
     versions: Option<u64>,
     /// The versions that it defines, by index. `None` if it has no such table.
-    defined: Option<HashMap<u16, String>>,
+    defined: Option<FxHashMap<u16, String>>,
     pub needed: Vec<NeededVersion>,
-    pages: RefCell<HashMap<u64, Vec<u8>>>,
 }
 
 /// A list of records in which each says how far on the next one is.
@@ -97,18 +102,13 @@ impl Symbols {
             }));
         }
         let table = elf.address(elf::DT_SYMTAB).unwrap_or_default();
-        Self { gnu, table, versions: elf.address(elf::DT_VERSYM), defined, needed, pages: RefCell::default() }
+        Self { gnu, table, versions: elf.address(elf::DT_VERSYM), defined, needed }
     }
 }
 
 impl Elf {
-    /// A number from one of the tables, through a cache of pages.
     fn word<const N: usize>(&self, offset: u64) -> Option<[u8; N]> {
-        let mut pages = self.symbols().pages.borrow_mut();
-        let page = pages
-            .entry(offset / PAGE)
-            .or_insert_with(|| self.bytes(offset / PAGE * PAGE, PAGE as usize + N).unwrap_or_default());
-        page.get((offset % PAGE) as usize..)?.first_chunk().copied()
+        self.peek(offset, |rest| rest.first_chunk().copied())
     }
 
     fn u32_at(&self, table: u64, index: u32) -> Option<u32> {
@@ -236,8 +236,7 @@ impl Elf {
         let strings = self.address(elf::DT_STRTAB)?;
         let (mut start, mut window) = (0, Vec::new());
         for (position, &(at, index)) in wanted.iter().enumerate() {
-            let end_in =
-                |window: &[u8], start: u32| window.get((at - start) as usize..)?.iter().position(|&byte| byte == 0);
+            let end_in = |window: &[u8], start: u32| memchr::memchr(0, window.get((at - start) as usize..)?);
             if end_in(&window, start).is_none() {
                 let near = wanted[position..]
                     .iter()

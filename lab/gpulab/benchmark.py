@@ -53,6 +53,8 @@ def measure(name: str, one_liner: str, target: int) -> bool:
 
 
 if __name__ == "__main__":
-    print(f"{platform.platform()}\n\n| Environment | gpuwhy | One-liner | Times faster | Target |\n|---|---|---|---|---|")
+    print(
+        f"{platform.platform()}\n\n| Environment | gpuwhy | One-liner | Times faster | Target |\n|---|---|---|---|---|"
+    )
     met = [measure(name, one_liner, target) for name, (one_liner, target) in TARGETS.items()]
     sys.exit(not all(met))

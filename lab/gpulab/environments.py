@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -40,29 +41,39 @@ KEPT = {
     ),
 }
 
-# Built one at a time by `--releases`, and deleted after use.
+
+def _tensorflow(python: str, versions: str, *, package: str = "tensorflow", conda: bool = False) -> dict[str, Recipe]:
+    return {
+        f"tf{version}": Recipe("tensorflow", python, (f"{package}=={version}",), ("pip",) if conda else ())
+        for version in versions.split()
+    }
+
+
+def _torch(python: str, versions: str) -> dict[str, Recipe]:
+    return {f"torch{version}": Recipe("torch", python, (f"torch=={version}",)) for version in versions.split()}
+
+
+def _jax(python: str, versions: str, cuda: int = 12) -> dict[str, Recipe]:
+    return {
+        f"jax{version}-cuda{cuda}": Recipe("jax", python, (f"jax[cuda{cuda}]=={version}",))
+        for version in versions.split()
+    }
+
+
+# What the sweep builds, one at a time: each release as a user would install it, with nothing pinned.
 RELEASES = {
-    "tf2.22": Recipe("tensorflow", "3.12", ("tensorflow[and-cuda]==2.22.0",)),
-    "tf2.20": Recipe("tensorflow", "3.12", ("tensorflow[and-cuda]==2.20.0",)),
-    "tf2.18": Recipe("tensorflow", "3.12", ("tensorflow[and-cuda]==2.18.0",)),
-    "tf2.16": Recipe("tensorflow", "3.12", ("tensorflow[and-cuda]==2.16.1",)),
-    "tf2.15": Recipe("tensorflow", "3.10", ("tensorflow[and-cuda]==2.15.1",)),
-    "tf2.10": Recipe(
-        "tensorflow", "3.10", ("tensorflow==2.10.1", "numpy<2"), conda=("cudatoolkit=11.2", "cudnn=8.1")
-    ),
-    "tf1.15": Recipe(
-        "tensorflow",
-        "3.7",
-        ("tensorflow-gpu==1.15.5", "protobuf==3.20.3"),
-        conda=("cudatoolkit=10.0", "cudnn=7.6"),
-    ),
-    "torch2.8": Recipe("torch", "3.12", ("torch==2.8.0", "numpy")),
-    "torch2.5": Recipe("torch", "3.12", ("torch==2.5.1", "numpy")),
-    "torch2.0": Recipe("torch", "3.10", ("torch==2.0.1", "numpy<2")),
-    "torch1.13": Recipe("torch", "3.10", ("torch==1.13.1", "numpy<2")),
-    "jax0.12-cuda13": Recipe("jax", "3.12", ("jax[cuda13]==0.12.1",)),
-    "jax0.6": Recipe("jax", "3.12", ("jax[cuda12]==0.6.2",)),
-    "jax0.4": Recipe("jax", "3.10", ("jax[cuda12]==0.4.30", "nvidia-cuda-nvcc-cu12<12.9")),
+    **_torch("3.10", "1.13.1 2.0.1 2.1.2 2.2.2"),
+    **_torch("3.12", "2.3.1 2.4.1 2.5.1 2.6.0 2.7.1 2.8.0 2.9.1 2.10.0 2.11.0 2.12.1 2.13.0 2.14.1 2.15.0 2.16.0"),
+    **_jax("3.10", "0.4.30 0.4.38"),
+    **_jax("3.12", "0.5.3 0.6.2 0.7.2 0.9.2 0.11.2"),
+    **_jax("3.12", "0.12.1", cuda=13),
+    **_tensorflow("3.7", "1.15.5 2.0.4", package="tensorflow-gpu", conda=True),
+    **_tensorflow("3.7", "2.1.4 2.2.3 2.3.4 2.4.4", conda=True),
+    **_tensorflow("3.9", "2.5.3 2.6.5 2.7.4 2.8.4 2.9.3"),
+    **_tensorflow("3.10", "2.10.1", conda=True),
+    **_tensorflow("3.10", "2.11.1 2.12.1 2.13.1"),
+    **_tensorflow("3.10", "2.14.1 2.15.1", package="tensorflow[and-cuda]"),
+    **_tensorflow("3.12", "2.16.1 2.17.1 2.18.1 2.19.1 2.20.0 2.21.0 2.22.0", package="tensorflow[and-cuda]"),
 }
 
 
@@ -75,6 +86,14 @@ class Environment:
     @property
     def python(self) -> Path:
         return self.prefix / "bin" / "python"
+
+    @property
+    def card(self) -> str:
+        """A GPU of the build's own time, as the simulator names it."""
+        if self.name.startswith("tf1.3"):
+            return "GeForce GTX 1080:6.1:8192"
+        before_ampere = re.match(r"tf(1\.|2\.[0-3]\b)", self.name)
+        return "Tesla V100:7.0:16384" if before_ampere else "Simulated RTX 3090:8.6:24576"
 
     @property
     def site(self) -> Path:
@@ -151,7 +170,17 @@ def _mark(folder: Path, recipe: object) -> None:
     (folder / ".recipe").write_text(json.dumps(recipe))
 
 
+def installer_variables() -> dict[str, str]:
+    """With the lab's uv on the path, and no cache left behind."""
+    return os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "UV_NO_CACHE": "1",
+        "UV_NATIVE_TLS": "1",
+        "PIP_NO_CACHE_DIR": "1",
+        "MAMBA_ROOT_PREFIX": str(HOME / "mamba"),
+        "CONDA_OVERRIDE_CUDA": "13.0",
+    }
+
+
 def _run(*command: str | Path) -> None:
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    settings = {"PATH": path, "UV_NO_CACHE": "1", "UV_NATIVE_TLS": "1", "CONDA_OVERRIDE_CUDA": "13.0"}
-    subprocess.run(command, check=True, env=os.environ | settings)
+    subprocess.run(command, check=True, env=installer_variables())

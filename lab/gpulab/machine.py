@@ -23,7 +23,10 @@ Json = dict[str, Any]
 @functools.cache
 def simulator() -> Path:
     folder = HOME / "gpusim"
-    subprocess.run([LAB / "gpusim" / "build", folder], check=True)
+    last_built = folder / "bin" / "nvidia-smi"
+    newest = max(source.stat().st_mtime for source in (LAB / "gpusim").rglob("*"))
+    if not last_built.exists() or last_built.stat().st_mtime < newest:
+        subprocess.run([LAB / "gpusim" / "build", folder], check=True)
     return folder
 
 
@@ -83,6 +86,7 @@ def machine(environment: Environment, settings: Mapping[str, str]) -> Iterator[M
             "SITE": str(environment.site),
             "PREFIX": str(environment.prefix),
             "GPUSIM_OVERLAY": str(environment.prefix),
+            "GPUSIM_GPUS": environment.card,
             "PIP_NO_INDEX": "1",
             "PIP_FIND_LINKS": str(HOME / "wheels"),
             "PIP_COMPILE": "0",

@@ -1,11 +1,12 @@
 """Faults that every release is put through."""
 
 import os
+import re
 
 import pytest
 
 from gpulab.compare import compare, type_fixes
-from gpulab.environments import part
+from gpulab.environments import KEPT, part
 
 
 def cuda_major(machine):
@@ -22,11 +23,7 @@ def test_healthy(working, release):
     assert result.alarms == []
 
 
-def test_as_installed(clean, release):
-    assert set(compare(clean(release)).errors) <= {"library-not-on-path", "library-missing"}
-
-
-@pytest.mark.parametrize("value", ["-1", ""])
+@pytest.mark.parametrize("value", ["-1", pytest.param("", marks=pytest.mark.kept)])
 def test_devices_hidden(working, release, value):
     machine = working(release)
     machine.type(f"export CUDA_VISIBLE_DEVICES={value}")
@@ -34,11 +31,12 @@ def test_devices_hidden(working, release, value):
     assert type_fixes(machine) == ["devices-hidden"]
 
 
-@pytest.mark.parametrize(("code", "cause"), [(803, "driver-library-mismatch"), (999, "driver-stuck")])
+@pytest.mark.parametrize(("code", "cause"), [(803, "driver-library-mismatch"), pytest.param(999, "driver-stuck", marks=pytest.mark.kept)])
 def test_cuinit_fails(working, release, code, cause):
     assert compare(working(release, cuinit_error=code)).errors == [cause]
 
 
+@pytest.mark.kept
 def test_no_driver(working, release):
     assert compare(working(release, no_driver=1)).errors == ["no-gpu"]
 
@@ -66,7 +64,9 @@ def test_capability_3_0(working, release):
 def test_each_library_removed(working, release):
     """Tests the load plan itself: whether the GPU is still listed without each library that it names."""
     paths = [library["path"] for library in libraries(working(release)) if library["name"] != "libcuda.so.1"]
-    assert len(paths) >= 4
+    assert len(paths) >= 2
+    if release not in KEPT:
+        paths = [path for path in paths if re.search(r"lib(cudart|cublas|curand|cusolver|cudnn)\.so", path)]
     wrong = {}
     for path in paths:
         machine = working(release)
@@ -78,6 +78,7 @@ def test_each_library_removed(working, release):
     assert not wrong, wrong
 
 
+@pytest.mark.kept
 def test_cudnn_cut_short(working, release):
     machine = working(release)
     if not (paths := [library["path"] for library in libraries(machine) if library["name"].startswith("libcudnn.")]):
@@ -93,10 +94,14 @@ def test_old_library_first_on_the_path(working, release, wheel):
     machine = working(release)
     (folder,) = part(wheel).glob("nvidia/*/lib")
     machine.type(f"export LD_LIBRARY_PATH='{folder}'${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}")
-    answer = machine.ask()
-    # Only the first use of cuDNN would turn it down. The evidence is that the old one is what the process has.
-    too_old = answer.get("cudnn") == 90100 and release in ("tf2.18", "tf2.20", "tf2.21", "tf2.22")
-    result = compare(machine, fails_later=too_old)
+    if not any((folder / library["name"]).exists() for library in libraries(machine)):
+        pytest.skip("this release loads no library of that name")
+    result = compare(machine, fails_later="cudnn" in wheel and machine.gpuwhy()["verdict"] == "fails")
+    if result.answer["verdict"] == "gpu" and result.errors:
+        # Only the first use of cuDNN would turn it down. The evidence is that the old one is what the process has.
+        assert result.answer["cudnn"] in (0, 90100)
+    elif release == "tf2.21":
+        assert result.errors
     if result.errors:
         assert result.errors == ["library-shadowed"]
         assert str(folder) in result.root

@@ -21,7 +21,9 @@ def test_it_passes_on_the_simulator(clean, name):
 
 def test_it_fails_on_a_wrong_verdict(clean):
     machine = clean("torch2.16")
-    (machine.scratch / "liar").write_text(f"""#!/bin/sh\n'{BINARY}' "$@" | sed 's/"verdict": "cpu"/"verdict": "gpu"/'""")
+    (machine.scratch / "liar").write_text(
+        f"""#!/bin/sh\n'{BINARY}' "$@" | sed 's/"verdict": "cpu"/"verdict": "gpu"/'"""
+    )
     machine.type("chmod +x liar")
     status, output, _ = hardware_check(machine, "./liar", "recordings")
     assert status == 1

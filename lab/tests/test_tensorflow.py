@@ -13,6 +13,11 @@ def test_a_clean_2_21_lacks_cusolver_until_the_printed_fix_is_typed(clean):
     assert compare(machine).answer["lists_gpu"]
 
 
+@pytest.mark.parametrize("name", ["torch2.16", "jax0.12", "tf2.1"])
+def test_the_others_work_as_installed(clean, name):
+    assert compare(clean(name)).alarms == []
+
+
 def test_the_folder_on_the_search_path_mends_it_too(clean):
     machine = clean("tf2.21")
     machine.type("export LD_LIBRARY_PATH=$SITE/nvidia/cusolver/lib")

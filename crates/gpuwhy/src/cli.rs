@@ -25,6 +25,18 @@ pub struct Cli {
     pub json: bool,
 }
 
+impl Cli {
+    /// Flags before a command would be those of the default one and are refused, but `--json` belongs to all.
+    pub fn read() -> Self {
+        let mut words: Vec<_> = std::env::args_os().collect();
+        if matches!(&words[..], [_, flag, word, ..] if flag == "--json" && word.to_str().is_some_and(Command::has_subcommand))
+        {
+            words.swap(1, 2);
+        }
+        Self::parse_from(words)
+    }
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Tell whether this environment will use the GPU, and if not, why (the default)

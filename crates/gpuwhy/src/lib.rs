@@ -9,7 +9,6 @@ mod present;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
 use gpuwhy_core::text::printable;
 
 /// Wrong usage or unreadable input, in words for the user.
@@ -19,7 +18,7 @@ pub struct Error(String);
 
 pub fn main() -> ExitCode {
     collect::driver::serve_if_helper();
-    match commands::run(cli::Cli::parse()) {
+    match commands::run(cli::Cli::read()) {
         Ok(code) => ExitCode::from(code),
         Err(error) => {
             let _ = writeln!(std::io::stderr(), "gpuwhy: {}", printable(&error.0));

@@ -1,4 +1,4 @@
-use gpuwhy_core::fix::Step;
+use gpuwhy_core::fix::{Safety, Step};
 use gpuwhy_core::report::{Area, Finding, Report, Severity, Status, Verdict};
 use gpuwhy_core::text::code_list;
 
@@ -34,7 +34,8 @@ pub fn check(page: &mut Page, report: &Report) {
     findings(page, &report.findings);
     if let Some(first) = report.findings.first().filter(|first| first.severity == Severity::Error) {
         page.line("");
-        page.prose("", &format!("Run gpuwhy again afterwards. For more: gpuwhy causes {}", first.id));
+        let again = if first.fix.safety == Safety::Advice { "" } else { "Run gpuwhy again afterwards. " };
+        page.prose("", &format!("{again}For more: gpuwhy causes {}", first.id));
     }
 }
 

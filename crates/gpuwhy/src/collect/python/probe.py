@@ -34,7 +34,7 @@ def own(name):  # type: (str) -> bytes
     try:
         with open("/proc/self/" + name, "rb") as file:
             return file.read()
-    except EnvironmentError:  # noqa: UP024
+    except EnvironmentError:
         return b""
 
 

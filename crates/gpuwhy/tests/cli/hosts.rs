@@ -1,0 +1,68 @@
+//! The kernel's side, from fake trees of `/sys`, `/proc` and `/dev`, with no driver library installed.
+
+use std::os::unix::fs::symlink;
+
+use gpuwhy::collect::host;
+use gpuwhy_core::facts::{Driver, Fact};
+use gpuwhy_core::judge::{Options, judge};
+use gpuwhy_core::report::Finding;
+
+use crate::snapshots::fixture;
+use crate::world::write;
+
+type Files = &'static [(&'static str, &'static str)];
+
+const BRIDGE: Files = &[("sys/bus/pci/devices/0/class", "0x060000"), ("proc/sys/kernel/osrelease", "6.8.0\n")];
+const NVIDIA: Files = &[("sys/bus/pci/devices/1/class", "0x030200"), ("sys/bus/pci/devices/1/vendor", "0x10de")];
+const AMD: Files = &[("sys/bus/pci/devices/2/class", "0x030000"), ("sys/bus/pci/devices/2/vendor", "0x1002")];
+const BUILT: Files = &[("lib/modules/6.8.0/modules.dep", "updates/dkms/nvidia.ko.zst: kernel/drm.ko\n")];
+const LOADED: Files = &[("proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX Open Kernel Module  570.86.15  x")];
+const SECURE: Files = &[("sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c", "\x06\0\0\0\x01")];
+
+fn root_cause(trees: &[Files], holder: Option<&str>) -> Finding {
+    let root = tempfile::tempdir().unwrap();
+    trees.concat().iter().for_each(|(path, text)| write(&root.path().join(path), text));
+    if let Some(driver) = holder {
+        symlink(format!("../../drivers/{driver}"), root.path().join("sys/bus/pci/devices/1/driver")).unwrap();
+    }
+    let mut facts = fixture("simulated/torch2.16-plain.json");
+    facts.host = host::collect(root.path().to_str().unwrap());
+    facts.driver = Driver { nvml: Fact::Absent, ..Driver::default() };
+    facts.copies.retain(|copy| copy.name != "libcuda.so.1");
+    judge(&facts, &Options::default()).findings.remove(0)
+}
+
+fn commands(finding: &Finding) -> String {
+    finding.fix.steps.iter().filter_map(|step| step.command.clone()).collect::<Vec<_>>().join("; ")
+}
+
+#[test]
+fn each_state_of_the_kernel_has_its_cause() {
+    let cases: [(&[Files], &str); 8] = [
+        (&[BRIDGE], "no-gpu"),
+        (&[BRIDGE, AMD], "gpu-vendor-mismatch"),
+        (&[BRIDGE, AMD, NVIDIA], "driver-not-loaded"),
+        (&[BRIDGE, NVIDIA, SECURE], "driver-not-loaded"),
+        (&[BRIDGE, NVIDIA, BUILT], "driver-not-loaded"),
+        (&[BRIDGE, NVIDIA, BUILT, SECURE], "secure-boot"),
+        (&[BRIDGE, NVIDIA, LOADED, &[("dev/nvidiactl", "")]], "library-missing"),
+        (&[BRIDGE, NVIDIA, LOADED, &[(".dockerenv", "")]], "container-no-gpu"),
+    ];
+    for (trees, cause) in cases {
+        assert_eq!(root_cause(trees, None).id, cause, "{trees:?}");
+    }
+}
+
+#[test]
+fn the_fix_fits_the_machine() {
+    let mint: Files = &[("etc/os-release", "ID=linuxmint\nID_LIKE=\"ubuntu debian\"\n")];
+    assert_eq!(commands(&root_cause(&[BRIDGE, NVIDIA, mint], None)), "sudo ubuntu-drivers install; sudo reboot");
+    assert!(commands(&root_cause(&[BRIDGE, NVIDIA, BUILT], None)).starts_with("sudo modprobe nvidia"));
+    assert!(commands(&root_cause(&[BRIDGE, NVIDIA, BUILT], Some("nouveau"))).contains("blacklist nouveau"));
+}
+
+#[test]
+fn a_bus_that_cannot_be_read_leaves_the_question_open() {
+    assert_eq!(root_cause(&[], None).alternatives, ["driver-not-loaded"]);
+    assert!(root_cause(&[BRIDGE], None).alternatives.is_empty());
+}

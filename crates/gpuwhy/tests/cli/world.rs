@@ -1,0 +1,169 @@
+//! A home folder with a driver, a real virtual environment, and in it a TensorFlow made of tiny libraries.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+pub const WHEELS: [(&str, &str); 7] = [
+    ("cuda_runtime", "libcudart.so.12"),
+    ("cublas", "libcublas.so.12"),
+    ("cublas", "libcublasLt.so.12"),
+    ("cufft", "libcufft.so.11"),
+    ("cusolver", "libcusolver.so.11"),
+    ("cusparse", "libcusparse.so.12"),
+    ("cudnn", "libcudnn.so.9"),
+];
+
+pub struct World {
+    _folder: tempfile::TempDir,
+    pub home: PathBuf,
+    pub site: PathBuf,
+}
+
+pub struct Run {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {}{}", self.out, self.err))
+    }
+
+    /// The exit code, the verdict and the causes.
+    pub fn gist(&self) -> String {
+        let report = self.json();
+        let ids = report["findings"].as_array().unwrap().iter().map(|finding| finding["id"].as_str().unwrap());
+        let words: Vec<&str> = [report["verdict"].as_str().unwrap()].into_iter().chain(ids).collect();
+        format!("{} {}", self.code, words.join(" "))
+    }
+
+    pub fn assert_refused(&self, cause: &str) {
+        assert_eq!((self.code, self.out.as_str()), (2, ""), "{}", self.err);
+        assert!(self.err.contains(cause), "{}", self.err);
+    }
+}
+
+pub fn gpuwhy() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gpuwhy"));
+    command.env_clear();
+    command
+}
+
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, contents).unwrap();
+}
+
+/// Written by another process: a file that a thread of this one has open for writing cannot be run.
+pub fn script(path: &Path, text: &str) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let mut shell = Command::new("sh");
+    assert!(shell.args(["-c", "printf %s \"$1\" > \"$0\""]).arg(path).arg(text).status().unwrap().success());
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+pub fn library(path: &Path, source: &str, options: &[&OsStr]) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let soname = format!("-Wl,--no-as-needed,--enable-new-dtags,-soname,{}", path.file_name().unwrap().display());
+    let mut command = Command::new("cc");
+    command.args(["-shared", "-fPIC", &soname, "-xc", "-", "-xnone", "-o"]).arg(path).args(options);
+    let mut compiler = command.stdin(Stdio::piped()).spawn().expect("a C compiler");
+    compiler.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
+    assert!(compiler.wait().unwrap().success());
+}
+
+impl World {
+    pub fn new() -> Self {
+        Self::named("home".as_ref())
+    }
+
+    pub fn without_framework(name: &OsStr) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let home = folder.path().canonicalize().unwrap().join(name);
+        // `venv` itself cannot write to every path, so the environment is moved there.
+        let made = folder.path().join("made");
+        assert!(Command::new("python3").args(["-m", "venv", "--without-pip"]).arg(&made).status().unwrap().success());
+        fs::create_dir(&home).unwrap();
+        fs::rename(made, home.join(".venv")).unwrap();
+        let site = fs::read_dir(home.join(".venv/lib")).unwrap().next().unwrap().unwrap().path().join("site-packages");
+        for name in ["libcuda.so.1", "libnvidia-ml.so.1"] {
+            library(&home.join("driver").join(name), include_str!("../programs/driver.c"), &[]);
+        }
+        Self { _folder: folder, home, site }
+    }
+
+    pub fn named(name: &OsStr) -> Self {
+        let world = Self::without_framework(name);
+        for (wheel, name) in WHEELS {
+            library(&world.site.join(format!("nvidia/{wheel}/lib/{name}")), "int present;", &[]);
+        }
+        world.tensorflow(&WHEELS.map(|(wheel, _)| wheel));
+        world.package("tensorflow", "2.17.0");
+        world.package("numpy", "1.26.4");
+        world.file(
+            "tensorflow/python/platform/build_info.py",
+            "build_info = {'cuda_version': '12.3', 'cudnn_version': '9', 'is_cuda_build': True}",
+        );
+        world.file("nvidia/cuda_nvcc/nvvm/libdevice/libdevice.10.bc", "BC");
+        script(&world.site.join("nvidia/cuda_nvcc/bin/ptxas"), "#!/bin/sh\necho release 12.3, V12.3.107");
+        world
+    }
+
+    pub fn file(&self, path: &str, text: &str) {
+        write(&self.site.join(path), text);
+    }
+
+    /// A package that leaves a trace if it is imported.
+    pub fn package(&self, name: &str, version: &str) {
+        let source = "open('imported', 'w')\n";
+        self.file(&format!("{name}/__init__.py"), source);
+        self.file(&format!("{name}-{version}.dist-info/RECORD"), &format!("{name}/__init__.py,,{}\n", source.len()));
+    }
+
+    /// Links TensorFlow's libraries so that they search the folders of these wheels.
+    pub fn tensorflow(&self, wheels: &[&str]) {
+        let folders: Vec<String> = wheels.iter().map(|wheel| format!("$ORIGIN/../nvidia/{wheel}/lib")).collect();
+        let framework = self.site.join("tensorflow/libtensorflow_framework.so.2");
+        library(&framework, "", &[format!("-Wl,-rpath,{}", folders.join(":")).as_ref()]);
+        let main = self.site.join("tensorflow/python/_pywrap_tensorflow_internal.so");
+        library(&main, "", &["-Wl,-rpath,$ORIGIN/..".as_ref(), framework.as_ref()]);
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = gpuwhy();
+        command.args(arguments).current_dir(&self.home).env("HOME", &self.home).env("LD_LIBRARY_PATH", "driver");
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        Run::of(&mut self.command(arguments))
+    }
+
+    pub fn check(&self, variables: &[(&str, &str)]) -> Run {
+        Run::of(self.command(&["--json"]).envs(variables.iter().copied()))
+    }
+
+    /// Types the first finding's fix, and checks again in the same shell.
+    pub fn after_fix(&self, variables: &[(&str, &str)]) -> Run {
+        let report = self.check(variables).json();
+        let steps = report["findings"][0]["fix"]["steps"].as_array().unwrap();
+        let lines: Vec<&str> = steps.iter().map(|step| step["command"].as_str().unwrap()).collect();
+        let mut shell = Command::new("/bin/bash");
+        shell.args(["-ec", &format!("{}\nPATH= \"$0\" --json", lines.join("\n")), env!("CARGO_BIN_EXE_gpuwhy")]);
+        shell.env_clear().current_dir(&self.home).env("LD_LIBRARY_PATH", "driver").envs(variables.iter().copied());
+        Run::of(&mut shell)
+    }
+}

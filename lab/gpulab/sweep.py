@@ -1,0 +1,72 @@
+"""Puts every release through the lab, one environment at a time: as installed, after `gpuwhy fix`, and under faults.
+
+Arguments are patterns for the releases to run. Results are kept, and `docs/releases.md` is written from them.
+"""
+
+import fnmatch
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+from gpulab.compare import compare
+from gpulab.environments import HOME, RELEASES, Environment, environment, installer_variables
+from gpulab.machine import BINARY, LAB, Json, machine
+
+RESULTS = HOME / "sweep"
+PAGE = LAB.parent / "docs" / "releases.md"
+
+
+def examine(built: Environment) -> Json:
+    with machine(built, {}) as opened:
+        fails_later = opened.gpuwhy()["verdict"] == "fails"
+        installed = compare(opened, fails_later=fails_later)
+    if installed.errors:
+        # Outside the simulator, because the installer needs the network. No framework is imported here.
+        assumed = ["--assume-gpu", built.card.split(":")[1], "--assume-driver", "580"]
+        fix = [str(BINARY), "fix", "--yes", "--python", str(built.prefix), *assumed]
+        subprocess.run(fix, check=True, env=installer_variables())
+    tests = [sys.executable, "-B", "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-m", "not kept"]
+    tests += [str(LAB / "tests" / "test_every_release.py"), "--release", built.name]
+    faults = subprocess.run(tests, stdout=subprocess.PIPE, text=True)
+    if faults.returncode:
+        raise AssertionError(faults.stdout)
+    passed = re.findall(r"(\d+) passed", faults.stdout)[0]
+    return {"answer": installed.answer["verdict"], "causes": installed.errors, "scenarios": int(passed)}
+
+
+def write_page() -> None:
+    rows = ["| Installed | Python | Its own answer | What `gpuwhy fix` mends | Scenarios |", "|---|---|---|---|---|"]
+    answers = {"gpu": "GPU", "cpu": "CPU", "fails": "fails"}
+    for name, recipe in RELEASES.items():
+        cells = ["not run", "", ""]
+        if (RESULTS / name).exists():
+            result = json.loads((RESULTS / name).read_text())
+            causes = ", ".join(f"`{cause}`" for cause in dict.fromkeys(result["causes"]))
+            cells = [answers[result["answer"]], causes, str(result["scenarios"])]
+        python = recipe.python + (" (conda)" if recipe.conda else "")
+        rows.append(f"| {' | '.join([f'`{recipe.wheels[0]}`', python, *cells])} |")
+    PAGE.write_text(re.sub(r"(?m)^\| Installed .*\n(\|.*\n)*", lambda _: "\n".join(rows) + "\n", PAGE.read_text()))
+
+
+def main(patterns: list[str]) -> int:
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    failed = []
+    for name in (name for name in RELEASES if any(fnmatch.fnmatch(name, pattern) for pattern in patterns)):
+        (RESULTS / name).unlink(missing_ok=True)
+        try:
+            (RESULTS / name).write_text(json.dumps(examine(environment(name))))
+            print(f"agrees: {name}", flush=True)
+        except (AssertionError, RuntimeError, subprocess.CalledProcessError) as error:
+            print(f"DISAGREES: {name}: {error}", flush=True)
+            failed.append(name)
+        finally:
+            for folder in (HOME / "environments" / name, HOME / "mamba"):
+                shutil.rmtree(folder, ignore_errors=True)
+    write_page()
+    return int(bool(failed))
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:] or ["*"]))

@@ -9,6 +9,7 @@ import ctypes
 import json
 import os
 import sys
+import warnings
 
 answer = {"lists_gpu": False, "verdict": "fails"}  # type: dict[str, object]
 
@@ -26,6 +27,11 @@ def loaded_cudnn():  # type: () -> int
     with open("/proc/self/maps") as maps:
         paths = [line[line.index("/") :].strip() for line in maps if "/libcudnn.so" in line]
     return int(ctypes.CDLL(paths[0]).cudnnGetVersion()) if paths else 0
+
+
+def passed_what_can_be_simulated(depth, words):  # type: (str, str) -> bool
+    """Whether the error is the one that NVIDIA's own code ends with on a healthy simulated driver."""
+    return depth != "work" and words in str(answer.get("error"))
 
 
 def ask_tensorflow(depth):  # type: (str) -> bool
@@ -52,9 +58,15 @@ def ask_tensorflow(depth):  # type: (str) -> bool
 def ask_torch(depth):  # type: (str) -> bool
     import torch
 
-    if not torch.cuda.is_available():
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        available = torch.cuda.is_available()
+    say(error=" ".join(str(warning.message) for warning in caught))
+    if not available and not passed_what_can_be_simulated(depth, "Error 801"):
         return False
     say(lists_gpu=True, architectures=torch._C._cuda_getArchFlags().split())
+    if not available:
+        return True
     torch._C._cuda_init()
     say(cudnn=loaded_cudnn())
     if depth == "work":
@@ -81,6 +93,45 @@ def ask_jax(depth):  # type: (str) -> bool
     return True
 
 
+def ask_onnxruntime(depth):  # type: (str) -> bool
+    import onnxruntime
+    from onnxruntime.datasets import get_example
+
+    try:
+        session = onnxruntime.InferenceSession(get_example("sigmoid.onnx"), providers=["CUDAExecutionProvider"])
+    except Exception as error:
+        say(error=str(error))
+        if not passed_what_can_be_simulated(depth, "CUBLAS failure"):
+            raise
+    else:
+        if "CUDAExecutionProvider" not in session.get_providers():
+            return False
+    say(lists_gpu=True)
+    if depth == "work":
+        import numpy
+
+        assert session.run(None, {"x": numpy.zeros((3, 4, 5), "float32")})[0].sum() == 30
+    return True
+
+
+def ask_cupy(depth):  # type: (str) -> bool
+    import cupy
+
+    try:
+        cupy.cuda.runtime.getDeviceCount()
+    except Exception as error:
+        say(error=str(error))
+        if not passed_what_can_be_simulated(depth, "cudaErrorNotSupported"):
+            raise
+    say(lists_gpu=True)
+    # Counting devices loads neither of the libraries that nearly every program needs.
+    cupy.cuda.nvrtc.getVersion()
+    assert cupy.cuda.cublas
+    if depth == "work":
+        assert (cupy.ones((4, 4)) @ cupy.ones((4, 4))).sum() == 64
+    return True
+
+
 def ask_keras(depth):  # type: (str) -> bool
     import keras
 
@@ -88,7 +139,14 @@ def ask_keras(depth):  # type: (str) -> bool
     return backend in FRAMEWORKS and FRAMEWORKS[backend](depth)
 
 
-FRAMEWORKS = {"tensorflow": ask_tensorflow, "torch": ask_torch, "jax": ask_jax, "keras": ask_keras}
+FRAMEWORKS = {
+    "tensorflow": ask_tensorflow,
+    "torch": ask_torch,
+    "jax": ask_jax,
+    "keras": ask_keras,
+    "onnxruntime": ask_onnxruntime,
+    "cupy": ask_cupy,
+}
 
 if __name__ == "__main__":
     sys.path[0] = ""  # As `python -c` has it.

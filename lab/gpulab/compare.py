@@ -52,17 +52,16 @@ def compare(
 
 
 def type_fixes(machine: Machine, framework: str | None = None) -> list[str]:
-    """Types what gpuwhy prints for its first error until there is none, and gives the causes that it went through."""
-    causes: list[str] = []
-    while (report := machine.gpuwhy(f"check --framework {framework or machine.environment.framework}"))["status"]:
-        finding = report["findings"][0]
-        commands = [step["command"] for step in finding["fix"]["steps"]]
-        if finding["id"] in causes or finding["fix"]["safety"] == "system" or not all(commands):
-            raise AssertionError(f"after {causes}, nothing that can be typed here mends {finding}")
-        causes.append(finding["id"])
-        for command in commands:
-            machine.type(command)
-    return causes
+    """Types the plan that gpuwhy prints, which has to leave no error, and gives the causes that it was for."""
+    check = f"check --framework {framework or machine.environment.framework}"
+    report = machine.gpuwhy(check)
+    for step in report["plan"]["steps"]:
+        if step["kind"] == "system" or not step["command"]:
+            raise AssertionError(f"this cannot be typed here: {step}")
+        machine.type(step["command"])
+    if (after := machine.gpuwhy(check))["status"]:
+        raise AssertionError(f"{report['plan']} leaves {after['findings']}")
+    return Comparison(report, {}).errors
 
 
 def _same_libraries(machine: Machine, framework: str, answer: Json) -> None:

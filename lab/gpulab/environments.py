@@ -6,7 +6,10 @@ import re
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict, dataclass
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 HOME = Path(os.environ.get("GPUWHY_LAB") or Path.home() / ".cache" / "gpuwhy-lab")
@@ -20,6 +23,10 @@ class Recipe:
     python: str
     wheels: tuple[str, ...]
     conda: tuple[str, ...] = ()
+
+    @property
+    def title(self) -> str:
+        return self.wheels[0] if self.wheels else " ".join(self.conda)
 
 
 # Kept between runs.
@@ -39,7 +46,12 @@ KEPT = {
     "tf1.3-py2": Recipe(
         "tensorflow", "2.7", ("tensorflow-gpu==1.3.0", "protobuf==3.17.3", "numpy==1.16.6"), conda=("pip",)
     ),
+    "ort1.32": Recipe("onnxruntime", "3.12", ("onnxruntime-gpu==1.32.0",)),
+    "cupy14": Recipe("cupy", "3.12", ("cupy-cuda13x==14.2.0",)),
 }
+
+# These take NVIDIA's wheels from another environment, as hard links, which costs no disk.
+BORROWS = {"ort1.32": "torch2.16", "cupy14": "torch2.16"}
 
 
 def _tensorflow(python: str, versions: str, *, package: str = "tensorflow", conda: bool = False) -> dict[str, Recipe]:
@@ -65,7 +77,7 @@ RELEASES = {
     **_torch("3.10", "1.13.1 2.0.1 2.1.2 2.2.2"),
     **_torch("3.12", "2.3.1 2.4.1 2.5.1 2.6.0 2.7.1 2.8.0 2.9.1 2.10.0 2.11.0 2.12.1 2.13.0 2.14.1 2.15.0 2.16.0"),
     **_jax("3.10", "0.4.30 0.4.38"),
-    **_jax("3.12", "0.5.3 0.6.2 0.7.2 0.9.2 0.11.2"),
+    **_jax("3.12", "0.5.3 0.6.2 0.7.2 0.8.3 0.9.2 0.11.2"),
     **_jax("3.12", "0.12.1", cuda=13),
     **_tensorflow("3.7", "1.15.5 2.0.4", package="tensorflow-gpu", conda=True),
     **_tensorflow("3.7", "2.1.4 2.2.3 2.3.4 2.4.4", conda=True),
@@ -74,6 +86,17 @@ RELEASES = {
     **_tensorflow("3.10", "2.11.1 2.12.1 2.13.1"),
     **_tensorflow("3.10", "2.14.1 2.15.1", package="tensorflow[and-cuda]"),
     **_tensorflow("3.12", "2.16.1 2.17.1 2.18.1 2.19.1 2.20.0 2.21.0 2.22.0", package="tensorflow[and-cuda]"),
+    "ort1.18": Recipe("onnxruntime", "3.12", ("onnxruntime-gpu==1.18.1",)),
+    "ort1.20": Recipe("onnxruntime", "3.12", ("onnxruntime-gpu==1.20.2",)),
+    "ort1.23": Recipe("onnxruntime", "3.12", ("onnxruntime-gpu[cuda,cudnn]==1.23.2",)),
+    "cupy13.6": Recipe("cupy", "3.12", ("cupy-cuda12x==13.6.0",)),
+    "cupy14.3": Recipe("cupy", "3.12", ("cupy-cuda12x==14.3.0",)),
+    "conda-torch": Recipe("torch", "3.13", (), ("pytorch=2.10.0=cuda*",)),
+    "conda-tf": Recipe("tensorflow", "3.11", (), ("tensorflow=2.14.0=cuda*",)),
+    "conda-jax": Recipe("jax", "3.12", (), ("jax", "jaxlib=0.10.2=cuda*")),
+    "conda-ort": Recipe("onnxruntime", "3.14", (), ("onnxruntime=1.30.0=*cuda*",)),
+    "conda-cupy": Recipe("cupy", "3.14", (), ("cupy=13.6.0",)),
+    "conda-jax-cpu": Recipe("jax", "3.12", (), ("jax", "jaxlib=0.10.2=cpu*")),
 }
 
 
@@ -114,19 +137,33 @@ def environment(name: str) -> Environment:
     if recipe.conda:
         _conda(built.prefix, f"python={recipe.python}", "pip", *recipe.conda)
         # uv does not serve the oldest Pythons.
-        _run(built.python, "-m", "pip", "install", "-q", "--no-cache-dir", *recipe.wheels)
+        _run(built.python, "-m", "pip", "install", "-q", "pip", *recipe.wheels)
     else:
-        _run("uv", "venv", "-q", "--python", _interpreter(recipe.python), built.prefix)
+        _run("uv", "venv", "-q", "--python", interpreter(recipe.python), built.prefix)
         _run("uv", "pip", "install", "-q", "--compile-bytecode", "--python", built.python, "pip", *recipe.wheels)
+    if name in BORROWS:
+        _run("cp", "-al", *environment(BORROWS[name]).site.glob("nvidia*"), built.site)
     _mark(built.prefix, asdict(recipe))
     return built
+
+
+@contextmanager
+def clone(name: str) -> Iterator[Environment]:
+    """A copy on disk that may be changed. It is made of hard links, as an install from uv's or conda's cache is."""
+    original = environment(name)
+    with tempfile.TemporaryDirectory(prefix="clone-", dir=HOME) as folder:
+        copy = replace(original, prefix=Path(folder) / "env")
+        _run("cp", "-al", original.prefix, copy.prefix)
+        for script in copy.prefix.glob("bin/pip*"):
+            script.unlink()
+        yield copy
 
 
 def part(requirement: str) -> Path:
     """One wheel without its dependencies, unpacked in a folder of its own, to inject as a fault."""
     folder = HOME / "parts" / requirement.replace("==", "-")
     if not _is_current(folder, requirement):
-        target = ("--python", _interpreter("3.12"), "--target", folder)
+        target = ("--python", interpreter("3.12"), "--target", folder)
         _run("uv", "pip", "install", "-q", "--no-deps", *target, requirement)
         _mark(folder, requirement)
     return folder
@@ -137,10 +174,10 @@ def stock(requirement: str) -> None:
     name, version = requirement.split("==")
     if not any((HOME / "wheels").glob(f"{name.replace('-', '_')}-{version}-*")):
         download = ("download", "-q", "--no-cache-dir", "--no-deps", "-d", HOME / "wheels")
-        _run(_interpreter("3.12"), "-m", "pip", *download, requirement)
+        _run(interpreter("3.12"), "-m", "pip", *download, requirement)
 
 
-def _interpreter(version: str) -> Path:
+def interpreter(version: str) -> Path:
     prefix = HOME / "pythons" / version
     if not _is_current(prefix, version):
         _conda(prefix, f"python={version}")
@@ -175,7 +212,7 @@ def installer_variables() -> dict[str, str]:
     return os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "UV_NO_CACHE": "1",
-        "UV_NATIVE_TLS": "1",
+        "UV_SYSTEM_CERTS": "1",
         "PIP_NO_CACHE_DIR": "1",
         "MAMBA_ROOT_PREFIX": str(HOME / "mamba"),
         "CONDA_OVERRIDE_CUDA": "13.0",

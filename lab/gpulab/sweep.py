@@ -26,7 +26,10 @@ def examine(built: Environment) -> Json:
         # Outside the simulator, because the installer needs the network. No framework is imported here.
         assumed = ["--assume-gpu", built.card.split(":")[1], "--assume-driver", "580"]
         fix = [str(BINARY), "fix", "--yes", "--python", str(built.prefix), *assumed]
-        subprocess.run(fix, check=True, env=installer_variables())
+        said = subprocess.run(fix, env=installer_variables(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        # The first plan has to be the whole of it.
+        if said.returncode or said.stdout.count("  plan: ") != 1:
+            raise AssertionError(said.stdout[-6000:])
     tests = [sys.executable, "-B", "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-m", "not kept"]
     tests += [str(LAB / "tests" / "test_every_release.py"), "--release", built.name]
     faults = subprocess.run(tests, stdout=subprocess.PIPE, text=True)
@@ -46,7 +49,7 @@ def write_page() -> None:
             causes = ", ".join(f"`{cause}`" for cause in dict.fromkeys(result["causes"]))
             cells = [answers[result["answer"]], causes, str(result["scenarios"])]
         python = recipe.python + (" (conda)" if recipe.conda else "")
-        rows.append(f"| {' | '.join([f'`{recipe.wheels[0]}`', python, *cells])} |")
+        rows.append(f"| {' | '.join([f'`{recipe.title}`', python, *cells])} |")
     PAGE.write_text(re.sub(r"(?m)^\| Installed .*\n(\|.*\n)*", lambda _: "\n".join(rows) + "\n", PAGE.read_text()))
 
 

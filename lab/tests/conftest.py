@@ -1,4 +1,6 @@
 import contextlib
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -37,11 +39,27 @@ def working(clean):
         if name.startswith("tf1.3"):
             opened.type(f"cp -r '{standins.cuda8(opened.environment)}' $PREFIX/cuda8")
             opened.type("export LD_LIBRARY_PATH=$PREFIX/cuda8")
-        report = opened.gpuwhy("--assume-gpu 8.0")
-        for finding in report["findings"]:
-            if finding["id"] in ("library-not-on-path", "compiler-missing"):
-                for step in finding["fix"]["steps"]:
-                    opened.attempt(step["command"])
+        for step in opened.gpuwhy("--assume-gpu 8.0")["plan"]["steps"]:
+            if step["kind"] in ("link", "write"):
+                opened.type(step["command"])
         return opened
 
     return start
+
+
+@pytest.fixture
+def on_disk(tmp_path):
+    """Opens a machine with a copy of an environment, whose installer has only the lab's folder of wheels."""
+    with contextlib.ExitStack() as stack:
+
+        def start(name, installer="pip", **settings):
+            variables = {f"GPUSIM_{key.upper()}": str(value) for key, value in settings.items()}
+            copy = stack.enter_context(environments.clone(name))
+            opened = stack.enter_context(machine(copy, variables | {"GPUSIM_OVERLAY": ""}))
+            if installer == "uv":
+                (tmp_path / "uv").symlink_to(Path(sys.executable).with_name("uv"))
+                (tmp_path / "uv.toml").write_text(f'no-index = true\nfind-links = ["{environments.HOME}/wheels"]')
+                opened.type(f"export PATH=$PATH:{tmp_path} UV_CONFIG_FILE={tmp_path}/uv.toml")
+            return opened
+
+        yield start

@@ -9,6 +9,9 @@ from gpulab.compare import compare, type_fixes
 from gpulab.environments import KEPT, part
 
 
+LIST_ANY_GPU = ("torch", "onnxruntime", "cupy")
+
+
 def cuda_major(machine):
     return int(machine.gpuwhy("libs")["frameworks"][0]["build_cuda"].split(".")[0])
 
@@ -18,7 +21,11 @@ def libraries(machine):
 
 
 def test_healthy(working, release):
-    result = compare(working(release))
+    machine = working(release)
+    result = compare(machine)
+    if (machine.environment.prefix / "conda-meta").exists():
+        machine.type('export CONDA_PREFIX=$PREFIX; for f in $PREFIX/etc/conda/activate.d/*.sh; do . "$f" || :; done')
+        assert compare(machine).alarms == []
     assert result.answer["verdict"] == "gpu"
     assert result.alarms == []
 
@@ -46,7 +53,8 @@ def test_driver_too_old(working, release):
     if major < 10:
         pytest.skip("the check is made by CUDA's runtime, which is a stand-in here")
     driver, cuda = {10: ("384.81", "9.0"), 11: ("440.33.01", "10.2")}.get(major, ("470.256.02", "11.4"))
-    assert compare(working(release, driver=driver, cuda=cuda)).errors == ["driver-too-old"]
+    # One that lists the GPU all the same can get no further: the simulated runtime refuses as the real one does.
+    assert compare(working(release, driver=driver, cuda=cuda), fails_later=True).errors == ["driver-too-old"]
 
 
 def test_oldest_driver_of_the_same_cuda_is_no_fault(working, release):
@@ -56,7 +64,8 @@ def test_oldest_driver_of_the_same_cuda_is_no_fault(working, release):
 
 
 def test_capability_3_0(working, release):
-    result = compare(working(release, gpus="GeForce GTX 680:3.0:2048"), fails_later=release.startswith("torch"))
+    machine = working(release, gpus="GeForce GTX 680:3.0:2048")
+    result = compare(machine, fails_later=machine.environment.framework in LIST_ANY_GPU)
     assert result.errors == ([] if release.startswith("tf1.3") else ["arch-unsupported"])
     assert "sm_30" not in result.answer.get("architectures", [])
 

@@ -35,7 +35,7 @@ def test_a_cpu_package_over_it(clean):
     stock("tensorflow==2.21.0")
     machine.type("python -m pip install --no-deps tensorflow-cpu==2.21.0")
     assert compare(machine).errors == ["packages-conflict"]
-    assert type_fixes(machine) == ["packages-conflict", "library-not-on-path"]
+    assert type_fixes(machine) == ["packages-conflict"]
     assert compare(machine).answer["lists_gpu"]
 
 

@@ -13,6 +13,9 @@ pub struct Fix {
     pub steps: Vec<Step>,
     /// Another way, for a user who cannot take the first.
     pub otherwise: Vec<Step>,
+    /// Whether it does away with the installed build, and so with that build's other faults.
+    #[serde(skip)]
+    pub replaces: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -25,6 +28,8 @@ pub enum Safety {
     Shell,
     /// Changes files of this Python environment only.
     Environment,
+    /// Changes the project whose lock file manages the environment.
+    Project,
     /// Changes the machine.
     System,
 }
@@ -42,16 +47,29 @@ pub struct Step {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Action {
     Link {
+        /// Files, or folders (ending in `/`) that stand for every `*.so.*` in them.
         targets: Vec<String>,
         folder: String,
     },
     Install {
         requirements: Vec<String>,
         reinstall: bool,
+        installer: Installer,
+        /// Where it is not the installer's own.
+        index: Option<String>,
     },
     Uninstall {
         packages: Vec<String>,
+        installer: Installer,
     },
+    /// A `.pth` file, and the libraries that it loads.
+    Write {
+        path: String,
+        text: String,
+        libraries: Vec<String>,
+    },
+    /// An edit to the project, which is never made for the user.
+    Project,
     SetVariable {
         name: String,
         value: String,
@@ -65,17 +83,32 @@ pub enum Action {
     Manual,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(tag = "name", rename_all = "kebab-case")]
+pub enum Installer {
+    Pip,
+    Uv,
+    Conda {
+        program: String,
+        /// The CUDA of an assumed driver.
+        cuda: Option<String>,
+    },
+}
+
 impl Fix {
     pub fn new(steps: Vec<Step>) -> Self {
         let safety = steps.iter().map(|step| step.action.safety()).max().unwrap_or_default();
-        Self { safety, steps, otherwise: Vec::new() }
+        Self { safety, steps, ..Self::default() }
     }
 }
 
 impl Action {
-    fn safety(&self) -> Safety {
+    pub fn safety(&self) -> Safety {
         match self {
-            Self::Link { .. } | Self::Install { .. } | Self::Uninstall { .. } => Safety::Environment,
+            Self::Link { .. } | Self::Install { .. } | Self::Uninstall { .. } | Self::Write { .. } => {
+                Safety::Environment
+            }
+            Self::Project => Safety::Project,
             Self::SetVariable { .. } | Self::UnsetVariable { .. } => Safety::Shell,
             Self::System => Safety::System,
             Self::Inspect | Self::Manual => Safety::Advice,
@@ -114,9 +147,11 @@ impl Step {
         Self::new(description, Some(format!("unset {name}")), Action::UnsetVariable { name: name.into() })
     }
 
-    pub fn link(description: &str, targets: Vec<String>, folder: &str) -> Self {
-        let words = ["ln", "-s"].into_iter().chain(targets.iter().map(String::as_str));
-        let line = format!("{} {}", command(words), quote(&format!("{folder}/")));
+    pub fn link(targets: Vec<String>, folder: &str) -> Self {
+        let word = |target: &String| quote(target) + if target.ends_with('/') { "*.so.*" } else { "" };
+        let words: Vec<String> = targets.iter().map(word).collect();
+        let line = format!("ln -s {} {}", words.join(" "), quote(&format!("{folder}/")));
+        let description = "Link the libraries into a folder that is searched";
         Self::new(description, Some(line), Action::Link { targets, folder: folder.into() })
     }
 }

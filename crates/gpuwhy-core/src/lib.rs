@@ -4,6 +4,7 @@
 pub mod advice;
 pub mod data;
 pub mod devices;
+pub mod envs;
 pub mod facts;
 pub mod fix;
 pub mod frameworks;
@@ -13,6 +14,7 @@ pub mod plan;
 pub mod privacy;
 pub mod report;
 pub mod rules;
+pub mod shell;
 pub mod snapshot;
 pub mod text;
 pub mod version;

@@ -21,6 +21,8 @@ pub struct Report {
     pub frameworks: Vec<FrameworkReport>,
     /// Root cause first.
     pub findings: Vec<Finding>,
+    /// The fixes of all the errors as one plan. `gpuwhy fix` takes the steps that stay inside the environment.
+    pub plan: Fix,
     /// One line for each area that was examined.
     pub checks: Vec<Check>,
 }

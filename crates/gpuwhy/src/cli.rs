@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use gpuwhy_core::facts::FrameworkName;
-use gpuwhy_core::judge::{AssumedDriver, AssumedGpu};
+use gpuwhy_core::judge::{AssumedDriver, AssumedGpu, Assumption};
 
 /// Will my ML framework use the GPU? If not, why, and what do I type to fix it?
 #[derive(Parser)]
@@ -41,6 +41,10 @@ impl Cli {
 pub enum Command {
     /// Tell whether this environment will use the GPU, and if not, why (the default)
     Check(Check),
+    /// Make this environment use the GPU: show a plan, ask, apply it and check again
+    Fix(Fix),
+    /// List every Python environment with its verdict
+    Envs(Envs),
     /// List the GPUs: their numbers, whether CUDA sees them, and who holds their memory
     Devices(Devices),
     /// List the CUDA libraries that each framework loads, and the copies that lose
@@ -58,6 +62,52 @@ pub enum Command {
 pub struct Check {
     #[command(flatten)]
     pub source: Source,
+    #[command(flatten)]
+    pub assume: Assume,
+}
+
+#[derive(Args)]
+pub struct Fix {
+    #[command(flatten)]
+    pub live: Live,
+    /// Print the plan's commands, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Apply the plan without asking
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Take back the last fix
+    #[arg(long, conflicts_with_all = ["install", "framework"])]
+    pub undo: bool,
+    /// Add a framework that is not there yet (may be repeated)
+    #[arg(long, value_name = "NAME", value_parser = framework(), ignore_case = true)]
+    pub install: Vec<FrameworkName>,
+    /// Only this framework (may be repeated)
+    #[arg(long, value_name = "NAME", value_parser = framework(), ignore_case = true)]
+    pub framework: Vec<FrameworkName>,
+    /// Use only the installer's own index, even if that means another release than PyTorch's index would allow
+    #[arg(long)]
+    pub default_index: bool,
+    #[command(flatten)]
+    pub assume: Assume,
+}
+
+#[derive(Args)]
+pub struct Envs {
+    #[command(flatten)]
+    pub assume: Assume,
+    #[command(flatten)]
+    pub limit: Limit,
+}
+
+impl From<Assume> for Assumption {
+    fn from(flags: Assume) -> Self {
+        Self { gpu: flags.assume_gpu, driver: flags.assume_driver }
+    }
+}
+
+#[derive(Args, Clone)]
+pub struct Assume {
     /// Judge for this GPU: a product ("RTX 4090", H100) or a compute capability (8.6)
     #[arg(long, value_name = "GPU")]
     pub assume_gpu: Option<AssumedGpu>,
@@ -100,6 +150,9 @@ pub struct Source {
     /// Read a snapshot instead of this machine ("-" for standard input)
     #[arg(long, value_name = "FILE", conflicts_with = "python")]
     pub from: Option<PathBuf>,
+    /// A running Python, such as a notebook's kernel, with the libraries and variables that it has
+    #[arg(long, conflicts_with_all = ["python", "from"])]
+    pub pid: Option<u32>,
 }
 
 #[derive(Args)]

@@ -5,6 +5,7 @@ mod cli;
 pub mod collect;
 mod commands;
 mod present;
+mod repair;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -48,3 +48,10 @@ fn a_layout_that_is_not_understood_gives_no_answer() {
         assert_ne!(read(&bytes), read(&whole));
     }
 }
+
+#[test]
+fn kernels_for_one_architecture_do_not_outvote_the_ordinary_ones() {
+    let (special, ordinary) = (container(&[(2, 90, 0x10_0000)]), container(&[(2, 75, 0), (2, 80, 0)]));
+    assert_eq!(read(&[special.repeat(300), ordinary.repeat(200)].concat()).as_deref(), Some("7.5 8.0; "));
+    assert_eq!(read(&[special.repeat(300), ordinary].concat()).as_deref(), Some("9.0a; "));
+}

@@ -1,8 +1,11 @@
 //! The steps that several causes share.
 
-pub mod packages;
+pub mod builds;
+pub mod hooks;
+pub mod installer;
 pub mod search_path;
 pub mod system;
+pub mod wheels;
 
 use crate::fix::{Step, command};
 use crate::judge::Case;

@@ -1,10 +1,12 @@
 //! Ways to make the loader find the right copy of a library.
 
+use super::hooks;
+use crate::data::catalogue::find;
 use crate::data::libraries::{is_cuda, stem, wheel};
 use crate::facts::FoundBy;
-use crate::fix::{Action, Step, command};
+use crate::fix::{Action, Fix, Step, command};
 use crate::judge::Case;
-use crate::judge::libraries::LibraryFault;
+use crate::judge::libraries::{LibraryFault, best};
 use crate::text::{file_name, is_inside, parent, unique};
 
 const PATH: &str = "LD_LIBRARY_PATH";
@@ -47,8 +49,25 @@ pub fn remove(case: &Case, path: &str, found_by: &FoundBy) -> Option<Step> {
     }
 }
 
-/// Makes libraries that are off the path findable: by links inside the environment, which last, or else by a variable.
-pub fn expose(case: &Case, faults: &[&LibraryFault]) -> Vec<Step> {
+/// A hook that loads these copies, with those that they need from the same folders. `by_variable` is the other way.
+fn lasting(case: &Case, copies: &[&str], whole: bool, by_variable: Vec<Step>) -> Fix {
+    let goes_with = |copy: &str, other: &str| {
+        let (own, name) = (file_name(copy), file_name(other));
+        let part = whole && wheel(own) == wheel(name) && !name.contains("alt.") && name.split('.').count() <= 4;
+        let needed = matches!((stem(own), stem(name)), ("cusparse", "nvJitLink") | ("nvrtc", "nvrtc-builtins"));
+        parent(copy) == parent(other) && (part || needed)
+    };
+    let others = case.facts.copies.iter().filter(|other| other.usable).map(|other| other.path.as_str());
+    let paths = copies.iter().copied().chain(others.filter(|other| copies.iter().any(|copy| goes_with(copy, other))));
+    let possible = case.install.filter(|_| copies.iter().all(|copy| is_cuda(file_name(copy))));
+    match possible.and_then(|install| hooks::preload(case, install.name, paths.map(str::to_owned).collect())) {
+        Some(hook) => Fix { otherwise: by_variable, ..Fix::new(vec![hook]) },
+        None => Fix::new(by_variable),
+    }
+}
+
+/// Makes libraries that are off the path findable: by links or a hook inside the environment, or else by a variable.
+pub fn expose(case: &Case, faults: &[&LibraryFault]) -> Fix {
     let copies: Vec<&str> = faults.iter().filter_map(|fault| fault.better).collect();
     if let Some(folder) = link_folder(case, faults, &copies) {
         // A library looks for its own parts beside the name by which it was opened, so they are linked with it.
@@ -61,7 +80,7 @@ pub fn expose(case: &Case, faults: &[&LibraryFault]) -> Vec<Step> {
             case.facts.copies.iter().any(|other| parent(&other.path) == folder && other.name == file_name(path))
         };
         let targets = unique(siblings.filter(|path| !taken(path))).into_iter().map(str::to_owned).collect();
-        return vec![Step::link(&format!("Link it into a folder that {} does search", case.title()), targets, folder)];
+        return Fix::new(vec![Step::link(targets, folder)]);
     }
     // A file that has only its long name needs the short one, which is what programs ask for.
     let unnamed = faults.iter().filter_map(|fault| fault.better.filter(|path| file_name(path) != fault.name));
@@ -71,13 +90,21 @@ pub fn expose(case: &Case, faults: &[&LibraryFault]) -> Vec<Step> {
             Step::new("Make the missing links", Some(command(["sudo", "ldconfig", "-n", folder])), Action::System)
         })
         .collect();
-    steps.push(prepend(case, copies.into_iter().map(parent).collect()));
-    steps
+    steps.push(prepend(case, copies.iter().map(|copy| parent(copy)).collect()));
+    // What a framework opens only once these have loaded is off the path too.
+    let release = case.install.and_then(|install| find(install.name, &install.release()?, install.cuda()?.major()));
+    let seen = |name: &str| {
+        faults.iter().any(|fault| fault.name == name)
+            || case.install.is_some_and(|install| install.loading.libraries.iter().any(|one| one.file.name == name))
+    };
+    let later = release.iter().flat_map(|release| &release.sonames).filter(|name| !seen(name));
+    let later = later.filter_map(|name| best(case.facts.copies.iter().filter(|copy| copy.name == *name)));
+    lasting(case, &copies.iter().copied().chain(later.map(|copy| &*copy.path)).collect::<Vec<_>>(), false, steps)
 }
 
 /// A searched folder of NVIDIA's wheels, if the copies are in such folders too: their RUNPATHs need the same depth.
 fn link_folder<'a>(case: &Case, faults: &[&LibraryFault<'a>], copies: &[&str]) -> Option<&'a str> {
-    let prefix = &case.python()?.prefix;
+    let prefix = &case.python().filter(|python| !python.system_managed)?.prefix;
     let root = |folder: &str| parent(parent(folder)).to_owned();
     let suits = |folder: &&str| {
         let searched_by_all =
@@ -100,7 +127,7 @@ fn link_folder<'a>(case: &Case, faults: &[&LibraryFault<'a>], copies: &[&str]) -
 }
 
 /// Makes the good copies win over those that are found first.
-pub fn unshadow(case: &Case, faults: &[&LibraryFault]) -> Vec<Step> {
+pub fn unshadow(case: &Case, faults: &[&LibraryFault]) -> Fix {
     let libraries = case.install.map_or(&[][..], |install| &install.loading.libraries);
     let (mut front, mut dropped, mut steps) = (Vec::new(), Vec::new(), Vec::new());
     for fault in faults {
@@ -130,5 +157,8 @@ pub fn unshadow(case: &Case, faults: &[&LibraryFault]) -> Vec<Step> {
         let kept = entries(case, PATH).into_iter().filter(|entry| !dropped.contains(entry));
         steps.push(set(description, PATH, front.into_iter().chain(kept).collect()));
     }
-    steps
+    // No hook runs before what the process starts with.
+    let early = |fault: &&LibraryFault| matches!(fault.culprit, Some((_, Some(FoundBy::Preload | FoundBy::Startup))));
+    let copies = faults.iter().filter(|_| !faults.iter().any(early)).filter_map(|fault| fault.better);
+    lasting(case, &copies.collect::<Vec<_>>(), true, steps)
 }

@@ -48,6 +48,22 @@ pub fn wheel(name: &str) -> Option<&'static str> {
     LIBRARIES.iter().find(|(stem, ..)| *stem == family).map(|(_, wheel, _)| *wheel)
 }
 
+/// The folder under `nvidia` of the wheel that ships a library.
+pub fn wheel_folder(name: &str, cuda_major: u32) -> String {
+    match wheel(name).unwrap_or_default() {
+        own @ ("cudnn" | "nccl" | "nvshmem" | "cusparselt") => own.into(),
+        _ if cuda_major >= 13 => format!("cu{cuda_major}"),
+        other => other.replace('-', "_"),
+    }
+}
+
+/// A rank by which each library comes after those that it links to or opens.
+pub fn load_order(name: &str) -> usize {
+    const FIRST: &str = "nvJitLink cudart nvrtc-builtins nvrtc cublasLt cublas cusparse cudnn_graph cudnn_ops \
+        cudnn_ops_infer cudnn_ops_train cudnn_cnn_infer cudnn_adv_infer";
+    FIRST.split(' ').position(|first| first == stem(name)).unwrap_or(usize::MAX)
+}
+
 /// Whether a file is a CUDA library or the driver's.
 pub fn is_cuda(name: &str) -> bool {
     wheel(name).is_some() || name.starts_with("libcuda.so")
@@ -75,6 +91,7 @@ pub fn soname(stem: &str, (major, minor): (u32, u32)) -> String {
         _ if (major, minor) <= (10, 0) => format!("{major}.{minor}"),
         ("cudart" | "cupti", 10) | ("cupti", 11) => format!("{major}.{minor}"),
         ("cudart", 11) => "11.0".into(),
+        ("nvrtc", 11) => format!("11.{}", minor.min(2)),
         ("curand", _) | (_, 10) => "10".into(),
         ("cusolver", 11) if minor == 0 => "10".into(),
         ("cusolver", 11) => "11".into(),

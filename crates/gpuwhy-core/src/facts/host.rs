@@ -8,6 +8,9 @@ use crate::version::DriverVersion;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Host {
     pub kernel: String,
+    /// As `uname -m` names it.
+    #[serde(default)]
+    pub processor: String,
     /// `ID` and then `ID_LIKE` of `os-release`.
     pub distribution: Vec<String>,
     pub container: bool,

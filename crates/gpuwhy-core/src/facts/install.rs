@@ -16,6 +16,8 @@ pub enum FrameworkName {
     Keras,
     Torch,
     Jax,
+    Onnxruntime,
+    Cupy,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -30,6 +30,8 @@ pub enum FoundBy {
     Preload,
     /// A `.pth` file or `sitecustomize` had loaded it.
     Startup,
+    /// The running process has it.
+    Process,
     Rpath {
         of: String,
     },
@@ -50,6 +52,7 @@ impl FoundBy {
             Self::Path => "its full path".into(),
             Self::Preload => "LD_PRELOAD".into(),
             Self::Startup => "Python's start-up code".into(),
+            Self::Process => "what the process has loaded".into(),
             Self::Rpath { of } => format!("the RPATH of {}", file_name(of)),
             Self::LibraryPath { .. } => "LD_LIBRARY_PATH".into(),
             Self::Runpath { of } => format!("the RUNPATH of {}", file_name(of)),

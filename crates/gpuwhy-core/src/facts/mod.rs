@@ -72,6 +72,12 @@ pub struct Facts {
     pub copies: Vec<LibraryFile>,
     /// The `nvcc` on `PATH`.
     pub nvcc: Option<Tool>,
+    #[serde(default)]
+    pub installers: Installers,
+    #[serde(default)]
+    pub neighbours: Vec<Neighbour>,
+    #[serde(default)]
+    pub running: Option<Running>,
 }
 
 impl Facts {

@@ -17,6 +17,72 @@ pub struct Python {
     pub path: Vec<String>,
     /// What `import NAME` would reach, for the names in `frameworks::MODULES`.
     pub modules: BTreeMap<String, Module>,
+    /// Whether it belongs to the operating system, or to a tool that has marked it as not to be installed into.
+    #[serde(default)]
+    pub system_managed: bool,
+    #[serde(default)]
+    pub project: Option<Project>,
+    /// The libraries that a hook of `gpuwhy fix` loads before each module.
+    #[serde(default)]
+    pub preloads: BTreeMap<String, Vec<String>>,
+}
+
+impl Python {
+    /// The folder that packages are installed into.
+    pub fn site(&self) -> Option<&str> {
+        let own = |entry: &&String| crate::text::is_inside(entry, &self.prefix) && entry.ends_with("-packages");
+        self.path.iter().find(own).map(String::as_str)
+    }
+}
+
+/// The project whose lock file decides what the environment holds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Project {
+    pub lock: Lock,
+    /// `None` where the environment is kept apart from it.
+    pub folder: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Lock {
+    Uv,
+    Poetry,
+    Pixi,
+}
+
+/// The installers that are at hand, besides the environment's own pip.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Installers {
+    pub uv: bool,
+    /// conda, mamba or micromamba.
+    pub conda: Option<String>,
+}
+
+/// Another environment that bears on this one's verdict.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Neighbour {
+    pub python: String,
+    pub tie: Tie,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Tie {
+    /// The `pip` on `PATH` installs into it.
+    Pip,
+    /// Jupyter's default kernel runs it.
+    Kernel,
+    /// It has frameworks that get the GPU, each with its title.
+    Works { frameworks: Vec<(super::FrameworkName, String)> },
+}
+
+/// The running process that is being judged.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Running {
+    pub pid: u32,
+    /// Libraries of its own that have been removed or replaced, and hooks that have been written, since it started.
+    pub outdated: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -79,7 +79,13 @@ fn checks_libraries(install: &Install, variables: &Variables) -> bool {
     install.has(Habit::ChecksLibraries) && variables.get("JAX_SKIP_CUDA_CONSTRAINTS_CHECK").is_none_or(String::is_empty)
 }
 
-fn cuda_plan(site: &Site, backend: &Backend, checks: bool, cudnn: Option<&Version>) -> Vec<Open> {
+/// Whether it calls the CUDA runtime before it lists a device. Earlier releases get that far on the driver alone.
+fn starts_runtime(install: &Install) -> bool {
+    install.since(0, 8)
+}
+
+fn cuda_plan(site: &Site, backend: &Backend, install: &Install, cudnn: Option<&Version>) -> Vec<Open> {
+    let (checks, starts_runtime) = (checks_libraries(install, site.variables), starts_runtime(install));
     let mut plan = Vec::new();
     for line in backend.source.lines().filter(|line| line.trim_start().starts_with("_load(")) {
         if let [wheel, names @ ..] = literals(line).as_slice() {
@@ -108,7 +114,7 @@ fn cuda_plan(site: &Site, backend: &Backend, checks: bool, cudnn: Option<&Versio
     }
     plan.push(Open::new(&backend.library, Need::Listing));
     plan.push(Open::new(LIBCUDA, Need::Nothing).by(&backend.library));
-    plan.extend(opens(&backend.library, &["cudart"], Need::Start));
+    plan.extend(opens(&backend.library, &["cudart"], if starts_runtime { Need::Start } else { Need::Work }));
     plan.extend(opens(&backend.library, &["cudnn", "cublas"], Need::Work));
     plan.extend(opens(&backend.library, &["cufft"], Need::Feature));
     if let Some(solver) = module("_solver") {
@@ -221,7 +227,7 @@ impl Framework for Jax {
                 ];
                 install.habits.extend(habits.into_iter().filter_map(|(habit, found)| found.then_some(habit)));
                 let cudnn = oldest_cudnn(backend.package);
-                plan.extend(cuda_plan(site, &backend, checks_libraries(&install, site.variables), cudnn.value()));
+                plan.extend(cuda_plan(site, &backend, &install, cudnn.value()));
                 let major = backend.cuda.0;
                 install.build = Build::Cuda { cuda: Some(BuildCuda(Version::of(&[major]))), cudnn };
                 if is_plugin {
@@ -260,7 +266,7 @@ impl Framework for Jax {
         Reactions {
             fallback,
             no_device,
-            old_driver: start,
+            old_driver: if starts_runtime(install) { start } else { Effect::FailsOnWork },
             floor: Some((Capability::sm(35), start)),
             no_libdevice: Some(Effect::FailsOnWork),
             no_ptxas: (!install.has(Habit::AssemblesInProcess)).then_some(Effect::FailsOnWork),
@@ -312,6 +318,10 @@ impl Framework for Jax {
     fn oldest_accepted(&self, install: &Install, variables: &Variables, library: &LibraryFile) -> Option<Version> {
         let checked = ["cudart", "cublas", "cusparse"].contains(&stem(&library.name)) && install.cuda()?.major() >= 12;
         (checked && checks_libraries(install, variables)).then(|| Version::of(&[12, 1]))
+    }
+
+    fn finds_wheels(&self, _: &Version) -> bool {
+        true
     }
 
     fn with_libraries(&self, release: Option<&str>, cuda_major: Option<u32>) -> Option<String> {

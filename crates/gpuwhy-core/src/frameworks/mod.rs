@@ -1,7 +1,9 @@
 //! One file for each framework: how to read its build, its load plan, how it reacts to faults, and how to install it.
 
+mod cupy;
 mod jax;
 mod keras;
+mod onnxruntime;
 mod site;
 pub mod source;
 mod tensorflow;
@@ -32,6 +34,8 @@ pub const MODULES: &[&str] = &[
     "jax_cuda12_plugin",
     "jax_cuda13_plugin",
     "jax_cuda14_plugin",
+    "onnxruntime",
+    "cupy",
     "nvidia",
     "numpy",
     "pip",
@@ -143,14 +147,29 @@ pub trait Framework: Sync {
     /// What to ask an installer for, to get this release with its CUDA libraries. `None` if no wheel brings them.
     fn with_libraries(&self, release: Option<&str>, cuda_major: Option<u32>) -> Option<String>;
 
+    /// What to install with a release whose own requirements are too loose.
+    fn pins(&self, _release: &Version) -> Vec<&'static str> {
+        Vec::new()
+    }
+
+    /// Whether a release finds all of NVIDIA's wheels by itself. If not, the catalogue says which it does find.
+    fn finds_wheels(&self, _release: &Version) -> bool {
+        false
+    }
+
+    /// How a program can make it find wheels that it does not search.
+    fn own_way_to_wheels(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Why running from PTX on this GPU is known, or feared, to go wrong.
-    fn ptx_trouble(&self, _install: &Install, _gpu: Capability) -> Option<(Effect, &'static str)> {
+    fn ptx_trouble(&self, _release: &Version, _gpu: Capability) -> Option<(Effect, &'static str)> {
         None
     }
 }
 
 impl FrameworkName {
-    pub const ALL: [Self; 4] = [Self::Tensorflow, Self::Torch, Self::Jax, Self::Keras];
+    pub const ALL: [Self; 6] = [Self::Tensorflow, Self::Torch, Self::Jax, Self::Keras, Self::Onnxruntime, Self::Cupy];
 
     pub fn framework(self) -> &'static dyn Framework {
         match self {
@@ -158,6 +177,8 @@ impl FrameworkName {
             Self::Keras => &keras::Keras,
             Self::Torch => &torch::Torch,
             Self::Jax => &jax::Jax,
+            Self::Onnxruntime => &onnxruntime::OnnxRuntime,
+            Self::Cupy => &cupy::CuPy,
         }
     }
 
@@ -168,6 +189,8 @@ impl FrameworkName {
             Self::Keras => "keras",
             Self::Torch => "torch",
             Self::Jax => "jax",
+            Self::Onnxruntime => "onnxruntime",
+            Self::Cupy => "cupy",
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::Inspection;
 use crate::facts::{Build, Companion, FrameworkName, HiddenCopy, Install, Module, Package, Python, Role, Variables};
+use crate::plan::{Need, Open};
 use crate::text::{file_name, parent};
 
 /// Read access to the machine, lent by the collector.
@@ -13,6 +14,8 @@ pub trait Files: Sync {
     fn list(&self, folder: &str) -> Vec<String>;
     /// The libraries that a shared object links to.
     fn needed(&self, path: &str) -> Option<Vec<String>>;
+    /// Whether a file has the size that the package recorded for it.
+    fn is_as_recorded(&self, package: &Package, path: &str) -> bool;
 }
 
 pub struct Site<'a> {
@@ -38,6 +41,8 @@ impl Site<'_> {
                 Install::new(name, folder, Some(package.version.clone()), Build::Empty).into()
             }
         };
+        let hooked = self.python.preloads.get(name.module()).into_iter().flatten();
+        inspection.plan.splice(..0, hooked.map(|path| Open::new(path, Need::Import).into()));
         let install = &mut inspection.install;
         for entry in &self.python.path {
             let folder = format!("{entry}/{}", name.module());

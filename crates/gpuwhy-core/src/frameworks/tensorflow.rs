@@ -3,8 +3,8 @@
 
 use super::source::{cudnn_header_version, defined, keyed};
 use super::{Framework, Inspection, Reactions, Setting, SettingKind, Site, xla};
+use crate::data::catalogue::tensorflow_cudnn;
 use crate::data::libraries::{LIBCUDA, soname, stem, suffix};
-use crate::data::releases::tensorflow_cudnn;
 use crate::facts::{Build, Companion, Fact, FrameworkName, Install, Role};
 use crate::fix::Step;
 use crate::judge::{Case, Effect};
@@ -238,8 +238,13 @@ impl Framework for TensorFlow {
         }
     }
 
-    fn ptx_trouble(&self, install: &Install, gpu: Capability) -> Option<(Effect, &'static str)> {
-        match install.release()?.pair() {
+    fn pins(&self, release: &Version) -> Vec<&'static str> {
+        let pins = [((2, 18), "numpy<2"), ((2, 9), "protobuf<3.21")];
+        pins.into_iter().filter(|(until, _)| release.pair() < *until).map(|(_, pin)| pin).collect()
+    }
+
+    fn ptx_trouble(&self, release: &Version, gpu: Capability) -> Option<(Effect, &'static str)> {
+        match release.pair() {
             _ if gpu.major != 12 => None,
             (2, 16..=21) => Some((
                 Effect::FailsOnWork,

@@ -150,6 +150,10 @@ impl Framework for Torch {
         Reactions { no_device: effect, old_driver: effect, ..Reactions::default() }
     }
 
+    fn finds_wheels(&self, _: &Version) -> bool {
+        true
+    }
+
     fn with_libraries(&self, release: Option<&str>, _: Option<u32>) -> Option<String> {
         Some(release.map_or("torch".into(), |release| format!("torch=={release}")))
     }

@@ -1,7 +1,7 @@
 //! What a rule is given, and what it gives back.
 
 use super::libraries::{self, Kind, LibraryFault};
-use super::{Assumption, Effect, Machine, Trouble};
+use super::{Effect, Machine, Options, Trouble};
 use crate::data::libraries::LIBCUDA;
 use crate::facts::{Build, Facts, FrameworkName, Install, Python};
 use crate::fix::{Fix, Step};
@@ -12,6 +12,7 @@ use crate::report::{Area, Severity};
 /// One framework on one machine. With no framework installed there is one case all the same, for the machine.
 pub struct Case<'a> {
     pub facts: &'a Facts,
+    pub options: &'a Options,
     pub install: Option<&'a Install>,
     pub machine: Machine<'a>,
     pub reactions: Reactions,
@@ -19,10 +20,11 @@ pub struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    pub fn new(facts: &'a Facts, install: Option<&'a Install>, assumption: &Assumption) -> Self {
+    pub fn new(facts: &'a Facts, install: Option<&'a Install>, options: &'a Options) -> Self {
         let libcuda = install.and_then(|install| install.libcuda.as_ref()).unwrap_or(&facts.driver.libcuda);
-        let machine = Machine::new(facts, libcuda, assumption);
-        let mut case = Self { facts, install, machine, reactions: Reactions::default(), libraries: Vec::new() };
+        let machine = Machine::new(facts, libcuda, &options.assumption);
+        let mut case =
+            Self { facts, options, install, machine, reactions: Reactions::default(), libraries: Vec::new() };
         if let Some(install) = install {
             case.reactions = install.name.framework().reactions(install, &case);
             case.libraries = libraries::classify(facts, install, &case.reactions);
@@ -94,7 +96,9 @@ impl<'a> Case<'a> {
 
     /// An installed framework that Keras could run on, a CUDA build if there is one.
     pub fn usable_backend(&self) -> FrameworkName {
-        let backends = self.facts.frameworks.iter().filter(|install| install.name != FrameworkName::Keras);
+        let backends = self.facts.frameworks.iter().filter(|install| {
+            [FrameworkName::Tensorflow, FrameworkName::Torch, FrameworkName::Jax].contains(&install.name)
+        });
         backends
             .min_by_key(|install| install.cuda().is_none())
             .map_or(FrameworkName::Tensorflow, |install| install.name)
@@ -152,6 +156,10 @@ impl Fault {
 
     pub fn fix(self, steps: impl IntoIterator<Item = Step>) -> Self {
         Self { fix: Fix::new(steps.into_iter().collect()), ..self }
+    }
+
+    pub fn with(self, fix: Fix) -> Self {
+        Self { fix, ..self }
     }
 
     pub fn otherwise(mut self, steps: impl IntoIterator<Item = Step>) -> Self {

@@ -73,7 +73,7 @@ fn is_own(install: &Install, failure: &Failure) -> bool {
     let name = file_name(&failure.name);
     let by_path = failure.name.contains('/') && !libraries::is_cuda(name);
     let recorded = install.files.damaged.iter().any(|file| file_name(&file.path) == name);
-    let named = ["libtensorflow", "lib_pywrap", "libtorch", "libc10", "libshm", "libjax"]
+    let named = ["libtensorflow", "lib_pywrap", "libtorch", "libc10", "libshm", "libjax", "libonnxruntime"]
         .iter()
         .any(|own| name.starts_with(own));
     match &failure.problem {
@@ -84,7 +84,7 @@ fn is_own(install: &Install, failure: &Failure) -> bool {
 }
 
 /// The environment's own copies come before the system's.
-fn best<'a>(copies: impl Iterator<Item = &'a LibraryFile>) -> Option<&'a LibraryFile> {
+pub fn best<'a>(copies: impl Iterator<Item = &'a LibraryFile>) -> Option<&'a LibraryFile> {
     copies.filter(|copy| copy.usable).min_by_key(|copy| (copy.package.is_none(), std::cmp::Reverse(&copy.version)))
 }
 
@@ -160,7 +160,7 @@ fn load_fault<'a>(
 /// A library that loads, but is a version that the framework will turn down.
 fn version_fault<'a>(
     facts: &'a Facts,
-    install: &Install,
+    install: &'a Install,
     reactions: &Reactions,
     library: &'a Library,
 ) -> Option<LibraryFault<'a>> {
@@ -176,11 +176,20 @@ fn version_fault<'a>(
         },
     };
     let fits = |file: &LibraryFile| {
-        Some(file.version.as_ref()?).map(|v| v.major() == oldest.major() && v.pair() >= oldest.pair())
+        Some(file.version.as_ref()?).map(|v| {
+            (v.major() == oldest.major() || !stem(&file.name).starts_with("cudnn")) && v.pair() >= oldest.pair()
+        })
     };
     if fits(file) != Some(false) {
         return None;
     }
+    // cuDNN's version is that of the part that it opens, which may have come from another folder.
+    let parts = ["cudnn_graph", "cudnn_ops_infer"].iter().filter(|_| stem(&file.name) == "cudnn");
+    let stray = parts
+        .filter_map(|part| install.loading.library(part))
+        .find(|part| parent(&part.file.real) != parent(&file.real));
+    let library = stray.unwrap_or(library);
+    let file = &library.file;
     let better = best(facts.copies.iter().filter(|copy| copy.name == file.name && fits(copy) == Some(true)));
     let mut fault =
         LibraryFault::new(if better.is_some() { Kind::Shadowed } else { Kind::WrongVersion }, &file.name, effect);

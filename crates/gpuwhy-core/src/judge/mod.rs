@@ -6,6 +6,7 @@ mod checks;
 mod effect;
 pub mod libraries;
 pub mod machine;
+mod repair;
 
 pub use assume::{AssumedDriver, AssumedGpu, Assumption};
 pub use case::{Case, Fault};
@@ -22,6 +23,10 @@ pub struct Options {
     pub assumption: Assumption,
     /// The frameworks to judge. Empty for all.
     pub only: Vec<FrameworkName>,
+    /// Frameworks that the plan is to add.
+    pub install: Vec<FrameworkName>,
+    /// Whether to choose only builds that the installer's own index has.
+    pub default_index: bool,
 }
 
 /// A case with the rules' results.
@@ -167,7 +172,9 @@ fn headline(facts: &Facts, judged: &[Judged], only: &[FrameworkName]) -> String 
     match (sentences.is_empty(), facts.python.value()) {
         (false, _) => sentences.join("; "),
         (true, None) => "There is no working Python to check".into(),
-        (true, Some(_)) if only.is_empty() => "This Python has no TensorFlow, Keras, PyTorch or JAX".into(),
+        (true, Some(_)) if only.is_empty() => {
+            "This Python has no TensorFlow, Keras, PyTorch, JAX, ONNX Runtime or CuPy".into()
+        }
         (true, Some(_)) => {
             format!("This Python does not have {}", and_list(only.iter().map(|name| name.framework().title())))
         }
@@ -180,7 +187,7 @@ pub fn judge(facts: &Facts, options: &Options) -> Report {
         installs.push(None);
     }
     let mut judged: Vec<Judged> =
-        installs.into_iter().map(|install| run_rules(Case::new(facts, install, &options.assumption))).collect();
+        installs.into_iter().map(|install| run_rules(Case::new(facts, install, options))).collect();
     settle(&mut judged, &options.only);
     let frameworks: Vec<FrameworkReport> = judged
         .iter()
@@ -208,6 +215,7 @@ pub fn judge(facts: &Facts, options: &Options) -> Report {
         assumed: options.assumption.any(),
         frameworks,
         findings: findings(&judged),
+        plan: repair::plan(&judged),
         checks: checks::rows(facts, &judged, &options.assumption),
     }
 }

@@ -1,9 +1,9 @@
 use super::Cause;
-use crate::advice::{ask_framework, packages};
+use crate::advice::{ask_framework, builds, installer, wheels};
+use crate::data::catalogue::LAST_CUDNN_FOR_OLD_GPUS;
 use crate::data::gpus::{Support, support};
-use crate::data::releases::LAST_CUDNN_FOR_OLD_GPUS;
-use crate::facts::{Code, Fact, Gpu, Habit, Install};
-use crate::fix::Step;
+use crate::facts::{Build, Code, Fact, Gpu, Habit, Install};
+use crate::fix::{Fix, Step};
 use crate::judge::{Case, Effect, Fault};
 use crate::report::Area;
 use crate::version::Capability;
@@ -82,44 +82,45 @@ fn for_gpu(case: &Case, install: &Install, gpu: &Gpu, capability: Capability) ->
         (_, Some(Support::Compiled)) if no_jit => {
             (Effect::FailsOnWork, Some("`CUDA_DISABLE_PTX_JIT=1` forbids compiling its PTX".into()))
         }
-        (_, Some(Support::Compiled)) => match install.name.framework().ptx_trouble(install, capability) {
-            Some((effect, why)) => (effect, Some(format!("the driver has to compile its PTX: {why}"))),
-            None => return cudnn(case, install, &card, capability),
-        },
+        (_, Some(Support::Compiled)) => {
+            match install.release().and_then(|release| install.name.framework().ptx_trouble(&release, capability)) {
+                Some((effect, why)) => (effect, Some(format!("the driver has to compile its PTX: {why}"))),
+                None => return cudnn(case, install, &card, capability),
+            }
+        }
         _ => return cudnn(case, install, &card, capability),
     };
-    let step = packages::fitting_release(case, install).unwrap_or_else(|| {
-        let newest = code.and_then(|code| code.machine.last()).is_some_and(|arch| arch.capability < capability);
-        let direction = if newest {
-            "a newer release, a nightly build or NVIDIA's container"
-        } else {
-            "an older release with an older Python, or a build from source"
-        };
-        Step::manual(&format!(
-            "gpuwhy knows no release of {} for this GPU and this Python. Try {direction}",
-            case.title()
-        ))
-    });
     let fault = Fault::new(effect, format!("{} has no machine code for {card}", install.title()));
-    Some(fault.evidence(code.map(|code| format!("it has {}", describe(code)))).evidence(why).fix([step]))
+    Some(
+        fault
+            .evidence(code.map(|code| format!("it has {}", describe(code))))
+            .evidence(why)
+            .with(builds::replace(case, install.name)),
+    )
 }
 
 fn cudnn(case: &Case, install: &Install, card: &str, capability: Capability) -> Option<Fault> {
     let code = install.cudnn_code.value().filter(|code| support(code, capability, install.cuda()) == Support::None)?;
     let file = &install.loading.library("cudnn")?.file;
     let version = file.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
-    let wheel = packages::wheel_name("cudnn", install.cuda()?.major());
-    let step = match code.machine.first() {
-        Some(lowest) if capability < lowest.capability => packages::install(
-            case,
-            "Install the last cuDNN that has",
-            vec![format!("{wheel}=={LAST_CUDNN_FOR_OLD_GPUS}")],
-        ),
-        _ => Step::manual("Install a newer cuDNN of the same major version"),
+    let major = install.cuda()?.major();
+    let too_old = code.machine.first().is_some_and(|lowest| capability < lowest.capability);
+    let accepts =
+        matches!(&install.build, Build::Cuda { cudnn, .. } if cudnn.value().is_none_or(|own| own.pair() <= (9, 10)));
+    let pin = "Install the last cuDNN that has code for this GPU";
+    let fix = match file.package {
+        _ if !too_old || !accepts || major > 12 || capability.major < 5 => builds::replace(case, install.name),
+        None if installer::own_package(case).is_some_and(installer::by_conda) => {
+            Fix::new(vec![installer::conda_install(case, pin, vec!["cudnn>=9,<9.11".into()])])
+        }
+        _ => {
+            let requirement = format!("{}=={LAST_CUDNN_FOR_OLD_GPUS}", wheels::name("cudnn", major));
+            Fix::new(vec![installer::install(case, pin, vec![requirement])])
+        }
     };
     let fault = Fault::new(Effect::FailsOnWork, format!("cuDNN{version} has no code for {card}")).evidence([
         format!("{} has {}", file.path, describe(code)),
         "convolutions and recurrent layers will fail".into(),
     ]);
-    Some(fault.fix([step]))
+    Some(fault.with(fix))
 }

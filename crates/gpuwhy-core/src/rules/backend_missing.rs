@@ -1,5 +1,5 @@
 use super::Cause;
-use crate::advice::packages;
+use crate::advice::{builds, hooks};
 use crate::facts::{Build, FrameworkName};
 use crate::fix::Step;
 use crate::judge::{Case, Effect, Fault};
@@ -26,15 +26,9 @@ fn rule(case: &Case) -> Vec<Fault> {
     let fault =
         Fault::new(Effect::FailsAtImport, format!("Keras is set to run on `{backend}`, which is not installed"))
             .evidence([format!("that is {}{chosen_by}", if chosen_by.starts_with("the ") { "" } else { "set by " })]);
-    let add = wanted
-        .framework()
-        .with_libraries(None, None)
-        .map(|requirement| packages::install(case, "Install it", vec![requirement]));
     let other = Some(case.usable_backend()).filter(|name| install.since(3, 0) && case.facts.framework(*name).is_some());
-    vec![match other {
-        Some(other) => fault
-            .fix([Step::set_variable("Use the framework that is here", "KERAS_BACKEND", other.module())])
-            .otherwise(add),
-        None => fault.fix(add),
-    }]
+    let Some(other) = other else { return vec![fault.fix(builds::replace(case, wanted).steps)] };
+    let hook = hooks::keras_backend(case, other).filter(|_| chosen_by != "KERAS_BACKEND");
+    let variable = Step::set_variable("Use the framework that is here", "KERAS_BACKEND", other.module());
+    vec![fault.fix([hook.unwrap_or(variable)])]
 }

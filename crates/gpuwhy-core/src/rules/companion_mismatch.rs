@@ -3,7 +3,7 @@ use std::str::FromStr;
 use pep440_rs::{Version, VersionSpecifiers};
 
 use super::Cause;
-use crate::advice::{ask_framework, packages};
+use crate::advice::{ask_framework, installer};
 use crate::facts::{Companion, Install, Role};
 use crate::judge::{Case, Effect, Fault};
 use crate::report::{Area, Severity};
@@ -53,7 +53,7 @@ fn core(case: &Case, install: &Install, companion: &Companion) -> Option<Fault> 
     let requirement = together
         .filter(|_| name == "jaxlib" && install.cuda().is_some())
         .unwrap_or(format!("{name}{}", wanted.unwrap_or_default()));
-    Some(Fault::new(Effect::FailsAtImport, summary).fix([packages::install(
+    Some(Fault::new(Effect::FailsAtImport, summary).fix([installer::install(
         case,
         "Install a version that fits",
         vec![requirement],
@@ -75,7 +75,7 @@ fn plugin(case: &Case, install: &Install, companion: &Companion) -> Option<Fault
             companion.wanted.as_deref()?
         )])
         .evidence(["depending on the two versions, JAX raises, falls back to the CPU, or loses some operations"])
-        .fix([packages::install(case, "Install them together", vec![requirement])]);
+        .fix([installer::install(case, "Install them together", vec![requirement])]);
     Some(Fault { severity: Severity::Error, ..fault.otherwise(ask_framework(case)) })
 }
 
@@ -101,13 +101,9 @@ fn add_on(case: &Case, install: &Install, companion: &Companion) -> Option<Fault
                 .keeps_off_gpu()
                 .then(|| format!("`import {name}` fails; a program that never imports it is not affected")),
         );
-    let index = if ours.contains('+') { ", adding the `--index-url` that PyTorch came from" } else { "" };
+    let requirements = vec![format!("torch=={ours}"), name.clone()];
     Some(fault.fix([
-        packages::uninstall(case, "Remove it", vec![name.clone()]),
-        packages::install(
-            case,
-            &format!("Install the one for this PyTorch{index}"),
-            vec![format!("torch=={ours}"), name.clone()],
-        ),
+        installer::uninstall(case, "Remove it", vec![name.clone()]),
+        installer::install_from(case, "Install the one for this PyTorch", requirements, installer::index_of(ours)),
     ]))
 }

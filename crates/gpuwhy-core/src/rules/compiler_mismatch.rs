@@ -1,5 +1,5 @@
 use super::Cause;
-use crate::advice::packages;
+use crate::advice::{installer, wheels};
 use crate::data::gpus::first_cuda;
 use crate::fix::Step;
 use crate::judge::{Case, Effect, Fault};
@@ -36,8 +36,8 @@ fn too_old(case: &Case) -> Option<Fault> {
                 crate::fix::Action::Manual,
             ),
             None => {
-                let wheel = packages::wheel_name("cuda-nvcc", install.cuda()?.major().max(major));
-                packages::install(case, "Install a newer one", vec![format!("{wheel}>={major}.{minor}")])
+                let wheel = wheels::name("cuda-nvcc", install.cuda()?.major().max(major));
+                installer::install(case, "Install a newer one", vec![format!("{wheel}>={major}.{minor}")])
             }
         };
     let fault =

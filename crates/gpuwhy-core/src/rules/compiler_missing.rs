@@ -1,5 +1,6 @@
 use super::Cause;
-use crate::advice::packages;
+use crate::advice::{hooks, installer, wheels};
+use crate::facts::FrameworkName;
 use crate::fix::Step;
 use crate::judge::{Case, Fault};
 use crate::report::Area;
@@ -28,16 +29,20 @@ fn rule(case: &Case) -> Vec<Fault> {
     ];
     let Some(effect) = missing.iter().filter_map(|(_, effect)| *effect).min() else { return Vec::new() };
     let names = and_list(missing.iter().filter(|(_, effect)| effect.is_some()).map(|(name, _)| name));
-    let wheel = packages::wheel_name("cuda-nvcc", install.cuda().map_or(12, |cuda| cuda.major()));
-    let step = match (&compiler.elsewhere, case.facts.package(&wheel)) {
-        (Some(root), _) => {
+    let wheel = wheels::name("cuda-nvcc", install.cuda().map_or(12, |cuda| cuda.major()));
+    let unsearched = install.name == FrameworkName::Tensorflow && !install.since(2, 14);
+    let then = unsearched.then(|| hooks::wheel_toolkit(case)).flatten();
+    let steps = match (&compiler.elsewhere, case.facts.package(&wheel)) {
+        (Some(root), _) => vec![hooks::toolkit(case, root).unwrap_or_else(|| {
             let value = if root.contains(' ') { format!("\"{root}\"") } else { root.clone() };
             let flags =
                 format!("{} --xla_gpu_cuda_data_dir={value}", case.facts.variable("XLA_FLAGS").unwrap_or_default());
             Step::set_variable("Tell XLA where the toolkit is", "XLA_FLAGS", flags.trim_start())
+        })],
+        (None, Some(package)) => [installer::reinstall(case, package)].into_iter().chain(then).collect(),
+        (None, None) => {
+            [installer::install(case, "Install NVIDIA's compiler wheel", vec![wheel])].into_iter().chain(then).collect()
         }
-        (None, Some(package)) => packages::reinstall(case, package),
-        (None, None) => packages::install(case, "Install NVIDIA's compiler wheel", vec![wheel]),
     };
     let outcome = if effect.keeps_off_gpu() {
         "compiled steps fail: `jit`, and training with Keras"
@@ -46,5 +51,5 @@ fn rule(case: &Case) -> Vec<Fault> {
     };
     let fault = Fault::new(effect, format!("{}'s compiler, XLA, cannot find {names}", case.title()))
         .evidence([format!("it searched {}", compiler.searched.join(", ")), outcome.into()]);
-    vec![fault.fix([step])]
+    vec![fault.fix(steps)]
 }

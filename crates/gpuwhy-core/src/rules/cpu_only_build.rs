@@ -1,5 +1,5 @@
 use super::Cause;
-use crate::advice::packages;
+use crate::advice::{builds, installer};
 use crate::facts::{Build, FrameworkName};
 use crate::fix::{Action, Step, command};
 use crate::judge::{Case, Effect, Fault};
@@ -30,20 +30,20 @@ fn rule(case: &Case) -> Vec<Fault> {
         return vec![
             Fault::new(effect, format!("this {} has no GPU support", install.title()))
                 .evidence([why])
-                .fix(packages::gpu_build(case, install)),
+                .with(builds::replace(case, install.name)),
         ];
     };
     let entry = parent(&install.location);
     let entries: Vec<&str> = case.facts.variable("PYTHONPATH").map_or(Vec::new(), |value| value.split(':').collect());
     let rest: Vec<&str> = entries.iter().copied().filter(|other| other.trim_end_matches('/') != entry).collect();
-    let step = match packages::own_package(case) {
+    let step = match installer::own_package(case) {
         _ if rest.len() < entries.len() && rest.is_empty() => {
             Step::unset_variable("Take it off Python's path", "PYTHONPATH")
         }
         _ if rest.len() < entries.len() => {
             Step::set_variable("Take it off Python's path", "PYTHONPATH", &rest.join(":"))
         }
-        Some(package) => packages::uninstall(case, "Remove the copy that comes first", vec![package.name.clone()]),
+        Some(package) => installer::uninstall(case, "Remove the copy that comes first", vec![package.name.clone()]),
         None => Step::new(
             "Rename the copy that comes first",
             Some(command(["mv", "-n", &install.location, &format!("{}.cpu", install.location)])),

@@ -1,7 +1,8 @@
 use super::Cause;
-use crate::advice::{packages, search_path, system};
+use crate::advice::{builds, search_path, system};
 use crate::data::drivers;
 use crate::data::gpus::{self, Support};
+use crate::fix::{Fix, Safety};
 use crate::judge::{Case, Effect, Fault, Trouble};
 use crate::report::Area;
 
@@ -65,14 +66,17 @@ fn too_new_build(case: &Case) -> Option<Fault> {
     )
     .evidence(why)
     .evidence(needed.as_ref().map(|needed| format!("it needs driver {needed} or later")));
-    let older = packages::fitting_release(case, install);
+    let older = builds::replace(case, install.name);
     let last =
         gpu.and_then(gpus::last_driver).filter(|last| needed.as_ref().is_some_and(|needed| needed.major() > *last));
     Some(match last {
-        Some(last) => fault.evidence([format!("NVIDIA's last driver for this GPU is {last}")]).fix(older),
+        Some(last) => fault.evidence([format!("NVIDIA's last driver for this GPU is {last}")]).with(older),
         None => {
             let which = needed.map_or(" in its newest version".into(), |needed| format!(" {needed} or later"));
-            fault.fix(system::install_driver(case, &which)).otherwise(older)
+            let upgrade = Fix::new(system::install_driver(case, &which));
+            let avoids_it = matches!(older.safety, Safety::Environment | Safety::Project)
+                && older.steps.iter().all(|step| step.command.is_some());
+            fault.with(if avoids_it { Fix { otherwise: older.steps, replaces: true, ..upgrade } } else { upgrade })
         }
     })
 }

@@ -1,5 +1,5 @@
 use super::Cause;
-use crate::advice::{packages, search_path, system};
+use crate::advice::{installer, search_path, system, wheels};
 use crate::facts::{Libcuda, Problem, Reply};
 use crate::fix::{Step, command};
 use crate::judge::libraries::Kind;
@@ -30,14 +30,13 @@ fn rule(case: &Case) -> Vec<Fault> {
             .find(|copy| copy.path == path)
             .and_then(|copy| case.facts.package(copy.package.as_ref()?));
         let owner = recorded
-            .or(packages::wheel_package(case, fault.name)
-                .filter(|package| crate::text::is_inside(path, package.site())));
+            .or(wheels::installed(case, fault.name).filter(|package| crate::text::is_inside(path, package.site())));
         Some(
             match (
                 owner,
                 found_by.filter(|_| fault.better.is_some()).and_then(|rule| search_path::remove(case, path, rule)),
             ) {
-                (Some(package), _) => packages::reinstall(case, package),
+                (Some(package), _) => installer::reinstall(case, package),
                 (None, Some(step)) => step,
                 (None, None) => {
                     Step::inspect("Look at the file, and reinstall whatever put it there", command(["ls", "-lL", path]))

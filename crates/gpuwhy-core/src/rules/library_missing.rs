@@ -1,7 +1,7 @@
 use super::Cause;
-use crate::advice::{packages, system};
+use crate::advice::{installer, system, wheels};
 use crate::data::libraries::{LIBCUDA, is_cuda};
-use crate::fix::Step;
+use crate::fix::{Fix, Step};
 use crate::judge::libraries::Kind;
 use crate::judge::{Case, Fault, Trouble};
 use crate::report::Area;
@@ -44,20 +44,24 @@ fn framework(case: &Case) -> Option<Fault> {
     let (cuda, system): (Vec<&str>, Vec<&str>) = names.iter().partition(|name| is_cuda(name));
     // An installer does nothing for a wheel that it has on record, even if its files are gone.
     let (recorded, absent): (Vec<&str>, Vec<&str>) =
-        cuda.iter().partition(|name| packages::wheel_package(case, name).is_some());
+        cuda.iter().partition(|name| wheels::installed(case, name).is_some());
     let mut steps = unique(
         recorded
             .iter()
-            .filter_map(|name| packages::wheel_package(case, name))
-            .map(|package| packages::reinstall(case, package)),
+            .filter_map(|name| wheels::installed(case, name))
+            .map(|package| installer::reinstall(case, package)),
     );
+    let mut replaces = false;
     if !absent.is_empty() {
-        steps.extend(packages::libraries(case, case.install?, &absent));
+        let fix = wheels::libraries(case, case.install?, &absent);
+        (replaces, steps) = (fix.replaces, [steps, fix.steps].concat());
+    } else if !recorded.is_empty() {
+        steps.extend(wheels::after_reinstall(case, case.install?, &recorded));
     }
     if !system.is_empty() {
         steps.push(Step::manual(&format!("Install your distribution's package that has {}", code_list(&system))));
     }
     let verb = if names.len() == 1 { "is" } else { "are" };
     let summary = format!("{} needs {}, which {verb} not installed", case.install?.title(), code_list(&names));
-    Some(Fault::of_libraries(&faults, summary)?.fix(steps))
+    Some(Fault::of_libraries(&faults, summary)?.with(Fix { replaces, ..Fix::new(steps) }))
 }

@@ -28,9 +28,13 @@ fn rule(case: &Case) -> Vec<Fault> {
         code_list(faults.iter().map(|fault| fault.name)),
         case.title()
     );
+    let own_way = case.install.and_then(|install| install.name.framework().own_way_to_wheels());
     driver(case)
         .into_iter()
-        .chain(Fault::of_libraries(&faults, summary).map(|fault| fault.fix(search_path::expose(case, &faults))))
+        .chain(
+            Fault::of_libraries(&faults, summary)
+                .map(|fault| fault.evidence(own_way).with(search_path::expose(case, &faults))),
+        )
         .collect()
 }
 

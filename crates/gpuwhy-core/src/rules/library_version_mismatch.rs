@@ -1,7 +1,7 @@
 use super::Cause;
-use crate::advice::packages;
+use crate::advice::wheels;
 use crate::data::libraries::is_cuda;
-use crate::fix::Step;
+use crate::fix::{Fix, Step};
 use crate::judge::libraries::Kind;
 use crate::judge::{Case, Fault};
 use crate::report::Area;
@@ -24,9 +24,9 @@ fn rule(case: &Case) -> Vec<Fault> {
     let Some(install) = case.install else { return Vec::new() };
     let faults = case.library_faults(Kind::WrongVersion);
     let (cuda, system): (Vec<&str>, Vec<&str>) = faults.iter().map(|fault| fault.name).partition(|name| is_cuda(name));
-    let mut steps = if cuda.is_empty() { Vec::new() } else { packages::libraries(case, install, &cuda) };
+    let mut fix = if cuda.is_empty() { Fix::default() } else { wheels::libraries(case, install, &cuda) };
     if !system.is_empty() {
-        steps.push(Step::manual(&format!(
+        fix.steps.push(Step::manual(&format!(
             "Get a newer {} from conda or a newer system, or use an older release of {}",
             code_list(&system),
             case.title()
@@ -42,5 +42,5 @@ fn rule(case: &Case) -> Vec<Fault> {
         install.title(),
         code_list(faults.iter().map(|fault| fault.name))
     );
-    Vec::from_iter(Fault::of_libraries(&faults, summary).map(|fault| fault.fix(steps)))
+    Vec::from_iter(Fault::of_libraries(&faults, summary).map(|fault| fault.with(fix)))
 }

@@ -34,9 +34,11 @@ mod packages_conflict;
 mod ptx_compiled;
 mod python_unusable;
 mod release_untested;
+mod restart_needed;
 mod secure_boot;
 mod setting_ignored;
 mod stub_libcuda;
+mod wrong_environment;
 
 use serde::Serialize;
 
@@ -61,6 +63,7 @@ pub struct Cause {
 
 /// In the order in which findings of one severity are reported: the deepest cause first.
 pub const CAUSES: &[&Cause] = &[
+    &wrong_environment::CAUSE,
     &no_framework::CAUSE,
     &python_unusable::CAUSE,
     &no_gpu::CAUSE,
@@ -91,6 +94,7 @@ pub const CAUSES: &[&Cause] = &[
     &library_not_on_path::CAUSE,
     &compiler_missing::CAUSE,
     &compiler_mismatch::CAUSE,
+    &restart_needed::CAUSE,
     &gpu_not_requested::CAUSE,
     &setting_ignored::CAUSE,
     &build_not_judged::CAUSE,

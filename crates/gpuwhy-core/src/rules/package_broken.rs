@@ -1,6 +1,6 @@
 use super::Cause;
-use crate::advice::{ask_framework, packages};
-use crate::facts::Build;
+use crate::advice::{ask_framework, builds, installer};
+use crate::facts::{Build, FrameworkName};
 use crate::judge::libraries::Kind;
 use crate::judge::{Case, Effect, Fault};
 use crate::report::Area;
@@ -37,15 +37,18 @@ fn rule(case: &Case) -> Vec<Fault> {
         .evidence(libraries.iter().flat_map(|fault| fault.evidence.clone()))
         .evidence(listed.take(3).map(|file| format!("{} {}", file.path, file.why)))
         .evidence((files.damaged_count > 3).then(|| format!("{} files in all", files.damaged_count)));
+    if empty && !matches!(install.name, FrameworkName::Jax | FrameworkName::Keras) {
+        return vec![fault.with(builds::replace(case, install.name))];
+    }
     let owners =
         unique(files.damaged.iter().filter_map(|file| case.facts.package(&file.owner)).map(|package| &package.name));
     let mut steps: Vec<_> = owners
         .into_iter()
         .filter_map(|name| case.facts.package(name))
-        .map(|package| packages::reinstall(case, package))
+        .map(|package| installer::reinstall(case, package))
         .collect();
     if steps.is_empty() {
-        steps.extend(packages::own_package(case).map(|package| packages::reinstall(case, package)));
+        steps.extend(installer::own_package(case).map(|package| installer::reinstall(case, package)));
     }
     vec![fault.fix(steps).otherwise(ask_framework(case).filter(|_| effect == Effect::WorkUnknown))]
 }

@@ -1,5 +1,5 @@
 use super::Cause;
-use crate::advice::packages;
+use crate::advice::{builds, installer, wheels};
 use crate::facts::Build;
 use crate::judge::{Case, Effect, Fault};
 use crate::report::Area;
@@ -8,7 +8,8 @@ use crate::text::code_list;
 pub const CAUSE: Cause = Cause {
     id: "packages-conflict",
     title: "Two packages have written to the same files",
-    meaning: "`tensorflow`, `tensorflow-cpu` and `tensorflow-gpu` all install the same folder, as do NVIDIA's cuDNN wheels \
+    meaning: "`tensorflow`, `tensorflow-cpu` and `tensorflow-gpu` all install the same folder, as do `onnxruntime` \
+        and `onnxruntime-gpu`, and NVIDIA's cuDNN wheels \
         for two CUDA versions. The one installed last wins, `pip list` shows both, and `pip check` sees nothing \
         wrong. Uninstalling only one deletes files that the other needs.",
     remedy: "Uninstall all of them, then install one.",
@@ -33,17 +34,16 @@ fn rule(case: &Case) -> Vec<Fault> {
         faults.push(if matches!(install.build, Build::Other { .. }) {
             fault
         } else {
-            fault.fix(packages::gpu_build(case, install))
+            fault.with(builds::replace(case, install.name))
         });
     }
     for file in install.loading.libraries.iter().map(|library| &library.file) {
-        let wanted =
-            packages::wheel_package(case, &file.name).filter(|package| file.overwritten.contains(&package.name));
+        let wanted = wheels::installed(case, &file.name).filter(|package| file.overwritten.contains(&package.name));
         if let (Some(wanted), Some(winner)) = (wanted, &file.package) {
             let fault =
                 Fault::new(Effect::None, format!("`{winner}` has overwritten the libraries of `{}`", wanted.name))
                     .evidence([format!("{} loads a copy that was made for another CUDA version", case.title())]);
-            faults.push(fault.fix([packages::reinstall(case, wanted)]));
+            faults.push(fault.fix([installer::reinstall(case, wanted)]));
         }
     }
     faults

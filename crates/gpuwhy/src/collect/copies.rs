@@ -87,10 +87,6 @@ impl<'a> Copies<'a> {
         copies
     }
 
-    pub fn into_files(self) -> Vec<LibraryFile> {
-        self.files
-    }
-
     /// The package whose file is at `path`.
     pub fn owner(&self, path: &str) -> Option<&'a Package> {
         let claims = self.claims.get(path)?;

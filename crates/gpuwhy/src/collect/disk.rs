@@ -7,6 +7,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::PathBuf;
 
+use gpuwhy_core::facts::Package;
 use gpuwhy_core::frameworks::Files;
 use gpuwhy_core::text::{decode, encode, file_name, parent};
 
@@ -70,6 +71,25 @@ pub fn list(folder: &str) -> Vec<String> {
     names
 }
 
+/// The paths of what is in a folder.
+pub fn children(folder: &str) -> Vec<String> {
+    list(folder).into_iter().map(|name| format!("{}/{name}", folder.trim_end_matches('/'))).collect()
+}
+
+/// One of the user's folders, by its XDG variable or by its usual place in their home.
+pub fn user_folder(name: &str, usual: &str) -> String {
+    variable(name)
+        .filter(|folder| !folder.is_empty())
+        .unwrap_or(format!("{}/{usual}", variable("HOME").unwrap_or_default()))
+}
+
+/// The folder of the project that the current one is in.
+pub fn project_folder() -> Option<String> {
+    let marks = ["pyproject.toml", "pixi.toml", ".git", ".idea", ".vscode/settings.json"];
+    let here = std::env::current_dir().ok()?;
+    here.ancestors().find(|folder| marks.iter().any(|mark| folder.join(mark).exists())).map(text_of)
+}
+
 /// With links followed.
 pub fn real(path: &str) -> String {
     fs::canonicalize(path_of(path)).map_or_else(|_| path.to_owned(), text_of)
@@ -121,5 +141,11 @@ impl Files for Disk {
 
     fn needed(&self, path: &str) -> Option<Vec<String>> {
         Elf::open(path).ok().map(|elf| elf.needed)
+    }
+
+    fn is_as_recorded(&self, package: &Package, path: &str) -> bool {
+        let size = fs::metadata(path_of(path)).ok().map(|found| found.len());
+        let entries = super::record::entries(package);
+        entries.iter().any(|entry| entry.size == size && format!("{}/{}", package.site(), entry.path) == path)
     }
 }

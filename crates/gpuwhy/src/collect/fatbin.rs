@@ -73,12 +73,13 @@ fn containers(size: u64, read: &impl Fn(u64, &mut [u8]) -> Option<()>) -> Option
     Some(bodies)
 }
 
-/// For each kind of code and architecture, the share of these containers that have it.
+/// For each kind of code and architecture, the share of these containers that have it. Kernels that are written for
+/// one architecture can outnumber the ordinary ones, as in ONNX Runtime, so they are left out unless they are nearly all.
 fn shares<'a>(
-    containers: impl ExactSizeIterator<Item = &'a Range<u64>>,
+    containers: impl Iterator<Item = &'a Range<u64>>,
     read: &impl Fn(u64, &mut [u8]) -> Option<()>,
 ) -> Option<BTreeMap<(u64, Arch), f64>> {
-    let (total, mut counts) = (containers.len() as f64, BTreeMap::<_, f64>::new());
+    let mut sets = Vec::new();
     for body in containers {
         let (mut entries, mut at, mut header) = (BTreeSet::new(), body.start, [0; 48]);
         while at < body.end {
@@ -95,7 +96,15 @@ fn shares<'a>(
                 .checked_add(Some(number(&header[4..8])).filter(|&length| length >= 48)?)?
                 .checked_add(number(&header[8..16]))?;
         }
-        entries.into_iter().for_each(|entry| *counts.entry(entry).or_default() += 1.0);
+        sets.push(entries);
     }
-    Some(counts.into_iter().map(|(entry, count)| (entry, count / total)).collect())
+    let is_general = |set: &BTreeSet<(u64, Arch)>| {
+        set.iter().any(|(_, arch)| set.iter().any(|(_, other)| other.capability != arch.capability))
+    };
+    if sets.iter().filter(|set| is_general(set)).count() * 5 >= sets.len() {
+        sets.retain(is_general);
+    }
+    let mut shares = BTreeMap::<_, f64>::new();
+    sets.iter().flatten().for_each(|entry| *shares.entry(*entry).or_default() += 1.0);
+    Some(shares.into_iter().map(|(entry, count)| (entry, count / sets.len() as f64)).collect())
 }

@@ -18,6 +18,7 @@ pub struct Context<'a> {
     pub copies: &'a Copies<'a>,
     pub variables: &'a Variables,
     pub timeout: Duration,
+    pub cuda: &'a driver::Answers,
 }
 
 impl Context<'_> {
@@ -38,7 +39,7 @@ impl Context<'_> {
         let own = loading.failures.iter().find(|failure| failure.name == LIBCUDA);
         Some(match (driver_library(loading), own) {
             // If one of its dependencies is at fault, the helper's attempt to load it says which.
-            (Some(library), _) => Libcuda::Found(Box::new(driver::cuda(library, self.variables, self.timeout))),
+            (Some(library), _) => Libcuda::Found(Box::new(self.cuda.of(library, self.variables, self.timeout))),
             (None, Some(Failure { problem: Problem::NotFound { skipped, .. }, .. })) if skipped.is_empty() => {
                 Libcuda::NotFound
             }

@@ -38,6 +38,7 @@ pub fn collect(root: &str) -> Host {
             Err(error) => Fact::unknown(error.to_string()),
         },
         nodes: nodes(root),
+        processor: std::env::consts::ARCH.into(),
         kernel,
     };
     if host.module.is_absent() && host.cards_of(Vendor::Nvidia).next().is_some() {

@@ -10,21 +10,26 @@ pub mod fatbin;
 mod framework;
 pub mod host;
 pub mod loader;
+mod neighbours;
 mod packages;
-mod python;
+pub mod python;
 mod record;
+mod running;
 
 use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{ScopedJoinHandle, scope};
 use std::time::Duration;
 
 use gpuwhy_core::data::variables::VARIABLES;
-use gpuwhy_core::facts::{Driver, Fact, Facts, FrameworkName, Variables};
+use gpuwhy_core::facts::{Driver, Fact, Facts, FrameworkName, Nvml, Tool, Variables};
 use gpuwhy_core::frameworks::Site;
 pub use host::identity;
 
 use self::copies::Copies;
 use self::loader::{Process, System};
+use self::python::Choice;
 use crate::Error;
 
 fn join<T>(thread: ScopedJoinHandle<T>) -> T {
@@ -35,59 +40,122 @@ fn own_variables() -> Variables {
     VARIABLES.iter().filter_map(|(name, _)| Some(((*name).to_owned(), disk::variable(name)?))).collect()
 }
 
-/// The machine alone.
-pub fn machine(timeout: Duration) -> Facts {
-    gather(None, timeout)
+/// Keeps what is the same for every environment, so that the driver is started once for any number of them.
+#[derive(Default)]
+pub struct Collector {
+    timeout: Duration,
+    nvml: OnceLock<Fact<Nvml>>,
+    nvcc: OnceLock<Option<Tool>>,
+    system: OnceLock<System>,
+    cuda: driver::Answers,
 }
 
-/// The machine, and the Python that was named or that the user would run.
-pub fn everything(python: Option<&Path>, timeout: Duration) -> Result<Facts, Error> {
-    Ok(gather(python::find(python)?, timeout))
-}
+impl Collector {
+    pub fn new(timeout: Duration) -> Self {
+        Self { timeout, ..Self::default() }
+    }
 
-fn gather(choice: Option<python::Choice>, timeout: Duration) -> Facts {
-    scope(|outer| {
-        let nvml = outer.spawn(|| driver::nvml(timeout));
-        // What the loader does is the same for every program of this system, so it is asked while Python starts.
-        let own_system = outer.spawn(|| System::of(&disk::own_program(), timeout));
-        let nvcc = outer.spawn(|| compiler::nvcc(timeout));
-        let (python, variables, process) = match choice.as_ref().map(|choice| (choice, python::probe(choice, timeout)))
-        {
-            Some((choice, Ok(found))) => (Fact::known(found.python, choice.source), found.variables, found.process),
-            Some((_, Err(why))) => (Fact::Unknown { why }, own_variables(), Process::own()),
-            None => (Fact::Absent, own_variables(), Process::own()),
-        };
-        let system = join(own_system).for_program(&process.program, timeout);
-        let packages = python.value().map(packages::installed).unwrap_or_default();
-        let home = disk::variable("HOME");
-        let site = python.value().map(|python| Site {
-            files: &disk::Disk,
-            python,
-            packages: &packages,
-            variables: &variables,
-            home: home.as_deref(),
-        });
-        let copies = Copies::new(python.value(), &packages, &variables, &system);
-        let context =
-            framework::Context { system: &system, process: &process, copies: &copies, variables: &variables, timeout };
+    /// The machine alone.
+    pub fn machine(&self) -> Facts {
+        self.gather(None)
+    }
 
-        let (libcuda, frameworks) = scope(|inner| {
-            let (context, site) = (&context, site.as_ref());
-            let threads = FrameworkName::ALL.map(|name| inner.spawn(move || framework::collect(context, site?, name)));
-            (context.libcuda(), threads.into_iter().filter_map(join).collect::<Vec<_>>())
+    /// The machine, and the Python that was named or that the user would run.
+    pub fn everything(&self, python: Option<&Path>) -> Result<Facts, Error> {
+        let choice = python::find(python)?;
+        let mut facts = self.gather(choice.as_ref());
+        facts.neighbours = neighbours::find(self, &facts, choice.is_some_and(|choice| choice.is_the_shells));
+        Ok(facts)
+    }
+
+    /// A running Python. This process takes on its variables and its folder, so no other thread may be running.
+    pub fn running(&self, pid: u32) -> Result<Facts, Error> {
+        let process = running::adopt(pid)?;
+        let mut facts = self.gather(Some(&process.choice));
+        process.complete(&mut facts);
+        Ok(facts)
+    }
+
+    /// The facts for each of these, in their order.
+    pub fn each(&self, choices: &[&Choice]) -> Vec<Facts> {
+        // More threads than cores, because each spends much of its time waiting for an interpreter.
+        let workers = std::thread::available_parallelism().map_or(4, |cores| (cores.get() * 2).min(16));
+        let (next, results) = (AtomicUsize::new(0), vec![OnceLock::new(); choices.len()]);
+        scope(|scope| {
+            for _ in 0..workers {
+                scope.spawn(|| {
+                    let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+                    for index in indices.take_while(|&index| index < choices.len()) {
+                        results[index].get_or_init(|| self.gather(Some(choices[index])));
+                    }
+                });
+            }
         });
-        let frameworks = frameworks.into_iter().map(|found| found.with_driver(&context, &libcuda)).collect();
-        let driver = Driver { libcuda, nvml: join(nvml) };
-        // Starting the driver can load its module and create its device files, so the host is read last.
-        Facts {
-            host: host::collect(""),
-            driver,
-            copies: copies.into_files(),
-            variables,
-            python,
-            packages,
-            frameworks,
-            nvcc: join(nvcc),
-        }
-    })
+        results.into_iter().filter_map(OnceLock::into_inner).collect()
+    }
+
+    fn gather(&self, choice: Option<&Choice>) -> Facts {
+        let timeout = self.timeout;
+        scope(|outer| {
+            let nvml = outer.spawn(|| self.nvml.get_or_init(|| driver::nvml(timeout)));
+            // What the loader does is the same for every program of this system, so it is asked while Python starts.
+            let own_system = outer.spawn(|| self.system.get_or_init(|| System::of(&disk::own_program(), timeout)));
+            let nvcc = outer.spawn(|| self.nvcc.get_or_init(|| compiler::nvcc(timeout)));
+            let (python, variables, process) = match choice.map(|choice| (choice, python::probe(choice, timeout))) {
+                Some((choice, Ok(found))) => (Fact::known(found.python, choice.source), found.variables, found.process),
+                Some((_, Err(why))) => (Fact::Unknown { why }, own_variables(), Process::own()),
+                None => (Fact::Absent, own_variables(), Process::own()),
+            };
+            let own_system = join(own_system);
+            let other_system = own_system.unless_shared_by(&process.program, timeout);
+            let system = other_system.as_ref().unwrap_or(own_system);
+            let packages = python.value().map(packages::installed).unwrap_or_default();
+            let home = disk::variable("HOME");
+            let site = python.value().map(|python| Site {
+                files: &disk::Disk,
+                python,
+                packages: &packages,
+                variables: &variables,
+                home: home.as_deref(),
+            });
+            let copies = Copies::new(python.value(), &packages, &variables, system);
+            let context = framework::Context {
+                system,
+                process: &process,
+                copies: &copies,
+                variables: &variables,
+                timeout,
+                cuda: &self.cuda,
+            };
+
+            let (libcuda, frameworks) = scope(|inner| {
+                let context = &context;
+                let present = |name: &FrameworkName| {
+                    site.as_ref().is_some_and(|site| site.python.modules.contains_key(name.module()))
+                };
+                let site = site.as_ref();
+                let threads: Vec<_> = FrameworkName::ALL
+                    .into_iter()
+                    .filter(present)
+                    .map(|name| inner.spawn(move || framework::collect(context, site?, name)))
+                    .collect();
+                (context.libcuda(), threads.into_iter().filter_map(join).collect::<Vec<_>>())
+            });
+            let frameworks = frameworks.into_iter().map(|found| found.with_driver(&context, &libcuda)).collect();
+            let driver = Driver { libcuda, nvml: join(nvml).clone() };
+            // Starting the driver can load its module and create its device files, so the host is read last.
+            Facts {
+                host: host::collect(""),
+                driver,
+                copies: copies.files,
+                variables,
+                python,
+                packages,
+                frameworks,
+                nvcc: join(nvcc).clone(),
+                installers: python::installers(),
+                ..Facts::default()
+            }
+        })
+    }
 }

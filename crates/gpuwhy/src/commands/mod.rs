@@ -1,11 +1,13 @@
 //! Wiring: each command gets its facts, passes them on, and prints.
 
+mod fix;
 mod snapshot;
 
 use std::io::{ErrorKind, Write};
 
+use gpuwhy_core::envs::{Envs, env};
 use gpuwhy_core::facts::Facts;
-use gpuwhy_core::judge::{Assumption, Options, judge};
+use gpuwhy_core::judge::{Options, judge};
 use gpuwhy_core::report::{SCHEMA, Severity};
 use gpuwhy_core::rules::{CAUSES, cause};
 use gpuwhy_core::text::and_list;
@@ -13,6 +15,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::cli::{Cli, Command, Source};
+use crate::collect::Collector;
 use crate::present::{self, Page};
 use crate::{Error, collect};
 
@@ -21,14 +24,29 @@ pub fn run(cli: Cli) -> Result<u8, Error> {
     let json = cli.json;
     match cli.command.unwrap_or(Command::Check(cli.check)) {
         Command::Check(args) => {
-            let assumption = Assumption { gpu: args.assume_gpu, driver: args.assume_driver };
-            let report = judge(&facts(&args.source)?, &Options { assumption, only: args.source.framework });
+            let facts = facts(&args.source)?;
+            let report = judge(
+                &facts,
+                &Options { assumption: args.assume.into(), only: args.source.framework, ..Options::default() },
+            );
             show(json, &report, present::check)?;
             Ok(report.exit_code())
         }
-        Command::Devices(args) => {
+        Command::Fix(args) => fix::fix(args, json),
+        Command::Envs(args) => {
+            let (found, options) =
+                (collect::python::discover(), Options { assumption: args.assume.into(), ..Options::default() });
             let facts =
-                args.from.as_deref().map_or_else(|| Ok(collect::machine(args.limit.timeout)), snapshot::load)?;
+                Collector::new(args.limit.timeout).each(&found.iter().map(|one| &one.choice).collect::<Vec<_>>());
+            let rows =
+                found.iter().zip(&facts).map(|(one, facts)| env(&one.choice.program, &one.kinds, facts, &options));
+            show(json, &Envs { schema: SCHEMA, environments: rows.collect() }, present::envs).map(|()| 0)
+        }
+        Command::Devices(args) => {
+            let facts = args
+                .from
+                .as_deref()
+                .map_or_else(|| Ok(Collector::new(args.limit.timeout).machine()), snapshot::load)?;
             let devices = gpuwhy_core::devices::devices(&facts);
             show(json, &devices, present::devices)?;
             Ok(u8::from(devices.findings.iter().any(|finding| finding.severity == Severity::Error)))
@@ -44,9 +62,11 @@ pub fn run(cli: Cli) -> Result<u8, Error> {
 }
 
 fn facts(source: &Source) -> Result<Facts, Error> {
-    match &source.from {
-        Some(file) => snapshot::load(file),
-        None => collect::everything(source.live.python.as_deref(), source.live.limit.timeout),
+    let collector = Collector::new(source.live.limit.timeout);
+    match (&source.from, source.pid) {
+        (Some(file), _) => snapshot::load(file),
+        (None, Some(pid)) => collector.running(pid),
+        (None, None) => collector.everything(source.live.python.as_deref()),
     }
 }
 

@@ -56,7 +56,7 @@ fn write(file: &Path, text: &str) -> io::Result<()> {
 }
 
 pub fn save(args: &cli::Snapshot, json: bool) -> Result<(), Error> {
-    let facts = collect::everything(args.live.python.as_deref(), args.live.limit.timeout)?;
+    let facts = collect::Collector::new(args.live.limit.timeout).everything(args.live.python.as_deref())?;
     let text = snapshot::write(&facts, &collect::identity()).map_err(|error| Error(error.to_string()))?;
     let Some(file) = args.output.as_deref().filter(|file| *file != "-") else { return super::print(&text) };
     let name = text_of(file);

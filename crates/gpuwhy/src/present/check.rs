@@ -31,43 +31,59 @@ pub fn check(page: &mut Page, report: &Report) {
         };
         page.prose(&format!("  {status}  {area:<9}  "), &check.detail);
     }
-    findings(page, &report.findings);
-    if let Some(first) = report.findings.first().filter(|first| first.severity == Severity::Error) {
+    let (errors, others) =
+        report.findings.split_at(report.findings.partition_point(|one| one.severity == Severity::Error));
+    errors.iter().for_each(|error| evidence(page, error));
+    steps(page, "fix:", &report.plan.steps);
+    steps(page, "or: ", &report.plan.otherwise);
+    findings(page, others);
+    if let Some(first) = errors.first() {
         page.line("");
-        let again = if first.fix.safety == Safety::Advice { "" } else { "Run gpuwhy again afterwards. " };
-        page.prose("", &format!("{again}For more: gpuwhy causes {}", first.id));
+        let kinds: Vec<Safety> = report.plan.steps.iter().map(|step| step.action.safety()).collect();
+        let next = match report.plan.safety {
+            Safety::Advice => "",
+            _ if !kinds.contains(&Safety::Environment) || kinds.contains(&Safety::Project) => {
+                "Run gpuwhy again afterwards. "
+            }
+            _ => "`gpuwhy fix` makes the changes inside the environment, and can undo them. ",
+        };
+        page.prose("", &format!("{next}For more: gpuwhy causes {}", first.id));
     }
 }
 
 pub fn findings(page: &mut Page, findings: &[Finding]) {
     for finding in findings {
-        let (style, word) = match finding.severity {
-            Severity::Error => (RED, "error"),
-            Severity::Warning => (YELLOW, "warning"),
-            Severity::Note => (CYAN, "note"),
-        };
-        page.line("");
-        page.prose("", &format!("{}: {}", paint(style, &format!("{word}[{}]", finding.id)), finding.summary));
-        for line in &finding.evidence {
-            page.prose("  - ", line);
-        }
-        if !finding.alternatives.is_empty() {
-            page.prose("  - ", &format!("the evidence does not rule out {}", code_list(&finding.alternatives)));
-        }
+        evidence(page, finding);
         steps(page, "fix:", &finding.fix.steps);
         steps(page, "or: ", &finding.fix.otherwise);
     }
 }
 
-fn steps(page: &mut Page, label: &str, steps: &[Step]) {
+fn evidence(page: &mut Page, finding: &Finding) {
+    let (style, word) = match finding.severity {
+        Severity::Error => (RED, "error"),
+        Severity::Warning => (YELLOW, "warning"),
+        Severity::Note => (CYAN, "note"),
+    };
+    page.line("");
+    page.prose("", &format!("{}: {}", paint(style, &format!("{word}[{}]", finding.id)), finding.summary));
+    for line in &finding.evidence {
+        page.prose("  - ", line);
+    }
+    if !finding.alternatives.is_empty() {
+        page.prose("  - ", &format!("the evidence does not rule out {}", code_list(&finding.alternatives)));
+    }
+}
+
+pub fn steps(page: &mut Page, label: &str, steps: &[Step]) {
     for (index, step) in steps.iter().enumerate() {
         if index == 0 {
             page.line("");
         }
-        let lead = format!("  {} ", if index == 0 { paint(BOLD, label) } else { "    ".into() });
+        let lead = format!("  {} ", if index == 0 { paint(BOLD, label) } else { " ".repeat(label.len()) });
         page.prose(&lead, &format!("{}{}", step.description, if step.command.is_some() { ":" } else { "." }));
-        if let Some(command) = &step.command {
-            page.line(&format!("         {}", paint(CYAN, command)));
+        if let Some(command) = page.shell.command(step) {
+            page.line(&format!("         {}", paint(CYAN, &command)));
         }
     }
 }

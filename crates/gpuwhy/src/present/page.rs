@@ -1,6 +1,7 @@
 //! A page of terminal text: colours, wrapping, tables and short paths.
 
 use anstyle::{AnsiColor, Style};
+use gpuwhy_core::shell::Shell;
 use gpuwhy_core::text::printable;
 use textwrap::core::display_width;
 
@@ -17,6 +18,7 @@ pub fn paint(style: Style, text: &str) -> String {
 }
 
 pub struct Page {
+    pub shell: Shell,
     text: String,
     /// `None` when the output is not a terminal, so that a line can be found with grep.
     width: Option<usize>,
@@ -32,6 +34,7 @@ impl Page {
         let shortcuts =
             folders.into_iter().filter_map(|(folder, short)| Some((folder.filter(|folder| folder.len() > 1)?, short)));
         Self {
+            shell: Shell::of(&disk::variable("SHELL").unwrap_or_default()),
             text: String::new(),
             width,
             shortcuts: shortcuts.map(|(folder, short)| (format!(" {}/", printable(&folder)), short)).collect(),
@@ -48,19 +51,22 @@ impl Page {
         self.text.push('\n');
     }
 
+    /// With paths from the current folder or from home.
+    pub fn shorten(&self, text: &str) -> String {
+        let shorten = |text: String, (folder, short): &(String, &str)| text.replace(folder, &format!(" {short}"));
+        self.shortcuts.iter().fold(format!(" {text}"), shorten)[1..].to_owned()
+    }
+
     /// Prose after `lead`, with later lines hanging below its start.
     pub fn prose(&mut self, lead: &str, text: &str) {
-        let text = self
-            .shortcuts
-            .iter()
-            .fold(format!(" {text}"), |text, (folder, short)| text.replace(folder, &format!(" {short}")));
+        let text = self.shorten(text);
         let indent = " ".repeat(display_width(lead));
         let options = textwrap::Options::new(self.width.unwrap_or(usize::MAX))
             .initial_indent(lead)
             .subsequent_indent(&indent)
             .break_words(false)
             .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        for line in textwrap::wrap(&text[1..], options) {
+        for line in textwrap::wrap(&text, options) {
             self.line(&line);
         }
     }

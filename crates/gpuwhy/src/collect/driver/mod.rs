@@ -4,8 +4,10 @@
 mod cuda;
 mod nvml;
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use gpuwhy_core::facts::{DriverLibrary, Fact, Library, Nvml, Reply, Variables};
@@ -63,14 +65,32 @@ pub fn nvml(timeout: Duration) -> Fact<Nvml> {
     })
 }
 
+const MASK: &str = "CUDA_VISIBLE_DEVICES";
+const SETTINGS: [&str; 3] = [MASK, "CUDA_DEVICE_ORDER", "LD_LIBRARY_PATH"];
+
+/// A copy of `libcuda`, and the values of `SETTINGS`.
+type Question = (String, [Option<String>; 3]);
+
+/// The driver's answers so far.
+#[derive(Default)]
+pub struct Answers(Mutex<HashMap<Question, DriverLibrary>>);
+
+impl Answers {
+    pub fn of(&self, library: &Library, variables: &Variables, timeout: Duration) -> DriverLibrary {
+        let question = (library.file.real.clone(), SETTINGS.map(|name| variables.get(name).cloned()));
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let answer = known.entry(question).or_insert_with(|| cuda(library, variables, timeout)).clone();
+        DriverLibrary { path: library.file.path.clone(), found_by: library.found_by.clone(), ..answer }
+    }
+}
+
 /// Starts CUDA through this copy of `libcuda`, with the interpreter's variables.
-pub fn cuda(library: &Library, variables: &Variables, timeout: Duration) -> DriverLibrary {
-    const MASK: &str = "CUDA_VISIBLE_DEVICES";
+fn cuda(library: &Library, variables: &Variables, timeout: Duration) -> DriverLibrary {
     let file = &library.file;
     let reply = |masked: bool| {
         let mut command = helper();
         command.arg(disk::path_of(&file.path));
-        for name in [MASK, "CUDA_DEVICE_ORDER", "LD_LIBRARY_PATH"] {
+        for name in SETTINGS {
             match variables.get(name).filter(|_| masked || name != MASK) {
                 Some(value) => command.env(name, disk::path_of(value)),
                 None => command.env_remove(name),

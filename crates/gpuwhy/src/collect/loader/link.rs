@@ -67,11 +67,13 @@ impl<'a> Linker<'a> {
         }
         linker.global = linker.map_dependencies(roots, Need::Nothing, &mut outcome);
         let incomplete = !outcome.failures.is_empty();
-        for path in &process.mapped {
-            let root = linker.map(path, 0, None, Some(FoundBy::Startup), Need::Nothing, &mut outcome);
-            let group = linker.map_dependencies(root.into_iter().collect(), Need::Nothing, &mut outcome);
-            linker.global.extend(group.into_iter().filter(|_| incomplete));
-        }
+        // All of them first, so that one that another needs is not searched for.
+        let rule = || Some(process.mapped_by.clone());
+        let roots =
+            process.mapped.iter().filter_map(|path| linker.map(path, 0, None, rule(), Need::Nothing, &mut outcome));
+        let roots = roots.collect();
+        let group = linker.map_dependencies(roots, Need::Nothing, &mut outcome);
+        linker.global.extend(group.into_iter().filter(|_| incomplete));
         outcome.failures.clear();
         (linker, outcome)
     }

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use gpuwhy_core::facts::Variables;
+use gpuwhy_core::facts::{FoundBy, Variables};
 use gpuwhy_core::text::encode;
 use gpuwhy_core::version::Version;
 
@@ -41,10 +41,10 @@ impl System {
         system
     }
 
-    /// This one, unless the program has another loader.
-    pub fn for_program(self, program: &str, timeout: Duration) -> Self {
+    /// The program's own, if it has another loader than this one.
+    pub fn unless_shared_by(&self, program: &str, timeout: Duration) -> Option<Self> {
         let same = Elf::open(program).is_ok_and(|elf| elf.interpreter() == self.loader);
-        if same { self } else { Self::of(program, timeout) }
+        (!same).then(|| Self::of(program, timeout))
     }
 
     fn from_trace(trace: &str) -> Self {
@@ -92,6 +92,8 @@ pub struct Process {
     pub(super) preloads: Vec<String>,
     /// The libraries that it was seen to have by then.
     pub(super) mapped: Vec<String>,
+    /// How they came to be there.
+    pub mapped_by: FoundBy,
     /// From 2.41 on, glibc no longer makes the stack executable for a library that is opened later.
     pub(super) refuses_executable_stack: bool,
 }
@@ -111,6 +113,7 @@ impl Process {
             library_path: variables.get("LD_LIBRARY_PATH").filter(|list| !list.is_empty()).cloned(),
             preloads: preloads.map(str::to_owned).collect(),
             mapped,
+            mapped_by: FoundBy::Startup,
             refuses_executable_stack: glibc.is_some_and(|glibc| glibc.pair() >= (2, 41)) && !allowed,
         }
     }

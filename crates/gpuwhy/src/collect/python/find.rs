@@ -3,6 +3,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use gpuwhy_core::facts::Variables;
 use gpuwhy_core::text::{file_name, parent};
 
 use crate::Error;
@@ -12,17 +13,63 @@ pub struct Choice {
     pub program: String,
     /// Why this one, in words.
     pub source: &'static str,
+    /// Whether it is what `python` means in the user's shell.
+    pub is_the_shells: bool,
+    /// What it is started with, beyond our own variables.
+    pub variables: Variables,
+    /// For a running process, the libraries that it has.
+    pub loaded: Option<Vec<String>>,
+}
+
+impl Choice {
+    pub fn new(program: String, source: &'static str) -> Self {
+        Self { program, source, is_the_shells: false, variables: Variables::new(), loaded: None }
+    }
+}
+
+/// What makes two paths one Python: the environment's folder, and the program that the links lead to.
+pub fn identity(program: &str) -> (String, String) {
+    let (beside, real) = (parent(parent(program)), disk::real(program));
+    match disk::exists(&format!("{beside}/pyvenv.cfg")) {
+        true => (disk::real(beside), String::new()),
+        false => (parent(parent(&real)).to_owned(), real),
+    }
+}
+
+/// Another user's program is not run unasked.
+pub fn is_trusted(program: &str) -> bool {
+    let own = |path: &str| {
+        disk::path_of(path)
+            .symlink_metadata()
+            .is_ok_and(|found| [0, rustix::process::geteuid().as_raw()].contains(&found.uid()))
+    };
+    own(program) && own(parent(program))
+}
+
+/// The Python that runs a script such as `pip`. Where its path is long or has spaces, that is on the second line.
+pub fn of_script(script: &str) -> Option<String> {
+    let text = gpuwhy_core::text::encode(&disk::bytes(script, 4096).ok()?);
+    let mut lines = text.lines();
+    let first = lines.next()?.strip_prefix("#!")?.trim();
+    let second = lines.next().and_then(|line| line.strip_prefix("'''exec' ")?.split_once(" \"$0\""));
+    let program = match (second, first.split_once(' ')) {
+        (Some((quoted, _)), _) => quoted.trim_matches(['"', '\'']).to_owned(),
+        (None, Some(("/usr/bin/env", name))) => disk::on_path(name).next()?,
+        (None, words) => words.map_or(first, |(program, _)| program).to_owned(),
+    };
+    let is_python = file_name(&program).starts_with("python") && !program.contains("/shims/");
+    (is_python && disk::is_program(&program)).then_some(program)
 }
 
 /// `None` if nothing was named and there is no Python.
 pub fn find(named: Option<&Path>) -> Result<Option<Choice>, Error> {
     match named {
-        Some(name) => Ok(Some(Choice { program: resolve(&disk::text_of(name))?, source: "named by --python" })),
+        Some(name) => Ok(Some(Choice::new(resolve(&disk::text_of(name))?, "named by --python"))),
         None => Ok(usual()),
     }
 }
 
-fn in_environment(folder: &str) -> Option<String> {
+pub fn in_environment(folder: &str) -> Option<String> {
     let candidates = ["bin/python", "bin/python3", "python", "python3", ".venv/bin/python"]
         .map(|file| format!("{}/{file}", folder.trim_end_matches('/')));
     // A link that leads nowhere is kept, so that the report says what is wrong with it.
@@ -35,7 +82,13 @@ fn in_environment(folder: &str) -> Option<String> {
 }
 
 fn usual() -> Option<Choice> {
-    let choice = |program: Option<String>, source| program.map(|program| Choice { program, source });
+    let choice = |program: Option<String>, source| {
+        let first = disk::on_path("python").chain(disk::on_path("python3")).next();
+        program.map(|program| Choice {
+            is_the_shells: first.is_some_and(|first| identity(&first) == identity(&program)),
+            ..Choice::new(program, source)
+        })
+    };
     let active = |name| variable(name).filter(|folder| !folder.is_empty()).and_then(|folder| in_environment(&folder));
     // conda activates `base` in every shell, so it says less about the user's intent than a project's `.venv` does.
     let conda = active("CONDA_PREFIX").filter(|_| variable("CONDA_DEFAULT_ENV").is_none_or(|name| name != "base"));
@@ -46,15 +99,10 @@ fn usual() -> Option<Choice> {
         .or_else(|| choice(disk::on_path("python2").next(), "the first on PATH"))
 }
 
-/// The `.venv` of this folder, or of the project that it is in. Another user's is not run unasked.
+/// The `.venv` of this folder, or of the project that it is in.
 fn project_environment() -> Option<String> {
-    let here = std::env::current_dir().ok()?;
-    let is_project = |folder: &Path| folder.join("pyproject.toml").exists() || folder.join(".git").exists();
-    let folders = [here.as_path()].into_iter().chain(here.ancestors().find(|folder| is_project(folder)));
-    folders.map(|folder| folder.join(".venv")).find_map(|venv| {
-        let owner = venv.metadata().ok()?.uid();
-        (owner == 0 || owner == rustix::process::geteuid().as_raw()).then(|| in_environment(&disk::text_of(venv)))?
-    })
+    let folders = disk::current_folder().into_iter().chain(disk::project_folder());
+    folders.filter_map(|folder| in_environment(&format!("{folder}/.venv"))).find(|program| is_trusted(program))
 }
 
 fn resolve(name: &str) -> Result<String, Error> {
@@ -62,7 +110,7 @@ fn resolve(name: &str) -> Result<String, Error> {
     let path = expanded.as_deref().unwrap_or(name);
     let bare = || {
         (!name.contains('/') && !name.is_empty())
-            .then(|| conda_environment(name).or_else(|| disk::on_path(name).next()))?
+            .then(|| super::conda::named(name).or_else(|| disk::on_path(name).next()))?
     };
     let found = match std::fs::metadata(disk::path_of(path)) {
         Ok(found) if found.is_dir() => {
@@ -74,29 +122,4 @@ fn resolve(name: &str) -> Result<String, Error> {
         Err(_) => bare().ok_or("there is no such file, folder, conda environment or program on PATH".into()),
     };
     found.map_err(|why: String| Error(format!("cannot use `--python {name}`: {why}")))
-}
-
-fn conda_environment(name: &str) -> Option<String> {
-    let home = variable("HOME").unwrap_or_default();
-    let mut roots: Vec<String> =
-        variable("CONDA_EXE").iter().map(|program| parent(parent(program)).to_owned()).collect();
-    roots.extend(["CONDA_ROOT", "MAMBA_ROOT_PREFIX"].into_iter().filter_map(variable));
-    roots.extend(
-        variable("CONDA_PREFIX")
-            .map(|prefix| prefix.rsplit_once("/envs/").map_or(prefix.clone(), |(root, _)| root.to_owned())),
-    );
-    roots.extend(disk::on_path("conda").map(|program| parent(parent(&disk::real(&program))).to_owned()));
-    let usual = [".conda", "miniconda3", "anaconda3", "miniforge3", "mambaforge", "micromamba", ".local/share/mamba"];
-    roots.extend(usual.map(|folder| format!("{home}/{folder}")).into_iter().chain(["/opt/conda".into()]));
-    if name == "base" {
-        return roots.iter().find_map(|root| in_environment(root));
-    }
-    let lists = ["CONDA_ENVS_PATH", "CONDA_ENVS_DIRS"].into_iter().filter_map(variable).collect::<Vec<_>>();
-    let listed = lists.iter().flat_map(|list| list.split(':')).map(|folder| format!("{folder}/{name}"));
-    let registry = disk::read(&format!("{home}/.conda/environments.txt")).unwrap_or_default();
-    let registered = registry.lines().map(str::trim).filter(|prefix| file_name(prefix) == name).map(str::to_owned);
-    listed
-        .chain(roots.iter().map(|root| format!("{root}/envs/{name}")))
-        .chain(registered)
-        .find_map(|prefix| in_environment(&prefix))
 }

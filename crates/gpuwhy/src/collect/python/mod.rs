@@ -1,7 +1,16 @@
-//! Finding the interpreter, and asking it where it would import from.
+//! Finding interpreters, asking one where it would import from, and telling who manages it.
 
+mod conda;
+mod discover;
+mod editors;
 mod find;
+mod jupyter;
+mod manager;
 mod probe;
 
-pub use find::{Choice, find};
-pub use probe::probe;
+pub use discover::{Found, discover};
+pub(super) use find::of_script;
+pub use find::{Choice, find, identity};
+pub(super) use jupyter::default_kernel;
+pub(super) use manager::installers;
+pub(super) use probe::probe;

@@ -56,6 +56,10 @@ for variable in sys.argv[1:split]:
                 fields += [b"=variable", b"=" + variable.encode(), b"=" + item[len(prefix) :], b""]
     elif variable in os.environ:
         say("variable", variable, os.environ[variable])
+for hook in [finder for finder in sys.meta_path if type(finder).__name__ == "gpuwhy"]:
+    # Asking this finder for its module would make it load the libraries.
+    sys.meta_path.remove(hook)
+    say("preload", getattr(hook, "before", ""), *getattr(hook, "preload", ()))
 for module in sys.argv[split + 1 :]:
     try:
         locate(module)

@@ -4,14 +4,14 @@ use std::process::Command;
 use std::time::Duration;
 
 use gpuwhy_core::data::variables::VARIABLES;
-use gpuwhy_core::facts::{Module, Python, Variables};
+use gpuwhy_core::facts::{FoundBy, Module, Python, Variables};
 use gpuwhy_core::frameworks::MODULES;
-use gpuwhy_core::text::{encode, file_name, unique};
+use gpuwhy_core::text::{encode, unique};
 use gpuwhy_core::version::Version;
 
-use super::Choice;
+use super::{Choice, manager};
 use crate::collect::loader::Process;
-use crate::collect::{child, disk};
+use crate::collect::{child, disk, running};
 
 pub struct Probed {
     pub python: Python,
@@ -30,12 +30,14 @@ pub fn probe(choice: &Choice, timeout: Duration) -> Result<Probed, String> {
         .args(VARIABLES.iter().map(|(name, _)| name))
         .arg("--")
         .args(MODULES);
-    command.env("PYTHONDONTWRITEBYTECODE", "1");
+    command
+        .envs(choice.variables.iter().map(|(name, value)| (name, disk::path_of(value))))
+        .env("PYTHONDONTWRITEBYTECODE", "1");
     let output = child::run(command, timeout, Some(b"\0gpuwhy-end\0"))
         .map_err(|error| format!("{program} cannot be started: {error}"))?;
     let answer =
         child::after(&output.stdout, b"\0gpuwhy-start\0").filter(|_| matches!(output.end, child::End::Finished));
-    answer.and_then(|answer| parse(&encode(answer), program)).ok_or_else(|| {
+    answer.and_then(|answer| parse(&encode(answer), choice)).ok_or_else(|| {
         let said = encode(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
         let last =
             said.lines().rfind(|line| !line.trim().is_empty()).map(|line| line.chars().take(200).collect::<String>());
@@ -44,7 +46,7 @@ pub fn probe(choice: &Choice, timeout: Duration) -> Result<Probed, String> {
     })
 }
 
-fn parse(answer: &str, program: &str) -> Option<Probed> {
+fn parse(answer: &str, choice: &Choice) -> Option<Probed> {
     let records: Vec<Vec<&str>> = answer
         .split("\0\0")
         .map(|record| record.split('\0').filter_map(|field| field.strip_prefix('=')).collect())
@@ -64,24 +66,26 @@ fn parse(answer: &str, program: &str) -> Option<Probed> {
         ))
     });
     let prefix = disk::tidy_folder(one("prefix")?);
+    let version = Version::parse(one("version")?)?;
+    let preloads = all("preload").filter_map(<[_]>::split_first);
     let python = Python {
-        executable: one("executable").filter(|path| !path.is_empty()).map_or(program.to_owned(), disk::tidy),
-        version: Version::parse(one("version")?)?,
+        system_managed: manager::is_system_managed(&prefix, &version),
+        project: manager::project(&prefix),
+        preloads: preloads
+            .map(|(module, paths)| (module.to_string(), paths.iter().map(ToString::to_string).collect()))
+            .collect(),
+        executable: one("executable").filter(|path| !path.is_empty()).map_or(choice.program.clone(), disk::tidy),
+        version,
         conda: disk::is_folder(&format!("{prefix}/conda-meta")),
         prefix,
         glibc: one("glibc").and_then(|text| Version::parse(text.strip_prefix("glibc ")?)),
         path: unique(all("path").flatten().map(|entry| disk::tidy_folder(entry))),
         modules: modules.collect(),
     };
-    let mapped = one("maps")?
-        .lines()
-        .filter_map(|line| Some(&line[line.find('/')?..]))
-        .filter(|path| file_name(path).contains(".so"));
-    let process = Process::new(
-        one("program")?,
-        &variables,
-        python.glibc.as_ref(),
-        unique(mapped).into_iter().map(str::to_owned).collect(),
-    );
+    let mapped = choice.loaded.clone().unwrap_or(running::libraries(one("maps")?));
+    let mut process = Process::new(one("program")?, &variables, python.glibc.as_ref(), mapped);
+    if choice.loaded.is_some() {
+        process.mapped_by = FoundBy::Process;
+    }
     Some(Probed { python, variables, process })
 }

@@ -1,0 +1,82 @@
+//! One-line `.pth` files, which Python runs when it starts. They hold in every shell, IDE and notebook, as an
+//! exported variable does not.
+
+use crate::data::libraries::load_order;
+use crate::facts::FrameworkName;
+use crate::fix::{Action, Step, command};
+use crate::judge::Case;
+use crate::text::{decode, file_name, parent, unique};
+
+/// A Python string, in ASCII: Python reads a `.pth` file in the locale's encoding.
+fn literal(text: &str) -> String {
+    let escape = |byte: &u8| match byte {
+        b' '..=b'~' if !b"\"'\\".contains(byte) => char::from(*byte).to_string(),
+        _ => format!("\\x{byte:02x}"),
+    };
+    let escaped: String = decode(text).iter().map(escape).collect();
+    if text.is_ascii() { format!("\"{escaped}\"") } else { format!("getattr(os, \"fsdecode\", str)(b\"{escaped}\")") }
+}
+
+fn write(case: &Case, description: &str, name: &str, line: &str, libraries: Vec<String>) -> Option<Step> {
+    let python = case.python().filter(|python| !python.system_managed)?;
+    let path = format!("{}/gpuwhy-{name}.pth", python.site()?);
+    // The old file may be a hard link, and is not written through.
+    let typed =
+        format!("{} && {} > {}", command(["rm", "-f", &path]), command(["printf", "%s\\n", line]), command([&path]));
+    Some(Step::new(description, Some(typed), Action::Write { path, text: format!("{line}\n"), libraries }))
+}
+
+/// Loads libraries by their paths just before the framework is imported. The loader then takes them for every later
+/// request of those names, wherever it would have searched. `probe.py` knows the hook by its attributes.
+pub fn preload(case: &Case, framework: FrameworkName, paths: Vec<String>) -> Option<Step> {
+    let (python, module) = (case.python().filter(|_| !paths.is_empty())?, framework.module());
+    let earlier = python.preloads.get(module).into_iter().flatten();
+    let kept = earlier.filter(|old| paths.iter().all(|new| file_name(new) != file_name(old))).cloned();
+    let mut libraries = unique(paths.iter().cloned().chain(kept));
+    libraries.sort_by_key(|path| load_order(file_name(path)));
+    let mut root = parent(&libraries[0]);
+    while root != "/" && root != "." && !libraries.iter().all(|path| crate::text::is_inside(path, root)) {
+        root = parent(root);
+    }
+    let root = format!("{}/", root.trim_end_matches('/'));
+    let names: Vec<String> = libraries.iter().filter_map(|path| path.strip_prefix(&root).map(literal)).collect();
+    let find = if python.version.major() == 2 { "find_module" } else { "find_spec" };
+    let line = format!(
+        "import os, sys; sys.meta_path.insert(0, type(\"gpuwhy\", (), dict(before=\"{module}\", \
+         preload=list(filter(os.path.exists, map({}.__add__, [{}]))), {find}=lambda s, name, *_: \
+         ([__import__(\"ctypes\").CDLL(p) for p in s.preload if name == s.before], None)[1]))())",
+        literal(&root),
+        names.join(", ")
+    );
+    let description = format!("Have Python load the right libraries just before {}", framework.framework().title());
+    write(case, &description, module, &line, libraries)
+}
+
+pub fn toolkit(case: &Case, root: &str) -> Option<Step> {
+    let flag = if root.contains(' ') {
+        format!("--xla_gpu_cuda_data_dir=\"{root}\"")
+    } else {
+        format!("--xla_gpu_cuda_data_dir={root}")
+    };
+    let line = format!(
+        "import os; os.environ[\"XLA_FLAGS\"] = (os.environ.get(\"XLA_FLAGS\", \"\").replace({0}, \"\").strip() + \" \" + {0}).strip()",
+        literal(&flag)
+    );
+    write(case, "Tell XLA where the compiler's files are", "xla", &line, Vec::new())
+}
+
+/// For a TensorFlow from before XLA looked in NVIDIA's compiler wheel.
+pub fn wheel_toolkit(case: &Case) -> Option<Step> {
+    toolkit(case, &format!("{}/nvidia/cuda_nvcc", case.python()?.site()?))
+}
+
+pub fn keras_backend(case: &Case, backend: FrameworkName) -> Option<Step> {
+    let line = format!("import os; os.environ.setdefault(\"KERAS_BACKEND\", \"{}\")", backend.module());
+    write(
+        case,
+        &format!("Have Keras run on {} in this environment", backend.framework().title()),
+        "keras-backend",
+        &line,
+        Vec::new(),
+    )
+}

@@ -1,0 +1,169 @@
+//! Getting NVIDIA's libraries into an environment, with what it then takes for the framework to find them.
+
+use super::{builds, hooks, installer};
+use crate::data::catalogue::{self, LAST_CUDNN_FOR_OLD_GPUS, Release};
+use crate::data::gpus::Support;
+use crate::data::libraries::{is_wheel_of, stem, wheel, wheel_folder};
+use crate::facts::{Build, FrameworkName, Install, Package};
+use crate::fix::{Fix, Step};
+use crate::judge::Case;
+use crate::text::{file_name, parent, unique};
+use crate::version::{BuildCuda, Capability, Version};
+
+/// NVIDIA's name for a wheel. From CUDA 13 on, most lose their suffix.
+pub fn name(wheel: &str, cuda_major: u32) -> String {
+    let suffixed = cuda_major < 13 || ["cudnn", "nccl", "nvshmem", "cusparselt"].contains(&wheel);
+    if suffixed { format!("nvidia-{wheel}-cu{cuda_major}") } else { format!("nvidia-{wheel}") }
+}
+
+/// The installed wheel that ships a library, for the framework's CUDA.
+pub fn installed<'a>(case: &Case<'a>, library: &str) -> Option<&'a Package> {
+    let major = case.install?.cuda()?.major();
+    let for_this_cuda = |name: &str| {
+        name.rsplit_once("-cu1").map_or(major >= 13, |(_, digit)| format!("1{digit}") == major.to_string())
+    };
+    case.facts.packages.iter().find(|package| is_wheel_of(&package.name, library) && for_this_cuda(&package.name))
+}
+
+/// What a build asks for.
+struct Wants<'a> {
+    framework: FrameworkName,
+    version: &'a Version,
+    cuda: &'a BuildCuda,
+    cudnn: Option<&'a Version>,
+    sonames: Vec<&'a str>,
+    release: Option<&'a Release>,
+}
+
+impl Wants<'_> {
+    /// NVIDIA's CUDA 11 wheels have the names that builds for 11.1 and later ask for.
+    fn has_wheels(&self) -> bool {
+        self.cuda.major() >= 12 || (self.cuda.major() == 11 && self.cuda.part(1) != Some(0))
+    }
+
+    fn extra(&self) -> Option<String> {
+        self.framework.framework().with_libraries(Some(&self.version.to_string()), Some(self.cuda.major()))
+    }
+
+    /// Keeps an open-ended requirement from taking a cuDNN without code for this GPU.
+    fn cudnn_pin(&self, case: &Case) -> Option<String> {
+        let pinned = self.release.is_some_and(|release| release.cudnn_wheel.contains("=="));
+        let open =
+            !pinned && self.framework != FrameworkName::Torch && self.cudnn?.major() == 9 && self.cuda.major() == 12;
+        (open && case.machine.capability()? < Capability::sm(75))
+            .then(|| format!("nvidia-cudnn-cu12=={LAST_CUDNN_FOR_OLD_GPUS}"))
+    }
+
+    fn loose_wheels(&self) -> Vec<String> {
+        let requirement = |wheel: &str| match self.cudnn.filter(|_| wheel == "cudnn") {
+            Some(cudnn) => format!("{}>={},<{}", name(wheel, self.cuda.major()), cudnn.short(), cudnn.major() + 1),
+            None => name(wheel, self.cuda.major()),
+        };
+        unique(self.sonames.iter().filter_map(|soname| wheel(soname))).into_iter().map(requirement).collect()
+    }
+
+    /// For a CUDA that has no wheels, or a framework that conda installed.
+    fn toolkit(&self, case: &Case) -> Step {
+        let cudnn = self.cudnn.map(|cudnn| format!(" and cuDNN {}", cudnn.short())).unwrap_or_default();
+        let wanted = format!("CUDA {}{cudnn}", self.cuda.short());
+        if !case.python().is_some_and(|python| python.conda) || self.cuda.pair() < (9, 2) {
+            return Step::manual(&format!(
+                "Install exactly {wanted} from NVIDIA's archive (the toolkit alone, not its driver). It can sit beside \
+                 a newer CUDA, which will not do in its place"
+            ));
+        }
+        let package = if self.cuda.major() >= 12 { "cuda-libraries" } else { "cudatoolkit" };
+        let cudnn = self.cudnn.map(|cudnn| format!("cudnn>={},<{}", cudnn.short(), cudnn.major() + 1));
+        let requirements = [format!("{package}={}", self.cuda.short())].into_iter().chain(cudnn).collect();
+        installer::conda_install(case, &format!("Install {wanted} into this environment"), requirements)
+    }
+
+    /// The fault that installing the wheels would run into next: that the framework does not look in them.
+    fn exposure(&self, case: &Case) -> Option<Step> {
+        let site = case.python()?.site()?;
+        let folder = |soname: &str| format!("{site}/nvidia/{}/lib", wheel_folder(soname, self.cuda.major()));
+        if self.framework.framework().finds_wheels(self.version) {
+            return None;
+        }
+        let searches = self.release.map_or(&[][..], |release| &release.searches);
+        let all =
+            self.release.map_or(self.sonames.clone(), |release| release.sonames.iter().map(String::as_str).collect());
+        let loose = self.extra().is_none();
+        let present = |soname: &&str| !loose || self.sonames.contains(soname);
+        let searched = |soname: &&str| searches.iter().any(|name| *name == wheel_folder(soname, self.cuda.major()));
+        let unreached: Vec<&str> = all.into_iter().filter(present).filter(|soname| !searched(soname)).collect();
+        if !searches.iter().any(|name| name == "cuda_runtime") {
+            let paths = unreached.iter().map(|soname| format!("{}/{soname}", folder(soname)));
+            return hooks::preload(case, self.framework, paths.collect());
+        }
+        let into = folder("libcudart.so");
+        let linked = |soname: &&str| {
+            case.facts.copies.iter().any(|copy| parent(&copy.path) == into && file_name(&copy.path) == *soname)
+        };
+        let folders = unreached.into_iter().filter(|soname| !linked(soname)).map(|soname| folder(soname) + "/");
+        Some(unique(folders)).filter(|folders| !folders.is_empty()).map(|folders| Step::link(folders, &into))
+    }
+}
+
+/// Installs a release of the catalogue in `version`, which may be another patch of it, and all that it needs.
+pub fn whole(case: &Case, description: &str, release: &Release, version: &Version, add_ons: Vec<String>) -> Vec<Step> {
+    let framework = release.framework.framework();
+    let wants = Wants {
+        framework: release.framework,
+        version,
+        cuda: &release.cuda,
+        cudnn: release.cudnn.as_ref(),
+        sonames: release.sonames.iter().map(String::as_str).collect(),
+        release: Some(release),
+    };
+    let mut requirements = vec![wants.extra().unwrap_or(format!("{}=={version}", release.package))];
+    let loose = wants.extra().is_none() && wants.has_wheels();
+    requirements.extend(if loose { wants.loose_wheels() } else { Vec::new() });
+    let compiles = release.framework == FrameworkName::Tensorflow && loose && version.pair() >= (2, 11);
+    requirements.extend(compiles.then(|| name("cuda-nvcc", release.cuda.major())));
+    requirements.extend(wants.cudnn_pin(case).into_iter().chain(add_ons));
+    requirements.extend(framework.pins(version).into_iter().map(str::to_owned));
+    let install = installer::install_from(case, description, requirements, release.index.clone());
+    let libraries = if wants.has_wheels() { wants.exposure(case) } else { Some(wants.toolkit(case)) };
+    [install].into_iter().chain(libraries).chain(compiles.then(|| hooks::wheel_toolkit(case)).flatten()).collect()
+}
+
+/// Installs the CUDA libraries that the installed build needs. `sonames` are those that are missing or wrong.
+pub fn libraries(case: &Case, install: &Install, sonames: &[&str]) -> Fix {
+    let (Build::Cuda { cuda: Some(cuda), cudnn }, Some(version)) = (&install.build, &install.release()) else {
+        return Fix::default();
+    };
+    let package = installer::own_package(case);
+    let release = catalogue::find(install.name, version, cuda.major());
+    let mut wants =
+        Wants { framework: install.name, version, cuda, cudnn: cudnn.value(), sonames: sonames.to_vec(), release };
+    if package.is_some_and(installer::by_conda) || !wants.has_wheels() {
+        return Fix::new(vec![wants.toolkit(case)]);
+    } else if release.is_some_and(|release| release.cuda == *cuda && builds::runs(case, release) == Support::None) {
+        return builds::replace(case, install.name);
+    }
+    // Libraries that are opened by one that did not load have not been missed yet.
+    let found = |soname: &&str| case.facts.copies.iter().any(|copy| copy.usable && copy.name == *soname);
+    let later = release.iter().flat_map(|release| &release.sonames).map(String::as_str).filter(|soname| !found(soname));
+    wants.sonames = unique(sonames.iter().copied().chain(later));
+    let label = package.and_then(|package| installer::index_of(&package.version));
+    let mut requirements = wants.extra().map_or(wants.loose_wheels(), |extra| vec![extra]);
+    // An extra may allow the very cuDNN that is too old.
+    let outdated = |soname: &&str| stem(soname) == "cudnn" && installed(case, soname).is_some();
+    if wants.extra().is_some() && install.name != FrameworkName::Torch {
+        wants.sonames.iter().copied().filter(outdated).for_each(|soname| {
+            requirements.extend(Wants { sonames: vec![soname], ..wants }.loose_wheels());
+        });
+    }
+    requirements.extend(wants.cudnn_pin(case));
+    let step =
+        installer::install_from(case, "Install the CUDA libraries that this release asks for", requirements, label);
+    Fix::new([step].into_iter().chain(wants.exposure(case)).collect())
+}
+
+/// The step that makes wheels findable once their files are back.
+pub fn after_reinstall(case: &Case, install: &Install, sonames: &[&str]) -> Option<Step> {
+    let (version, cuda) = (&install.release()?, install.cuda()?);
+    let release = catalogue::find(install.name, version, cuda.major());
+    Wants { framework: install.name, version, cuda, cudnn: None, sonames: sonames.to_vec(), release }.exposure(case)
+}

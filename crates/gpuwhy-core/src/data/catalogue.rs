@@ -1,0 +1,110 @@
+//! What each release needs. `lab/catalogue` writes `catalogue.jsonl` from the real wheels for Linux on x86-64.
+
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Deserializer};
+
+use crate::facts::{Arch, Code, FrameworkName, Reach};
+use crate::version::{BuildCuda, Capability, Version};
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Release {
+    pub framework: FrameworkName,
+    pub package: String,
+    pub version: Version,
+    pub cuda: BuildCuda,
+    /// The oldest that it accepts.
+    pub cudnn: Option<Version>,
+    #[serde(deserialize_with = "code")]
+    pub code: Code,
+    pub sonames: Vec<String>,
+    /// The folders of NVIDIA's wheels that the loader searches for it.
+    pub searches: Vec<String>,
+    /// Its requirement on NVIDIA's cuDNN wheel, or nothing.
+    pub cudnn_wheel: String,
+    pub pythons: String,
+    pub platforms: String,
+    pub glibc: Version,
+    /// Where it is not on the default package index.
+    #[serde(skip)]
+    pub index: Option<String>,
+}
+
+fn architectures(list: &str) -> Vec<Arch> {
+    let arch = |word: &str| {
+        let reach = [('a', Reach::Exact), ('f', Reach::Family)].into_iter().find(|(mark, _)| word.ends_with(*mark));
+        let capability = Capability::sm(word.trim_end_matches(['a', 'f']).parse().ok()?);
+        Some(Arch { capability, reach: reach.map_or(Reach::Plain, |(_, reach)| reach) })
+    };
+    list.split(' ').filter_map(arch).collect()
+}
+
+fn code<'de, D: Deserializer<'de>>(input: D) -> Result<Code, D::Error> {
+    #[derive(Deserialize)]
+    struct Lists {
+        machine: String,
+        ptx: String,
+    }
+    Lists::deserialize(input)
+        .map(|lists| Code { machine: architectures(&lists.machine), ptx: architectures(&lists.ptx) })
+}
+
+/// The builds of PyTorch 2 on its own index: the minor releases, their CUDA, and their machine code.
+///
+/// Sources: up to 2.14, the release compatibility and CUDA support matrices in PyTorch's `RELEASE.md`; after that,
+/// `PYTORCH_RELEASES_CODE_CC` in `torch/cuda/__init__.py`. The matrices give no architectures before 2.9, so those
+/// rows claim only what the same release's default wheel has, and Blackwell for CUDA 12.8.
+const TORCH_INDEX: &[(RangeInclusive<u32>, [u32; 2], &str)] = &[
+    (0..=7, [11, 8], "50 60 70 75 80 86"),
+    (6..=16, [12, 6], "50 60 70 75 80 86 90"),
+    (7..=11, [12, 8], "75 80 86 90 100 120"),
+    (9..=16, [13, 0], "75 80 86 90 100 120"),
+];
+
+/// The last cuDNN with code for GPUs below capability 7.5.
+pub const LAST_CUDNN_FOR_OLD_GPUS: &str = "9.10.2.21";
+
+pub static RELEASES: LazyLock<Vec<Release>> = LazyLock::new(|| {
+    let rows = include_str!("catalogue.jsonl").lines();
+    let mut releases: Vec<Release> =
+        rows.map(|row| serde_json::from_str(row).expect("the file is a constant")).collect();
+    let torch: Vec<Release> =
+        releases.iter().filter(|one| one.package == "torch" && one.version.major() == 2).cloned().collect();
+    for default in torch {
+        let others = TORCH_INDEX.iter().filter(|(minors, cuda, _)| {
+            minors.contains(&default.version.pair().1) && default.cuda.pair() != (cuda[0], cuda[1])
+        });
+        releases.extend(others.map(|(_, cuda, machine)| Release {
+            cuda: BuildCuda(Version::of(cuda)),
+            // Each brings a cuDNN that has code for its own GPUs.
+            cudnn: None,
+            code: Code { machine: architectures(machine), ptx: Vec::new() },
+            sonames: Vec::new(),
+            index: Some(format!("https://download.pytorch.org/whl/cu{}{}", cuda[0], cuda[1])),
+            ..default.clone()
+        }));
+    }
+    releases
+});
+
+/// The row for a release and a major CUDA version: its own, or else the last of its minor release.
+pub fn find(framework: FrameworkName, version: &Version, cuda_major: u32) -> Option<&'static Release> {
+    let same = |one: &&Release| {
+        one.framework == framework && one.version.pair() == version.pair() && one.cuda.major() == cuda_major
+    };
+    RELEASES.iter().filter(same).max_by_key(|one| (one.index.is_none(), one.version == *version, &one.version))
+}
+
+/// The cuDNN of TensorFlow's own wheels that do not record its minor version.
+/// Source: the tested build configurations in TensorFlow's install guide.
+pub fn tensorflow_cudnn(release: (u32, u32), cuda: (u32, u32)) -> Option<[u32; 2]> {
+    match (release, cuda) {
+        ((1, 13..=15) | (2, 0), (10, 0)) => Some([7, 4]),
+        ((2, 1..=3), (10, 1)) => Some([7, 6]),
+        ((2, 5..=11), (11, 2)) => Some([8, 1]),
+        ((2, 12..=14), (11, 8)) => Some([8, 6]),
+        ((2, 15), (12, 2)) => Some([8, 9]),
+        _ => None,
+    }
+}

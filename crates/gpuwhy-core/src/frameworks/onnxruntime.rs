@@ -1,0 +1,107 @@
+//! ONNX Runtime. A session opens the CUDA provider by its path. That library links CUDA's and has no search path of
+//! its own, so it finds NVIDIA's wheels only if something has loaded them first.
+
+use super::source::assigned;
+use super::{Framework, Inspection, Site};
+use crate::data::libraries::{LIBCUDA, soname, stem, suffix};
+use crate::facts::{Build, Fact, FrameworkName, Install};
+use crate::plan::{Need, Open};
+use crate::version::{BuildCuda, Version};
+
+pub struct OnnxRuntime;
+
+const OTHERS: &[(&str, &str)] = &[
+    ("rocm", "AMD's ROCm"),
+    ("migraphx", "AMD's MIGraphX"),
+    ("openvino", "Intel's OpenVINO"),
+    ("cann", "Huawei's CANN"),
+];
+
+impl Framework for OnnxRuntime {
+    fn title(&self) -> &'static str {
+        "ONNX Runtime"
+    }
+
+    fn one_liner(&self) -> &'static str {
+        "import onnxruntime as o, onnxruntime.datasets as d; \
+        print(o.InferenceSession(d.get_example(\"sigmoid.onnx\"), providers=[\"CUDAExecutionProvider\"]).get_providers())"
+    }
+
+    fn newest_known(&self) -> Option<(u32, u32)> {
+        Some((1, 32))
+    }
+
+    fn is_package(&self, package: &str) -> bool {
+        package.strip_prefix("onnxruntime").is_some_and(|flavour| {
+            ["", "-gpu", "-training", "-rocm", "-migraphx", "-openvino", "-cann"].contains(&flavour)
+        })
+    }
+
+    fn inspect(&self, site: &Site, folder: &str) -> Inspection {
+        let provider = |name: &str| format!("{folder}/capi/libonnxruntime_providers_{name}.so");
+        let source = site.read(folder, "__init__.py").unwrap_or_default();
+        let version = assigned(&source, "__version__").map(str::to_owned);
+        let main = site.extension(&format!("{folder}/capi/onnxruntime_pybind11_state"));
+        let linked = site.files.needed(&provider("cuda")).unwrap_or_default();
+        let linked_major =
+            |library| suffix(linked.iter().find(|name| stem(name) == library)?).map(|found| found.major());
+        // A CPU package that is installed over the GPU one leaves the provider behind, and replaces what would open it.
+        let cpu_package = site.package_in(folder, |name| name == "onnxruntime");
+        let overwritten = cpu_package.is_some_and(|package| {
+            package.installer.as_deref() != Some("conda") && site.files.is_as_recorded(package, &main)
+        });
+        let info = site.read(folder, "capi/build_and_package_info.py").unwrap_or_default();
+        let cuda = assigned(&info, "cuda_version").and_then(Version::parse);
+        let cuda = cuda.or(linked_major("cudart").map(|major| Version::of(&[major])));
+        let other = OTHERS.iter().find(|(name, _)| site.files.exists(&provider(name)));
+        let build = match (cuda.filter(|_| !overwritten), other) {
+            _ if version.is_none() => Build::Unknown { why: "its version cannot be read".into() },
+            (Some(cuda), _) => {
+                let cudnn =
+                    Fact::known(Version::of(&[linked_major("cudnn").unwrap_or(9)]), "the name that it asks for");
+                Build::Cuda { cuda: Some(BuildCuda(cuda)), cudnn }
+            }
+            (None, Some((_, platform))) => Build::Other { platform: (*platform).into() },
+            (None, None) if site.files.exists(&provider("cuda")) && !overwritten => {
+                Build::Unknown { why: "its CUDA provider does not say which CUDA it was built with".into() }
+            }
+            (None, None) => Build::Cpu,
+        };
+        let mut install = Install::new(FrameworkName::Onnxruntime, folder, version, build);
+        let mut plan = Vec::new();
+        if install.version.is_some() {
+            install.companions.extend(site.numpy(install.since(1, 19)));
+            plan.push(Open::new(&main, Need::Import));
+        }
+        if let Some(cuda) = install.cuda() {
+            let caller = provider("cuda");
+            plan.push(Open::new(provider("shared"), Need::Listing).global());
+            plan.push(Open::new(&caller, Need::Listing));
+            plan.push(Open::new(LIBCUDA, Need::Nothing).by(&caller));
+            // Recent releases open these two when an operation first needs them.
+            plan.extend(linked_major("cudnn").is_none().then(|| Open::new("libcudnn.so.9", Need::Work).by(&caller)));
+            plan.push(Open::new(soname("cufft", (cuda.major(), 8)), Need::Feature).by(&caller));
+        }
+        Inspection {
+            plan: plan.into_iter().map(Into::into).collect(),
+            code_files: vec![provider("cuda")],
+            ..install.into()
+        }
+    }
+
+    fn with_libraries(&self, release: Option<&str>, _: Option<u32>) -> Option<String> {
+        let release =
+            release.filter(|release| Version::parse(release).is_some_and(|release| release.pair() >= (1, 21)))?;
+        Some(format!("onnxruntime-gpu[cuda,cudnn]=={release}"))
+    }
+
+    fn pins(&self, release: &Version) -> Vec<&'static str> {
+        Vec::from_iter((release.pair() < (1, 19)).then_some("numpy<2"))
+    }
+
+    fn own_way_to_wheels(&self) -> Option<&'static str> {
+        Some(
+            "a program that first calls `onnxruntime.preload_dlls()`, or imports a PyTorch of the same CUDA, can get them",
+        )
+    }
+}

@@ -1,0 +1,74 @@
+//! Every Python environment in the places where tools keep them. None is run here.
+
+use gpuwhy_core::facts::Variables;
+
+use super::find::{Choice, identity, in_environment, is_trusted};
+use super::{conda, editors, jupyter, manager};
+use crate::collect::disk::{self, variable};
+
+pub struct Found {
+    pub choice: Choice,
+    /// What knows of it, such as "conda" or "kernel python3".
+    pub kinds: Vec<String>,
+}
+
+#[derive(Default)]
+struct List(Vec<((String, String), Found)>);
+
+impl List {
+    fn add(&mut self, kind: &str, program: String, variables: Variables) {
+        let id = identity(&program);
+        match self.0.iter_mut().find(|(other, found)| *other == id && found.choice.variables == variables) {
+            Some((_, found)) if found.kinds.iter().any(|known| known == kind) => {}
+            Some((_, found)) => found.kinds.push(kind.to_owned()),
+            None if is_trusted(&program) => {
+                let choice = Choice { variables, ..Choice::new(program, "listed by `gpuwhy envs`") };
+                self.0.push((id, Found { choice, kinds: vec![kind.to_owned()] }));
+            }
+            None => {}
+        }
+    }
+
+    fn programs(&mut self, kind: &str, programs: impl IntoIterator<Item = String>) {
+        programs.into_iter().for_each(|program| self.add(kind, program, Variables::new()));
+    }
+
+    fn folders(&mut self, kind: &str, folders: impl IntoIterator<Item = String>) {
+        self.programs(
+            kind,
+            folders.into_iter().filter(|folder| !folder.is_empty()).filter_map(|folder| in_environment(&folder)),
+        );
+    }
+}
+
+pub fn discover() -> Vec<Found> {
+    let mut list = List::default();
+    let (home, here) = (variable("HOME").unwrap_or_default(), disk::current_folder().unwrap_or_default());
+    let project = disk::project_folder().unwrap_or(here.clone());
+    let data = disk::user_folder("XDG_DATA_HOME", ".local/share");
+    list.folders("active", ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(variable));
+
+    let collections = [".virtualenvs", ".venvs", "venvs", "envs"].map(|folder| format!("{home}/{folder}"));
+    let parents = [here, project.clone(), home.clone(), format!("{data}/virtualenvs")].into_iter().chain(collections);
+    for folder in parents.chain(variable("WORKON_HOME")).flat_map(|parent| disk::children(&parent)) {
+        if let Some(config) = disk::read(&format!("{folder}/pyvenv.cfg")) {
+            list.folders(if config.lines().any(|line| line.starts_with("uv =")) { "uv" } else { "venv" }, [folder]);
+        }
+    }
+    list.folders("uv", variable("UV_PROJECT_ENVIRONMENT"));
+    list.folders("pixi", disk::children(&format!("{project}/.pixi/envs")));
+    list.folders("conda", conda::prefixes());
+    list.folders("Poetry", disk::children(&manager::poetry_folder()));
+    let pyenv = variable("PYENV_ROOT").unwrap_or(format!("{home}/.pyenv"));
+    list.folders("pyenv", disk::children(&format!("{pyenv}/versions")));
+    list.folders("uv", disk::children(&variable("UV_PYTHON_INSTALL_DIR").unwrap_or(format!("{data}/uv/python"))));
+    // pyenv's shims only lead to the versions above.
+    let on_path = disk::on_path("python").chain(disk::on_path("python3"));
+    list.programs("PATH", on_path.filter(|program| !program.contains("/shims/")));
+    for kernel in jupyter::kernels() {
+        list.add(&format!("kernel {}", kernel.name), kernel.program, kernel.variables);
+    }
+    list.programs("VS Code", editors::vs_code(&project));
+    list.programs("PyCharm", editors::pycharm(&project));
+    list.0.into_iter().map(|(_, found)| found).collect()
+}

@@ -128,7 +128,7 @@ def ask_cupy(depth):  # type: (str) -> bool
     cupy.cuda.nvrtc.getVersion()
     assert cupy.cuda.cublas
     if depth == "work":
-        assert (cupy.ones((4, 4)) @ cupy.ones((4, 4))).sum() == 64
+        assert cupy.ones((4, 4)).dot(cupy.ones((4, 4))).sum() == 64
     return True
 
 

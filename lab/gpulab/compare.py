@@ -37,7 +37,7 @@ def compare(
     name = framework or machine.environment.framework
     report, answer = machine.gpuwhy(f"check --framework {name}"), machine.ask(name, depth)
     told = {key: value for key, value in answer.items() if key != "mapped"}
-    print(json.dumps({"gpuwhy": report["findings"], "framework": told}, indent=1))
+    print("gpuwhy:", [[finding["summary"], *finding["evidence"]] for finding in report["findings"]], "framework:", told)
     ours = next(entry for entry in report["frameworks"] if entry["name"] == name)
     _same("listed", ours["lists_gpu"], answer["lists_gpu"])
     _same("verdict", ours["verdict"], "fails" if fails_later and answer["verdict"] == "gpu" else answer["verdict"])

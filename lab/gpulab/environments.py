@@ -1,5 +1,6 @@
 """The lab's Python environments: what each holds, and how it is built and kept."""
 
+import fcntl
 import json
 import os
 import re
@@ -11,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import IO
 
 HOME = Path(os.environ.get("GPUWHY_LAB") or Path.home() / ".cache" / "gpuwhy-lab")
 
@@ -46,8 +48,8 @@ KEPT = {
     "tf1.3-py2": Recipe(
         "tensorflow", "2.7", ("tensorflow-gpu==1.3.0", "protobuf==3.17.3", "numpy==1.16.6"), conda=("pip",)
     ),
-    "ort1.32": Recipe("onnxruntime", "3.12", ("onnxruntime-gpu==1.32.0",)),
-    "cupy14": Recipe("cupy", "3.12", ("cupy-cuda13x==14.2.0",)),
+    "ort1.32": Recipe("onnxruntime", "3.12", ("onnxruntime-gpu==1.32.0", "nvidia-curand")),
+    "cupy14": Recipe("cupy", "3.12", ("cupy-cuda13x==14.2.0", "nvidia-curand")),
 }
 
 # These take NVIDIA's wheels from another environment, as hard links, which costs no disk.
@@ -128,6 +130,24 @@ class Environment:
         return f"{package}=={metadata.stem.split('-')[1]}"
 
 
+_building: list[IO[str]] = []
+
+
+@contextmanager
+def one_at_a_time() -> Iterator[None]:
+    """Scenarios run side by side, and must not build the same thing twice, or two large things at once."""
+    HOME.mkdir(parents=True, exist_ok=True)
+    with (HOME / "lock").open("w") as lock:
+        if not _building:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        _building.append(lock)
+        try:
+            yield
+        finally:
+            _building.pop()
+
+
+@one_at_a_time()
 def environment(name: str) -> Environment:
     """The named environment, built first unless it is there from the same recipe."""
     recipe = (KEPT | RELEASES)[name]
@@ -142,7 +162,7 @@ def environment(name: str) -> Environment:
         _run("uv", "venv", "-q", "--python", interpreter(recipe.python), built.prefix)
         _run("uv", "pip", "install", "-q", "--compile-bytecode", "--python", built.python, "pip", *recipe.wheels)
     if name in BORROWS:
-        _run("cp", "-al", *environment(BORROWS[name]).site.glob("nvidia*"), built.site)
+        _run("cp", "-aln", *environment(BORROWS[name]).site.glob("nvidia*"), built.site)
     _mark(built.prefix, asdict(recipe))
     return built
 
@@ -159,6 +179,7 @@ def clone(name: str) -> Iterator[Environment]:
         yield copy
 
 
+@one_at_a_time()
 def part(requirement: str) -> Path:
     """One wheel without its dependencies, unpacked in a folder of its own, to inject as a fault."""
     folder = HOME / "parts" / requirement.replace("==", "-")
@@ -169,6 +190,7 @@ def part(requirement: str) -> Path:
     return folder
 
 
+@one_at_a_time()
 def stock(requirement: str) -> None:
     """Downloads a wheel for Python 3.12, so that a fix can install it without a network."""
     name, version = requirement.split("==")
@@ -177,6 +199,7 @@ def stock(requirement: str) -> None:
         _run(interpreter("3.12"), "-m", "pip", *download, requirement)
 
 
+@one_at_a_time()
 def interpreter(version: str) -> Path:
     prefix = HOME / "pythons" / version
     if not _is_current(prefix, version):

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from gpulab.environments import HOME, Environment
+from gpulab.environments import HOME, Environment, one_at_a_time
 
 LAB = Path(__file__).resolve().parent.parent
 BINARY = Path(os.environ.get("GPUWHY_BINARY") or LAB.parent / "target" / "release" / "gpuwhy")
@@ -21,6 +21,7 @@ Json = dict[str, Any]
 
 
 @functools.cache
+@one_at_a_time()
 def simulator() -> Path:
     folder = HOME / "gpusim"
     last_built = folder / "bin" / "nvidia-smi"

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from gpulab.compare import compare
+from gpulab.compare import Comparison, compare
 from gpulab.environments import environment, installer_variables, part, stock
 from gpulab.machine import BINARY
 
@@ -20,11 +20,12 @@ def files(prefix):
     return found
 
 
-def mend_and_undo(machine, causes, flags="", depth="list"):
+def mend_and_undo(machine, causes, depth="list"):
     prefix, original = machine.environment.prefix, environment(machine.environment.name).prefix
     before, cache = files(prefix), files(original)
-    assert [one["id"] for one in machine.gpuwhy()["findings"] if one["severity"] == "error"] == causes
-    status, _, said = machine.attempt(f"'{BINARY}' fix --yes {flags}")
+    only = f"--framework {machine.environment.framework}"
+    assert Comparison(machine.gpuwhy(only), {}).errors == causes
+    status, _, said = machine.attempt(f"'{BINARY}' fix --yes {only}")
     assert (status, said.count("  plan: ")) == (0, 1), said
     assert compare(machine, depth=depth).answer["verdict"] == "gpu"
     machine.type(f"'{BINARY}' fix --undo")

@@ -43,7 +43,13 @@ fn candidates(case: &Case, name: FrameworkName, current: Option<&Version>) -> Ve
         // Programs for TensorFlow 1 do not run on TensorFlow 2.
         let same_api =
             name != FrameworkName::Tensorflow || release.version.major() == current.map_or(2, Version::major);
-        release.framework == name && same_api && (release.index.is_none() || !case.options.default_index)
+        // Nobody is moved to another release that is only hoped to work.
+        let moves = current.is_some_and(|current| current.pair() != release.version.pair());
+        let doubted = case.machine.capability().and_then(|gpu| name.framework().ptx_trouble(&release.version, gpu));
+        release.framework == name
+            && !(moves && doubted.is_some())
+            && same_api
+            && (release.index.is_none() || !case.options.default_index)
     };
     let mut found: Vec<_> = RELEASES.iter().filter(allowed).filter(|one| runs(case, one) != Support::None).collect();
     found.sort_by_key(|one| {
@@ -115,7 +121,7 @@ fn from_conda(case: &Case, name: FrameworkName, install: Option<&Install>) -> Fi
         ..5 => Some(11),
         _ => (gpu < Capability::sm(75)).then_some(12),
     });
-    let newest = by_gpu.into_iter().chain(driver).min().map(|major| format!("<{}", major + 1));
+    let newest = by_gpu.into_iter().chain(driver).min().map(|major| format!("<{}", major.saturating_add(1)));
     let oldest = gpu.filter(|gpu| gpu.major >= 10).map(|_| ">=12.8".to_owned());
     let range = oldest.into_iter().chain(newest).collect::<Vec<_>>().join(",");
     requirements.extend((!range.is_empty()).then(|| format!("cuda-version{range}")));

@@ -56,7 +56,9 @@ impl Wants<'_> {
 
     fn loose_wheels(&self) -> Vec<String> {
         let requirement = |wheel: &str| match self.cudnn.filter(|_| wheel == "cudnn") {
-            Some(cudnn) => format!("{}>={},<{}", name(wheel, self.cuda.major()), cudnn.short(), cudnn.major() + 1),
+            Some(cudnn) => {
+                format!("{}>={},<{}", name(wheel, self.cuda.major()), cudnn.short(), cudnn.major().saturating_add(1))
+            }
             None => name(wheel, self.cuda.major()),
         };
         unique(self.sonames.iter().filter_map(|soname| wheel(soname))).into_iter().map(requirement).collect()
@@ -73,7 +75,7 @@ impl Wants<'_> {
             ));
         }
         let package = if self.cuda.major() >= 12 { "cuda-libraries" } else { "cudatoolkit" };
-        let cudnn = self.cudnn.map(|cudnn| format!("cudnn>={},<{}", cudnn.short(), cudnn.major() + 1));
+        let cudnn = self.cudnn.map(|cudnn| format!("cudnn>={},<{}", cudnn.short(), cudnn.major().saturating_add(1)));
         let requirements = [format!("{package}={}", self.cuda.short())].into_iter().chain(cudnn).collect();
         installer::conda_install(case, &format!("Install {wanted} into this environment"), requirements)
     }

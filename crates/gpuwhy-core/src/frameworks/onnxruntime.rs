@@ -79,8 +79,9 @@ impl Framework for OnnxRuntime {
             plan.push(Open::new(&caller, Need::Listing));
             plan.push(Open::new(LIBCUDA, Need::Nothing).by(&caller));
             // Recent releases open these two when an operation first needs them.
-            plan.extend(linked_major("cudnn").is_none().then(|| Open::new("libcudnn.so.9", Need::Work).by(&caller)));
-            plan.push(Open::new(soname("cufft", (cuda.major(), 8)), Need::Feature).by(&caller));
+            let late = [("libcudnn.so.9".to_owned(), Need::Work), (soname("cufft", (cuda.major(), 8)), Need::Feature)];
+            let late = late.into_iter().filter(|(name, _)| !linked.iter().any(|other| stem(other) == stem(name)));
+            plan.extend(late.map(|(name, need)| Open::new(name, need)));
         }
         Inspection {
             plan: plan.into_iter().map(Into::into).collect(),

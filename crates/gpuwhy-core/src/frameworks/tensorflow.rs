@@ -184,7 +184,11 @@ impl Framework for TensorFlow {
         let floor = lowest.map_or(Capability::sm(35), |lowest| lowest.min(Capability::sm(35)));
         Reactions {
             old_driver: Effect::FailsOnWork,
-            floor: Some((floor, Effect::FallsBack)),
+            // These two abort when XLA finds that it has no device.
+            floor: Some((
+                floor,
+                if install.since(1, 15) && !install.since(2, 1) { Effect::FailsAtStart } else { Effect::FallsBack },
+            )),
             // From 2.11 Keras's optimisers are compiled by XLA. Before 2.16 the driver stands in for `ptxas`.
             no_libdevice: install.since(2, 11).then_some(Effect::FailsOnWork),
             no_ptxas: install

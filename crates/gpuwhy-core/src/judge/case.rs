@@ -116,6 +116,8 @@ pub struct Fault {
     pub evidence: Vec<String>,
     pub alternatives: Vec<&'static str>,
     pub fix: Fix,
+    /// Whether it is only a note where the framework gets the GPU all the same.
+    pub idle_if_sound: bool,
 }
 
 impl Fault {
@@ -129,6 +131,7 @@ impl Fault {
             evidence: Vec::new(),
             alternatives: Vec::new(),
             fix: Fix::default(),
+            idle_if_sound: false,
         }
     }
 

@@ -71,6 +71,9 @@ fn run_rules(case: Case) -> Judged {
     let mut faults: Vec<_> =
         CAUSES.iter().flat_map(|cause| (cause.rule)(&case).into_iter().map(move |fault| (*cause, fault))).collect();
     let effect = faults.iter().map(|(_, fault)| fault.effect).min().unwrap_or(Effect::None);
+    for (_, fault) in faults.iter_mut().filter(|(_, fault)| fault.idle_if_sound && effect == Effect::None) {
+        fault.severity = Severity::Note;
+    }
     let errors = faults.iter().filter(|(_, fault)| fault.severity == Severity::Error);
     let folded: Vec<&str> = errors.flat_map(|(cause, _)| cause.folds).copied().collect();
     faults.retain(|(cause, _)| !folded.contains(&cause.id));

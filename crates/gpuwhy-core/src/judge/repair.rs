@@ -101,7 +101,7 @@ pub(super) fn plan(judged: &[Judged]) -> Fix {
         fixes.extend(errors.iter().filter(stands).map(|fault| fault.fix.clone()));
     }
     let steps = merge(&first.case, fixes.iter().flat_map(|fix| ways(fix).0).cloned().collect());
-    let instead = |fix| Some(ways(fix).1).filter(|other| !other.is_empty()).unwrap_or(ways(fix).0);
-    let otherwise = merge(&first.case, fixes.iter().flat_map(instead).cloned().collect());
-    Fix { otherwise: if otherwise == steps { Vec::new() } else { otherwise }, ..Fix::new(steps) }
+    // Another way is offered only where it is one to the whole plan.
+    let whole = fixes.iter().find(|fix| merge(&first.case, ways(fix).0.to_vec()) == steps);
+    Fix { otherwise: whole.map_or(Vec::new(), |fix| ways(fix).1.to_vec()), ..Fix::new(steps) }
 }

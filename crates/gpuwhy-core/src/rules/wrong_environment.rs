@@ -49,5 +49,5 @@ fn about(case: &Case, neighbour: &Neighbour) -> Option<Fault> {
         case.facts.neighbours.iter().any(|other| other.python == *there && matches!(other.tie, Tie::Pip | Tie::Kernel));
     let severity =
         if led_there && matches!(neighbour.tie, Tie::Works { .. }) { Severity::Error } else { Severity::Warning };
-    Some(Fault { severity, ..fault.fix([step]) })
+    Some(Fault { severity, idle_if_sound: neighbour.tie == Tie::Pip, ..fault.fix([step]) })
 }

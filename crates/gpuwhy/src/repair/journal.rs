@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::tree::{self, Entry, Tree};
 use crate::collect::disk::{self, path_of};
 
-pub const FOLDER: &str = ".gpuwhy";
+const FOLDER: &str = ".gpuwhy";
 const VERSION: u32 = 1;
 
 /// What was at each path before, and after.
@@ -252,16 +252,16 @@ impl Journal {
         Ok(Some(undone))
     }
 
-    /// A package that the user has installed since, in place of one that would come back, would be mixed with it.
+    /// A package that the user has installed since, in place of one that the fix touched, would be mixed with the old files.
     fn refuse_if_replaced(&self, changes: &Changes) -> io::Result<()> {
-        let returning = changes.iter().filter(|(path, (before, _))| path.ends_with(".dist-info") && before.is_some());
-        for (path, _) in returning {
-            let name = path.rsplit_once('-').map_or(path.as_str(), |(name, _)| name.trim_end_matches(|c| c != '-'));
-            let siblings = disk::list(&format!("{}/{}", self.prefix, parent(path))).into_iter();
-            let mut others = siblings.map(|sibling| format!("{}/{sibling}", parent(path)));
-            if let Some(other) = others
-                .find(|other| other.starts_with(name) && other.ends_with(".dist-info") && !changes.contains_key(other))
-            {
+        let ours: BTreeSet<&str> = changes.keys().filter_map(|path| Some(path.split_once(".dist-info")?.0)).collect();
+        for (name, _) in ours.iter().filter_map(|release| release.rsplit_once('-')) {
+            let siblings = disk::list(&format!("{}/{}", self.prefix, parent(name))).into_iter();
+            let mut others =
+                siblings.filter_map(|one| Some(format!("{}/{}", parent(name), one.strip_suffix(".dist-info")?)));
+            let is_other =
+                |other: &String| other.rsplit_once('-').is_some_and(|(own, _)| own == name) && !ours.contains(&**other);
+            if let Some(other) = others.find(is_other) {
                 return Err(io::Error::other(format!("{other} has been installed since the fix; nothing was undone")));
             }
         }

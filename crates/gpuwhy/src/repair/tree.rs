@@ -43,7 +43,7 @@ pub fn scan(prefix: &str) -> io::Result<Tree> {
     // A virtual environment can share its folder with the user's project, and conda's base with other environments.
     let conda = disk::is_folder(&format!("{prefix}/conda-meta"));
     let belongs = |name: &String| match conda {
-        true => !["envs", "pkgs", super::journal::FOLDER].contains(&name.as_str()),
+        true => !name.starts_with('.') && !["envs", "pkgs"].contains(&name.as_str()),
         false => ["bin", "etc", "include", "lib", "lib64", "share"].contains(&name.as_str()),
     };
     let mut queue: Vec<String> = disk::list(prefix).into_iter().filter(belongs).collect();

@@ -51,13 +51,13 @@ fn a_copy_that_lacks_a_symbol_shadows_the_right_one() {
     let stale = [("LD_LIBRARY_PATH", "old:driver")];
     assert_eq!(world.check(&[]).gist(), "0 gpu");
     assert_eq!(world.check(&stale).gist(), "1 cpu library-shadowed");
-    assert_eq!(world.after_fix(&stale).gist(), "0 gpu");
 
     let libs = Run::of(world.command(&["libs", "--json"]).envs(stale)).json();
     let libraries = libs["frameworks"][0]["libraries"].as_array().unwrap();
     let loser = libraries.iter().find(|library| library["name"] == "libnvJitLink.so.12").unwrap();
     assert_eq!(loser["found_by"]["rule"], "library-path");
     assert_eq!(loser["other_copies"][0]["path"], right.to_str().unwrap());
+    assert_eq!(world.after_fix(&stale).gist(), "0 gpu");
 }
 
 #[test]

@@ -4,7 +4,10 @@
 mod bad_input;
 mod check;
 mod contract;
+mod environments;
+mod fix;
 mod hosts;
 mod interpreters;
+mod plans;
 mod snapshots;
 mod world;

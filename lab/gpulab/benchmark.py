@@ -52,9 +52,23 @@ def measure(name: str, one_liner: str, target: int) -> bool:
     return ratio >= target and memory[0] < MOST_MEGABYTES
 
 
+def measure_envs() -> bool:
+    """Twenty environments, each with the packages of one of the large ones."""
+    large = [environment(name).prefix for name in TARGETS]
+    with machine(environment("torch2.16"), {}) as opened:
+        for index in range(20):
+            source, folder = large[index % len(large)], opened.scratch / "venvs" / str(index)
+            opened.type(f"mkdir -p {folder}/bin && cp -a '{source}'/pyvenv.cfg {folder}")
+            opened.type(f"ln -s '{source}/lib' {folder} && cp -a '{source}/bin/python' {folder}/bin")
+        count = len(opened.gpuwhy("envs")["environments"])
+        taken = statistics.median(seconds(opened, f"{shlex.quote(str(BINARY))} envs", 10))
+    print(f"\nenvs: {taken:.2f} s for {count} environments; the target is 1 s for 20")
+    return count >= 20 and taken < 1
+
+
 if __name__ == "__main__":
     print(
         f"{platform.platform()}\n\n| Environment | gpuwhy | One-liner | Times faster | Target |\n|---|---|---|---|---|"
     )
     met = [measure(name, one_liner, target) for name, (one_liner, target) in TARGETS.items()]
-    sys.exit(not all(met))
+    sys.exit(not all([*met, measure_envs()]))

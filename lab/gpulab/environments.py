@@ -52,8 +52,8 @@ KEPT = {
     "cupy14": Recipe("cupy", "3.12", ("cupy-cuda13x==14.2.0", "nvidia-curand")),
 }
 
-# These take NVIDIA's wheels from another environment, as hard links, which costs no disk.
-BORROWS = {"ort1.32": "torch2.16", "cupy14": "torch2.16"}
+# These start with NVIDIA's wheels from another environment, as hard links, which costs no disk.
+BORROWS = {"jax0.12": "tf2.21", "ort1.32": "torch2.16", "cupy14": "torch2.16"}
 
 
 def _tensorflow(python: str, versions: str, *, package: str = "tensorflow", conda: bool = False) -> dict[str, Recipe]:
@@ -88,6 +88,7 @@ RELEASES = {
     **_tensorflow("3.10", "2.11.1 2.12.1 2.13.1"),
     **_tensorflow("3.10", "2.14.1 2.15.1", package="tensorflow[and-cuda]"),
     **_tensorflow("3.12", "2.16.1 2.17.1 2.18.1 2.19.1 2.20.0 2.21.0 2.22.0", package="tensorflow[and-cuda]"),
+    "torch-pascal": Recipe("torch", "3.12", ("torch==2.16.0", "torchvision")),
     "ort1.18": Recipe("onnxruntime", "3.12", ("onnxruntime-gpu==1.18.1",)),
     "ort1.20": Recipe("onnxruntime", "3.12", ("onnxruntime-gpu==1.20.2",)),
     "ort1.23": Recipe("onnxruntime", "3.12", ("onnxruntime-gpu[cuda,cudnn]==1.23.2",)),
@@ -115,7 +116,7 @@ class Environment:
     @property
     def card(self) -> str:
         """A GPU of the build's own time, as the simulator names it."""
-        if self.name.startswith("tf1.3"):
+        if self.name.startswith("tf1.3") or self.name.endswith("-pascal"):
             return "GeForce GTX 1080:6.1:8192"
         before_ampere = re.match(r"tf(1\.|2\.[0-3]\b)", self.name)
         return "Tesla V100:7.0:16384" if before_ampere else "Simulated RTX 3090:8.6:24576"
@@ -160,9 +161,9 @@ def environment(name: str) -> Environment:
         _run(built.python, "-m", "pip", "install", "-q", "pip", *recipe.wheels)
     else:
         _run("uv", "venv", "-q", "--python", interpreter(recipe.python), built.prefix)
+        if name in BORROWS:
+            _run("cp", "-al", *environment(BORROWS[name]).site.glob("nvidia*"), built.site)
         _run("uv", "pip", "install", "-q", "--compile-bytecode", "--python", built.python, "pip", *recipe.wheels)
-    if name in BORROWS:
-        _run("cp", "-aln", *environment(BORROWS[name]).site.glob("nvidia*"), built.site)
     _mark(built.prefix, asdict(recipe))
     return built
 

@@ -25,7 +25,7 @@ def examine(built: Environment) -> Json:
     if installed.errors:
         # Outside the simulator, because the installer needs the network. No framework is imported here.
         assumed = ["--assume-gpu", built.card.split(":")[1], "--assume-driver", "580"]
-        fix = [str(BINARY), "fix", "--yes", "--python", str(built.prefix), *assumed]
+        fix = [str(BINARY), "fix", "--yes", "--default-index", "--python", str(built.prefix), *assumed]
         said = subprocess.run(fix, env=installer_variables(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         # The first plan has to be the whole of it.
         if said.returncode or said.stdout.count("  plan: ") != 1:
@@ -49,7 +49,8 @@ def write_page() -> None:
             causes = ", ".join(f"`{cause}`" for cause in dict.fromkeys(result["causes"]))
             cells = [answers[result["answer"]], causes, str(result["scenarios"])]
         python = recipe.python + (" (conda)" if recipe.conda else "")
-        rows.append(f"| {' | '.join([f'`{recipe.title}`', python, *cells])} |")
+        title = f"`{recipe.title}`" + (" on a GTX 1080" if name.endswith("-pascal") else "")
+        rows.append(f"| {' | '.join([title, python, *cells])} |")
     PAGE.write_text(re.sub(r"(?m)^\| Installed .*\n(\|.*\n)*", lambda _: "\n".join(rows) + "\n", PAGE.read_text()))
 
 

@@ -72,7 +72,9 @@ fn in_the_way(case: &Case, install: &Install, release: &Release) -> Vec<String> 
         FrameworkName::Jax => Vec::new(),
         _ => install.files.owners.iter().map(|owner| owner.name.clone()).chain(add_ons(Some(install))).collect(),
     };
-    if let Some(old) = install.cuda().map(|cuda| cuda.major()).filter(|&old| old != release.cuda.major()) {
+    // A lock file drops by itself what nothing needs any more.
+    let locked = case.python().is_some_and(|python| python.project.is_some());
+    if let Some(old) = install.cuda().map(|cuda| cuda.major()).filter(|&old| old != release.cuda.major() && !locked) {
         let others = case.facts.frameworks.iter().filter(|other| other.name != install.name);
         let shared = others.filter_map(Install::cuda).any(|cuda| cuda.major() == old);
         let same_folder = ["cudnn", "nccl", "nvshmem", "cusparselt"].map(|wheel| wheels::name(wheel, old));

@@ -14,7 +14,14 @@ fn literal(text: &str) -> String {
         _ => format!("\\x{byte:02x}"),
     };
     let escaped: String = decode(text).iter().map(escape).collect();
-    if text.is_ascii() { format!("\"{escaped}\"") } else { format!("getattr(os, \"fsdecode\", str)(b\"{escaped}\")") }
+    // A snapshot has the home folder masked.
+    if let Some(rest) = text.strip_prefix("~/") {
+        format!("(os.path.expanduser(\"~/\") + {})", literal(rest))
+    } else if text.is_ascii() {
+        format!("\"{escaped}\"")
+    } else {
+        format!("getattr(os, \"fsdecode\", str)(b\"{escaped}\")")
+    }
 }
 
 fn write(case: &Case, description: &str, name: &str, line: &str, libraries: Vec<String>) -> Option<Step> {

@@ -50,14 +50,13 @@ fn core(case: &Case, install: &Install, companion: &Companion) -> Option<Fault> 
     };
     let together =
         install.name.framework().with_libraries(install.version.as_deref(), install.cuda().map(|cuda| cuda.major()));
-    let requirement = together
-        .filter(|_| name == "jaxlib" && install.cuda().is_some())
-        .unwrap_or(format!("{name}{}", wanted.unwrap_or_default()));
-    Some(Fault::new(Effect::FailsAtImport, summary).fix([installer::install(
-        case,
-        "Install a version that fits",
-        vec![requirement],
-    )]))
+    let plain = format!("{name}{}", wanted.unwrap_or_default());
+    let requirement = together.filter(|_| name == "jaxlib" && install.cuda().is_some()).unwrap_or(plain.clone());
+    let step = match case.facts.package(name).or(installer::own_package(case)).is_some_and(installer::by_conda) {
+        true => installer::conda_install(case, "Install a version that fits", vec![plain]),
+        false => installer::install(case, "Install a version that fits", vec![requirement]),
+    };
+    Some(Fault::new(Effect::FailsAtImport, summary).fix([step]))
 }
 
 fn plugin(case: &Case, install: &Install, companion: &Companion) -> Option<Fault> {
@@ -101,6 +100,10 @@ fn add_on(case: &Case, install: &Install, companion: &Companion) -> Option<Fault
                 .keeps_off_gpu()
                 .then(|| format!("`import {name}` fails; a program that never imports it is not affected")),
         );
+    if case.facts.package(name).is_some_and(installer::by_conda) {
+        let requirements = vec![format!("pytorch={}", install.release()?), name.clone()];
+        return Some(fault.fix([installer::conda_install(case, "Install the one for this PyTorch", requirements)]));
+    }
     let requirements = vec![format!("torch=={ours}"), name.clone()];
     Some(fault.fix([
         installer::uninstall(case, "Remove it", vec![name.clone()]),

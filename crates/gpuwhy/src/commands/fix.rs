@@ -6,7 +6,7 @@ use gpuwhy_core::facts::{Facts, Python};
 use gpuwhy_core::fix::{Action, Safety, Step};
 use gpuwhy_core::judge::{Options, judge};
 use gpuwhy_core::report::{Report, SCHEMA};
-use gpuwhy_core::text::{is_inside, parent, quote};
+use gpuwhy_core::text::{is_inside, parent, printable, quote};
 use serde_json::json;
 
 use super::{print, show};
@@ -121,7 +121,9 @@ pub fn fix(args: cli::Fix, json: bool) -> Result<u8, Error> {
                 let other_index =
                     steps.iter().any(|step| matches!(step.action, Action::Install { index: Some(_), .. }));
                 tell(|page| present::failure(page, &error.to_string(), &undone, other_index));
-                return Ok(1);
+                let mut value = json!(report);
+                (value["applied"], value["error"]) = (json!([]), printable(&error.to_string()).into());
+                return show(json, &value, |_, _| {}).map(|()| 1);
             }
             applied.extend(steps.into_iter().cloned());
             (facts, report) = examine()?;

@@ -120,7 +120,10 @@ impl Journal {
     pub(super) fn downloads(&self) -> io::Result<String> {
         let folder = format!("{}/downloads", self.folder());
         remove_all(&folder)?;
-        fs::create_dir_all(path_of(&folder)).map(|()| folder)
+        match fs::create_dir_all(path_of(&folder)) {
+            Ok(()) => Ok(folder),
+            Err(error) => Err(io::Error::other(format!("cannot write to {}: {error}", self.prefix))),
+        }
     }
 
     pub(super) fn begin(&mut self) -> io::Result<()> {
@@ -170,14 +173,17 @@ impl Journal {
         save(&folder, &State::Finished(changes)).map(|()| true)
     }
 
-    /// Takes back what this run did. An empty record stays, so that an `--undo` meant for it takes back no earlier fix.
+    /// Takes back what this run did. An empty record keeps an `--undo` meant for it from taking back an earlier fix.
     pub fn roll_back(&mut self) -> io::Result<Undone> {
         let Some(folder) = self.current.as_ref().map(|(folder, _)| folder.clone()) else {
             return self.finish().map(|_| Undone::default());
         };
         self.finish()?;
         let undone = self.undo(false)?.unwrap_or_default();
-        save(&folder, &State::Finished(Changes::new())).map(|()| undone)
+        if self.last().is_some() {
+            save(&folder, &State::Finished(Changes::new()))?;
+        }
+        Ok(undone)
     }
 
     /// Takes back the last fix, or only counts what that would do. `None` if there is none.

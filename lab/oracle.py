@@ -117,15 +117,15 @@ def ask_onnxruntime(depth):  # type: (str) -> bool
 def ask_cupy(depth):  # type: (str) -> bool
     import cupy
 
-    try:
-        cupy.cuda.runtime.getDeviceCount()
-    except Exception as error:
-        say(error=str(error))
-        if not passed_what_can_be_simulated(depth, "cudaErrorNotSupported"):
-            raise
-    say(lists_gpu=True)
     # Counting devices loads neither of the libraries that nearly every program needs.
-    cupy.cuda.nvrtc.getVersion()
+    for step in (cupy.cuda.runtime.getDeviceCount, lambda: cupy.cuda.nvrtc.getVersion()):
+        try:
+            step()
+        except Exception as error:
+            say(error=str(error))
+            if not passed_what_can_be_simulated(depth, "cudaErrorNotSupported"):
+                raise
+        say(lists_gpu=True)
     assert cupy.cuda.cublas
     if depth == "work":
         assert cupy.ones((4, 4)).dot(cupy.ones((4, 4))).sum() == 64

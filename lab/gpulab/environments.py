@@ -89,8 +89,6 @@ RELEASES = {
     **_tensorflow("3.10", "2.14.1 2.15.1", package="tensorflow[and-cuda]"),
     **_tensorflow("3.12", "2.16.1 2.17.1 2.18.1 2.19.1 2.20.0 2.21.0 2.22.0", package="tensorflow[and-cuda]"),
     "torch-pascal": Recipe("torch", "3.12", ("torch==2.16.0", "torchvision")),
-    "ort1.18": Recipe("onnxruntime", "3.12", ("onnxruntime-gpu==1.18.1",)),
-    "ort1.20": Recipe("onnxruntime", "3.12", ("onnxruntime-gpu==1.20.2",)),
     "ort1.23": Recipe("onnxruntime", "3.12", ("onnxruntime-gpu[cuda,cudnn]==1.23.2",)),
     "cupy13.6": Recipe("cupy", "3.12", ("cupy-cuda12x==13.6.0",)),
     "cupy14.3": Recipe("cupy", "3.12", ("cupy-cuda12x==14.3.0",)),
@@ -239,6 +237,7 @@ def installer_variables() -> dict[str, str]:
         "UV_SYSTEM_CERTS": "1",
         "PIP_NO_CACHE_DIR": "1",
         "MAMBA_ROOT_PREFIX": str(HOME / "mamba"),
+        "MAMBA_REGISTER_ENVS": "false",
         "CONDA_OVERRIDE_CUDA": "13.0",
     }
 

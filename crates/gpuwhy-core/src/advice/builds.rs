@@ -56,7 +56,10 @@ fn candidates(case: &Case, name: FrameworkName, current: Option<&Version>) -> Ve
         let moves = current.is_none_or(|current| current.pair() != one.version.pair());
         let other_patch = current != Some(&one.version);
         let compiled = runs(case, one) == Support::Compiled;
-        (moves, other_patch, compiled, Reverse(&one.version), one.index.is_some(), Reverse(&one.cuda.0))
+        // NVIDIA's cuDNN wheels for two CUDA versions overwrite each other.
+        let mut others = case.facts.frameworks.iter().filter(|other| other.name != name).filter_map(Install::cuda);
+        let clashes = others.any(|cuda| cuda.major() != one.cuda.major()) && name != FrameworkName::Tensorflow;
+        (moves, other_patch, compiled, clashes, Reverse(&one.version), one.index.is_some(), Reverse(&one.cuda.0))
     });
     found
 }

@@ -2,9 +2,10 @@
 //! its own, so it finds NVIDIA's wheels only if something has loaded them first.
 
 use super::source::assigned;
-use super::{Framework, Inspection, Site};
+use super::{Framework, Inspection, Reactions, Site};
 use crate::data::libraries::{LIBCUDA, soname, stem, suffix};
 use crate::facts::{Build, Fact, FrameworkName, Install};
+use crate::judge::{Case, Effect};
 use crate::plan::{Need, Open};
 use crate::version::{BuildCuda, Version};
 
@@ -88,6 +89,13 @@ impl Framework for OnnxRuntime {
             code_files: vec![provider("cuda")],
             ..install.into()
         }
+    }
+
+    fn reactions(&self, install: &Install, _: &Case) -> Reactions {
+        // These call CUDA while the provider is being loaded, and crash in reporting that it failed.
+        let effect =
+            if install.since(1, 18) && !install.since(1, 23) { Effect::FailsAtStart } else { Effect::FallsBack };
+        Reactions { no_device: effect, old_driver: effect, ..Reactions::default() }
     }
 
     fn with_libraries(&self, release: Option<&str>, _: Option<u32>) -> Option<String> {

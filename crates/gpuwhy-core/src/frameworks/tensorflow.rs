@@ -3,6 +3,7 @@
 
 use super::source::{cudnn_header_version, defined, keyed};
 use super::{Framework, Inspection, Reactions, Setting, SettingKind, Site, xla};
+use crate::advice::installer::by_conda;
 use crate::data::catalogue::tensorflow_cudnn;
 use crate::data::libraries::{LIBCUDA, soname, stem, suffix};
 use crate::facts::{Build, Companion, Fact, FrameworkName, Install, Role};
@@ -169,7 +170,10 @@ impl Framework for TensorFlow {
 
         let toolkit = defined(&sources.config, "TF_CUDA_TOOLKIT_PATH").map(str::to_owned);
         let own = ["./cuda_sdk_lib".to_owned()].into_iter().chain(toolkit).collect();
-        let additions = xla::Additions { wheels: install.since(2, 14), conda: install.since(2, 19) };
+        // conda-forge patches its builds to look in the environment, which TensorFlow itself does from 2.19.
+        let patched =
+            site.package_in(folder, |name| self.is_package(name)).is_some_and(by_conda) && install.since(2, 15);
+        let additions = xla::Additions { wheels: install.since(2, 14), conda: patched || install.since(2, 19) };
         Inspection {
             plan: plan.into_iter().map(Into::into).collect(),
             cudnn_start: if install.since(2, 21) { Need::Start } else { Need::Work },

@@ -85,6 +85,12 @@ fn every_framework_can_be_added() {
 }
 
 #[test]
+fn an_added_framework_takes_the_cuda_of_those_that_are_there() {
+    let options = Options { install: vec![FrameworkName::Jax], ..on("H100", "580") };
+    assert_eq!(plan(&tensorflow(), &options)[0], "install jax[cuda12]==0.12.1");
+}
+
+#[test]
 fn conda_and_pixi_get_their_own_words() {
     let mut facts = torch();
     facts.packages.iter_mut().for_each(|package| package.installer = Some("conda".into()));

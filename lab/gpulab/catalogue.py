@@ -50,7 +50,9 @@ def wheels(package: str) -> dict[str, list[Tag]]:
     found = defaultdict(list)
     with urllib.request.urlopen(request) as reply:
         for file in json.load(reply)["files"]:
-            parts = re.match(r"\w+-([\d.]+)-(?:\d+-)?cp(\d)(\d+)-\w+-\S*?(linux|win|macos)\S*?([a-z]+\d*_?64)", file["filename"])
+            parts = re.match(
+                r"\w+-([\d.]+)-(?:\d+-)?cp(\d)(\d+)-\w+-\S*?(linux|win|macos)\S*?([a-z]+\d*_?64)", file["filename"]
+            )
             if parts and not file.get("yanked"):
                 version, major, minor, system, machine = parts.groups()
                 glibc = re.search(r"manylinux_2_(\d+)_x86", file["filename"])
@@ -63,7 +65,9 @@ def chosen(package: str, versions: list[str]) -> list[str]:
     _, first, end = PACKAGES[package]
     versions = sorted((version for version in versions if first <= number(version) < end), key=number)
     last = {number(version)[:2]: version for version in versions}.values()
-    return [version for version in versions if version in last or (package == "tensorflow" and number(version) >= (2, 16))]
+    return [
+        version for version in versions if version in last or (package == "tensorflow" and number(version) >= (2, 16))
+    ]
 
 
 def requirements(tags: list[Tag]) -> Json:
@@ -89,7 +93,9 @@ def read(package: str, version: str, pythons: list[str]) -> Json:
         metadata = "".join(path.read_text() for path in Path(site).glob("*.dist-info/METADATA"))
     found = next(one for one in json.loads(snapshot)["facts"]["frameworks"] if one["name"] == framework)
     missing = [one for one in found["loading"]["failures"] if re.match(r"lib(cu(?!da\.)|nv|nccl)", one["name"])]
-    searched = {folder for one in missing for place in one["problem"].get("searched", []) for folder in place["folders"]}
+    searched = {
+        folder for one in missing for place in one["problem"].get("searched", []) for folder in place["folders"]
+    }
     return {
         "framework": framework,
         "package": package,
@@ -113,7 +119,9 @@ def architecture(arch: Json) -> str:
 def main(packages: list[str]) -> None:
     rows = [json.loads(line) for line in FILE.read_text().splitlines()] if FILE.exists() else []
     for package in packages:
-        listed = {version: tags for version, tags in wheels(package).items() if any("linux-x86" in tag[1] for tag in tags)}
+        listed = {
+            version: tags for version, tags in wheels(package).items() if any("linux-x86" in tag[1] for tag in tags)
+        }
         for version in chosen(package, list(listed)):
             needs = requirements(listed[version])
             known = [row for row in rows if (row["package"], row["version"]) == (package, version)]

@@ -26,7 +26,9 @@ def examine(built: Environment) -> Json:
         # Outside the simulator, because the installer needs the network. No framework is imported here.
         assumed = ["--assume-gpu", built.card.split(":")[1], "--assume-driver", "580"]
         fix = [str(BINARY), "fix", "--yes", "--default-index", "--python", str(built.prefix), *assumed]
-        said = subprocess.run(fix, env=installer_variables(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        said = subprocess.run(
+            fix, env=installer_variables(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
         # The first plan has to be the whole of it.
         if said.returncode or said.stdout.count("  plan: ") != 1:
             raise AssertionError(said.stdout[-6000:])

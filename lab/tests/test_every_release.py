@@ -8,7 +8,6 @@ import pytest
 from gpulab.compare import compare, type_fixes
 from gpulab.environments import KEPT, part
 
-
 LIST_ANY_GPU = ("torch", "onnxruntime", "cupy")
 
 
@@ -38,7 +37,9 @@ def test_devices_hidden(working, release, value):
     assert type_fixes(machine) == ["devices-hidden"]
 
 
-@pytest.mark.parametrize(("code", "cause"), [(803, "driver-library-mismatch"), pytest.param(999, "driver-stuck", marks=pytest.mark.kept)])
+@pytest.mark.parametrize(
+    ("code", "cause"), [(803, "driver-library-mismatch"), pytest.param(999, "driver-stuck", marks=pytest.mark.kept)]
+)
 def test_cuinit_fails(working, release, code, cause):
     assert compare(working(release, cuinit_error=code)).errors == [cause]
 

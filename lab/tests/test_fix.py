@@ -126,7 +126,9 @@ def test_torchvision_of_another_release(on_disk):
 def test_a_system_toolkit(on_disk):
     machine = on_disk("tf2.21")
     machine.type("mkdir -p /usr/local/cuda/lib64 && mv $SITE/nvidia $PREFIX/moved && rm -r $SITE/nvidia_*")
-    machine.type("ln -s $PREFIX/moved/*/lib/*.so.* /usr/local/cuda/lib64 && ln -s $PREFIX/moved/cuda_nvcc/* /usr/local/cuda")
+    machine.type(
+        "ln -s $PREFIX/moved/*/lib/*.so.* /usr/local/cuda/lib64 && ln -s $PREFIX/moved/cuda_nvcc/* /usr/local/cuda"
+    )
     assert compare(machine).errors == ["library-not-on-path"]
     mend_and_undo(machine, ["library-not-on-path"])
     machine.type("echo /usr/local/cuda/lib64 > /etc/ld.so.conf.d/cuda.conf && ldconfig -X")
@@ -170,7 +172,9 @@ def test_conda_brings_a_missing_toolkit_back(on_disk):
 
 def test_a_running_process_is_judged_as_it_is(on_disk):
     machine = on_disk("tf2.21")
-    program = "import sys, tensorflow as tf; print(tf.config.list_physical_devices('GPU'), flush=True); sys.stdin.read()"
+    program = (
+        "import sys, tensorflow as tf; print(tf.config.list_physical_devices('GPU'), flush=True); sys.stdin.read()"
+    )
     machine.type("mkfifo said hold")
 
     def start(variables):

@@ -9,12 +9,14 @@ from gpulab.compare import Comparison, compare
 from gpulab.environments import environment, installer_variables, part, stock
 from gpulab.machine import BINARY
 
+UNTRACKED = (".pyc", ".messages.txt", "history")
+
 
 def files(prefix):
-    """Every file but bytecode, with what would show a change to it."""
+    """Every file but bytecode and conda's logs, with what would show a change to it."""
     found = {}
     for folder, _, names in os.walk(prefix):
-        for path in (os.path.join(folder, name) for name in names if not name.endswith(".pyc")):
+        for path in (os.path.join(folder, name) for name in names if not name.endswith(UNTRACKED)):
             status = os.lstat(path)
             found[path] = os.readlink(path) if os.path.islink(path) else (status.st_size, status.st_mtime_ns)
     return found
@@ -164,10 +166,7 @@ def test_conda_brings_a_missing_toolkit_back(on_disk):
     subprocess.run([BINARY, "fix", "--yes", "--python", prefix, "--assume-gpu", "V100"], env=variables, check=True)
     assert compare(machine).answer["verdict"] == "gpu"
     machine.type(f"'{BINARY}' fix --undo")
-    after = files(prefix)
-    for tree in (before, after):
-        del tree[f"{prefix}/conda-meta/history"]
-    assert after == before
+    assert files(prefix) == before
 
 
 def test_a_running_process_is_judged_as_it_is(on_disk):

@@ -68,5 +68,5 @@ def test_keras_follows_its_backend(working):
     assert compare(machine, framework="keras").errors == ["backend-missing"]
     type_fixes(machine, "keras")
     assert compare(machine, framework="keras").answer["verdict"] == "gpu"
-    machine.type('unset KERAS_BACKEND; mkdir -p .keras; echo \'{"backend": "numpy"}\' > .keras/keras.json')
+    machine.type('rm $SITE/gpuwhy-*.pth; mkdir -p .keras; echo \'{"backend": "numpy"}\' > .keras/keras.json')
     assert compare(machine, framework="keras").errors == ["gpu-not-requested"]

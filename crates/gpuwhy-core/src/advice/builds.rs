@@ -58,7 +58,11 @@ fn candidates(case: &Case, name: FrameworkName, current: Option<&Version>) -> Ve
         let compiled = runs(case, one) == Support::Compiled;
         // NVIDIA's cuDNN wheels for two CUDA versions overwrite each other.
         let mut others = case.facts.frameworks.iter().filter(|other| other.name != name).filter_map(Install::cuda);
-        let clashes = others.any(|cuda| cuda.major() != one.cuda.major()) && name != FrameworkName::Tensorflow;
+        let has_other =
+            |major: u32| major != one.cuda.major() && case.facts.package(&wheels::name("cudnn", major)).is_some();
+        let stray = case.facts.framework(name).is_none_or(|own| own.cuda().is_none()) && (11..=13).any(has_other);
+        let clashes =
+            (stray || others.any(|cuda| cuda.major() != one.cuda.major())) && name != FrameworkName::Tensorflow;
         (moves, other_patch, compiled, clashes, Reverse(&one.version), one.index.is_some(), Reverse(&one.cuda.0))
     });
     found

@@ -75,6 +75,7 @@ fn a_plan_sees_through_the_faults_that_its_steps_uncover() {
 fn every_framework_can_be_added() {
     let mut facts = torch();
     facts.frameworks.clear();
+    facts.packages.clear();
     let first = |name, gpu, driver| plan(&facts, &Options { install: vec![name], ..on(gpu, driver) }).remove(0);
     assert_eq!(first(FrameworkName::Torch, "H100", "580"), "install torch==2.16.0");
     assert_eq!(first(FrameworkName::Jax, "H100", "580"), "install jax[cuda13]==0.12.1");

@@ -6,6 +6,7 @@ use super::{installer, system, wheels};
 use crate::data::catalogue::{RELEASES, Release};
 use crate::data::drivers;
 use crate::data::gpus::{Support, support};
+use crate::data::libraries::SEPARATE_WHEELS;
 use crate::facts::{FrameworkName, Install, Role};
 use crate::fix::{Fix, Step};
 use crate::judge::Case;
@@ -84,7 +85,7 @@ fn in_the_way(case: &Case, install: &Install, release: &Release) -> Vec<String> 
     if let Some(old) = install.cuda().map(|cuda| cuda.major()).filter(|&old| old != release.cuda.major() && !locked) {
         let others = case.facts.frameworks.iter().filter(|other| other.name != install.name);
         let shared = others.filter_map(Install::cuda).any(|cuda| cuda.major() == old);
-        let same_folder = ["cudnn", "nccl", "nvshmem", "cusparselt"].map(|wheel| wheels::name(wheel, old));
+        let same_folder = SEPARATE_WHEELS.map(|wheel| wheels::name(wheel, old));
         let plugin = ["plugin", "pjrt"].map(|part| format!("jax-cuda{old}-{part}"));
         let stale = same_folder.into_iter().filter(|_| !shared);
         let stale = stale.chain(plugin.into_iter().filter(|_| install.name == FrameworkName::Jax));

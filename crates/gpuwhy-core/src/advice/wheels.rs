@@ -3,7 +3,7 @@
 use super::{builds, hooks, installer};
 use crate::data::catalogue::{self, LAST_CUDNN_FOR_OLD_GPUS, Release};
 use crate::data::gpus::Support;
-use crate::data::libraries::{is_wheel_of, stem, wheel, wheel_folder};
+use crate::data::libraries::{SEPARATE_WHEELS, is_wheel_of, stem, wheel, wheel_folder};
 use crate::facts::{Build, FrameworkName, Install, Package};
 use crate::fix::{Fix, Step};
 use crate::judge::Case;
@@ -12,7 +12,7 @@ use crate::version::{BuildCuda, Capability, Version};
 
 /// NVIDIA's name for a wheel. From CUDA 13 on, most lose their suffix.
 pub fn name(wheel: &str, cuda_major: u32) -> String {
-    let suffixed = cuda_major < 13 || ["cudnn", "nccl", "nvshmem", "cusparselt"].contains(&wheel);
+    let suffixed = cuda_major < 13 || SEPARATE_WHEELS.contains(&wheel);
     if suffixed { format!("nvidia-{wheel}-cu{cuda_major}") } else { format!("nvidia-{wheel}") }
 }
 

@@ -48,10 +48,13 @@ pub fn wheel(name: &str) -> Option<&'static str> {
     LIBRARIES.iter().find(|(stem, ..)| *stem == family).map(|(_, wheel, _)| *wheel)
 }
 
+/// The wheels that keep a folder of their own and a `-cu13` suffix, which the others lose with CUDA 13.
+pub const SEPARATE_WHEELS: [&str; 4] = ["cudnn", "nccl", "nvshmem", "cusparselt"];
+
 /// The folder under `nvidia` of the wheel that ships a library.
 pub fn wheel_folder(name: &str, cuda_major: u32) -> String {
     match wheel(name).unwrap_or_default() {
-        own @ ("cudnn" | "nccl" | "nvshmem" | "cusparselt") => own.into(),
+        own if SEPARATE_WHEELS.contains(&own) => own.into(),
         _ if cuda_major >= 13 => format!("cu{cuda_major}"),
         other => other.replace('-', "_"),
     }

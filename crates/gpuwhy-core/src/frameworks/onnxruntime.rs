@@ -3,6 +3,7 @@
 
 use super::source::assigned;
 use super::{Framework, Inspection, Reactions, Site};
+use crate::advice::installer::by_conda;
 use crate::data::libraries::{LIBCUDA, soname, stem, suffix};
 use crate::facts::{Build, Fact, FrameworkName, Install};
 use crate::judge::{Case, Effect};
@@ -48,9 +49,8 @@ impl Framework for OnnxRuntime {
             |library| suffix(linked.iter().find(|name| stem(name) == library)?).map(|found| found.major());
         // A CPU package that is installed over the GPU one leaves the provider behind, and replaces what would open it.
         let cpu_package = site.package_in(folder, |name| name == "onnxruntime");
-        let overwritten = cpu_package.is_some_and(|package| {
-            package.installer.as_deref() != Some("conda") && site.files.is_as_recorded(package, &main)
-        });
+        let overwritten =
+            cpu_package.is_some_and(|package| !by_conda(package) && site.files.is_as_recorded(package, &main));
         let info = site.read(folder, "capi/build_and_package_info.py").unwrap_or_default();
         let cuda = assigned(&info, "cuda_version").and_then(Version::parse);
         let cuda = cuda.or(linked_major("cudart").map(|major| Version::of(&[major])));

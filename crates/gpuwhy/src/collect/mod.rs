@@ -11,7 +11,7 @@ mod framework;
 pub mod host;
 pub mod loader;
 mod neighbours;
-mod packages;
+pub mod packages;
 pub mod python;
 mod record;
 mod running;

@@ -7,7 +7,7 @@ use gpuwhy_core::frameworks::matters;
 
 use super::disk;
 
-fn normalise(name: &str) -> String {
+pub fn normalise(name: &str) -> String {
     name.to_lowercase().replace(['_', '.'], "-")
 }
 

@@ -11,6 +11,7 @@ use gpuwhy_core::text::{encode, file_name};
 use serde_json::Value;
 
 use crate::collect::disk::{self, path_of};
+use crate::collect::packages::normalise;
 
 pub struct Installers<'a> {
     python: &'a Python,
@@ -19,7 +20,7 @@ pub struct Installers<'a> {
 
 /// The package that a requirement, a wheel or a metadata folder is of.
 fn package(text: &str, end: impl Fn(char) -> bool) -> String {
-    text.split(end).next().unwrap_or_default().to_lowercase().replace(['_', '.'], "-")
+    normalise(text.split(end).next().unwrap_or_default())
 }
 
 fn required(requirement: &str) -> String {

@@ -166,8 +166,7 @@ impl Journal {
 
     /// Ends this run's record. Returns whether anything was changed.
     pub fn finish(&mut self) -> io::Result<bool> {
-        remove_all(&format!("{}/downloads", self.folder()))?;
-        let _ = fs::remove_dir(path_of(&self.folder()));
+        self.tidy()?;
         let Some((folder, before)) = self.current.take() else { return Ok(false) };
         let changes = differences(&before, &tree::scan(&self.prefix)?);
         save(&folder, &State::Finished(changes)).map(|()| true)

@@ -82,10 +82,10 @@ pub fn in_environment(folder: &str) -> Option<String> {
 }
 
 fn usual() -> Option<Choice> {
+    let first = disk::on_path("python").chain(disk::on_path("python3")).next();
     let choice = |program: Option<String>, source| {
-        let first = disk::on_path("python").chain(disk::on_path("python3")).next();
         program.map(|program| Choice {
-            is_the_shells: first.is_some_and(|first| identity(&first) == identity(&program)),
+            is_the_shells: first.as_ref().is_some_and(|first| identity(first) == identity(&program)),
             ..Choice::new(program, source)
         })
     };
@@ -95,7 +95,7 @@ fn usual() -> Option<Choice> {
     choice(active("VIRTUAL_ENV"), "the active environment")
         .or_else(|| choice(conda, "the active conda environment"))
         .or_else(|| choice(project_environment(), "this project's .venv, which is not activated"))
-        .or_else(|| choice(disk::on_path("python").chain(disk::on_path("python3")).next(), "the first on PATH"))
+        .or_else(|| choice(first.clone(), "the first on PATH"))
         .or_else(|| choice(disk::on_path("python2").next(), "the first on PATH"))
 }
 

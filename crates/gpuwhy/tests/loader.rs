@@ -156,7 +156,7 @@ fn compare(rng: &mut Rng, system: &System, root: &str, seen: &mut BTreeMap<&str,
     let mut real = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let mut replies = BufReader::new(real.stdout.take().unwrap()).lines().map(Result::unwrap);
     let process = Process::new(&program, &variables, None, Vec::new());
-    let (mut model, _) = Linker::start(system, &process, &[]);
+    let (mut model, _) = Linker::start(system, &process, Box::new(|| &[]));
     let files = |paths: &[&str]| -> BTreeSet<_> { paths.iter().map(|path| fs::canonicalize(path).unwrap()).collect() };
     let (mut story, mut kind, mut result) = (format!("{variables:?}"), "loads", Ok(()));
     // A preload with a fault of its own keeps the program from starting, and then there is no reply.

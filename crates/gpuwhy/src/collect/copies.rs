@@ -1,6 +1,7 @@
 //! Every copy of a CUDA library in the places where people keep them. It tells "missing" from "not on the path".
 
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 use gpuwhy_core::data::libraries::{LIBCUDA, ZLIB, dll_name, is_cuda, stem, suffix};
 use gpuwhy_core::facts::{LibraryFile, Package, Python, Variables};
@@ -12,7 +13,10 @@ use super::os::places;
 use super::{cudnn, disk, record};
 
 pub struct Copies<'a> {
-    pub files: Vec<LibraryFile>,
+    python: Option<&'a Python>,
+    variables: &'a Variables,
+    system: &'a System,
+    files: OnceLock<Vec<LibraryFile>>,
     /// For each file of NVIDIA's wheels, the packages that claim it and the size that each recorded.
     claims: HashMap<String, Vec<(&'a Package, Option<u64>)>>,
 }
@@ -42,8 +46,13 @@ fn runtime_version(image: &Image) -> Option<Version> {
 }
 
 impl<'a> Copies<'a> {
-    pub fn new(python: Option<&Python>, packages: &'a [Package], variables: &Variables, system: &System) -> Self {
-        let mut copies = Self { files: Vec::new(), claims: HashMap::new() };
+    pub fn new(
+        python: Option<&'a Python>,
+        packages: &'a [Package],
+        variables: &'a Variables,
+        system: &'a System,
+    ) -> Self {
+        let mut copies = Self { python, variables, system, files: OnceLock::new(), claims: HashMap::new() };
         for package in packages.iter().filter(|package| package.name.starts_with("nvidia-")) {
             for entry in record::entries(package).into_iter().filter(|entry| !entry.path.ends_with(".py")) {
                 copies
@@ -53,15 +62,25 @@ impl<'a> Copies<'a> {
                     .push((package, entry.size));
             }
         }
+        copies
+    }
+
+    /// Listed when first asked for: a load plan needs them only if it fails, and need not wait for them otherwise.
+    pub fn files(&self) -> &[LibraryFile] {
+        self.files.get_or_init(|| self.list())
+    }
+
+    fn list(&self) -> Vec<LibraryFile> {
+        let Self { python, variables, system, .. } = *self;
         let folders = places::library_folders(python, variables, &toolkits(python, variables));
         let folders = unique(folders.iter().map(|folder| disk::tidy_folder(folder)));
         let listed = folders.into_iter().flat_map(|folder| {
             disk::list(&folder).into_iter().filter_map(wanted).map(move |name| format!("{folder}/{name}"))
         });
         let cached = system.libraries(is_cuda);
-        let mut seen = HashSet::new();
+        let (mut files, mut seen) = (Vec::new(), HashSet::new());
         for path in listed.chain(cached).filter(|path| !path.ends_with(".so") && seen.insert(path.clone())) {
-            let mut file = copies.describe(file_name(&path), &path, Image::open(&path).ok().as_ref());
+            let mut file = self.describe(file_name(&path), &path, Image::open(&path).ok().as_ref());
             // `libcudnn.so.8.9.7` is a copy of `libcudnn.so.8`. It is listed only if the link with that name is absent.
             if let Some(soname) = file.soname.clone().filter(|soname| file.name.starts_with(&format!("{soname}."))) {
                 if disk::exists(&format!("{}/{soname}", parent(&path))) {
@@ -69,9 +88,9 @@ impl<'a> Copies<'a> {
                 }
                 file.name = soname;
             }
-            copies.files.push(file);
+            files.push(file);
         }
-        copies
+        files
     }
 
     /// The package whose file is at `path`.

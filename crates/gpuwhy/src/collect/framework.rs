@@ -18,6 +18,7 @@ pub struct Context<'a> {
     pub system: &'a System,
     pub process: &'a Process,
     pub copies: &'a Copies<'a>,
+    pub audits: &'a record::Audits,
     pub variables: &'a Variables,
     pub timeout: Duration,
     pub cuda: &'a driver::Answers,
@@ -87,7 +88,7 @@ pub fn collect(context: &Context, site: &Site, name: FrameworkName) -> Option<Fo
         let on_disk = scope.spawn(|| {
             let code =
                 code_files.iter().filter(|_| is_cuda).map(|file| fatbin::code(file)).find(|code| !code.is_absent());
-            (record::check(name.module(), &rivals, &parts), code.unwrap_or_default())
+            (record::check(context.audits, name.module(), &rivals, &parts), code.unwrap_or_default())
         });
         let mut run = context.run();
         // The libraries of another maker's build are not ours to judge.

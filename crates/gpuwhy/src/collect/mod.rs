@@ -21,7 +21,7 @@ pub mod text;
 
 use std::path::Path;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread::{ScopedJoinHandle, scope};
 use std::time::Duration;
 
@@ -107,11 +107,17 @@ impl Collector {
     /// The machine, and this Python.
     pub fn gather(&self, choice: Option<&Choice>) -> Facts {
         let timeout = self.timeout;
+        let (audits, answered) = (record::Audits::default(), AtomicBool::new(false));
         scope(|outer| {
             let nvml = outer.spawn(|| self.nvml.get_or_init(|| driver::nvml(timeout)));
             // What the loader does is the same for every program of this system, so it is asked while Python starts.
             let own_system = outer.spawn(|| self.system.get_or_init(|| System::of(&disk::own_program(), timeout)));
             let nvcc = outer.spawn(|| self.nvcc.get_or_init(|| compiler::nvcc(timeout)));
+            // The packages beside an interpreter are nearly always those that it imports.
+            outer.spawn(|| {
+                let sites = choice.map(|choice| places::sites(&python::identity(&choice.program).0));
+                audits.begin(&packages::installed(&sites.unwrap_or_default()), || answered.load(Ordering::Relaxed));
+            });
             let python_32_bit =
                 choice.map(|choice| choice.program.clone()).filter(|program| places::is_32_bit(program));
             let probe = |choice| {
@@ -126,10 +132,11 @@ impl Collector {
                 Some((_, Err(why))) => (Fact::Unknown { why }, own_variables(), Process::own()),
                 None => (Fact::Absent, own_variables(), Process::own()),
             };
+            answered.store(true, Ordering::Relaxed);
             let own_system = join(own_system);
             let other_system = own_system.unless_shared_by(&process.program, timeout);
             let system = other_system.as_ref().unwrap_or(own_system);
-            let packages = python.value().map(packages::installed).unwrap_or_default();
+            let packages = python.value().map(|python| packages::installed(&python.path)).unwrap_or_default();
             let home = disk::home();
             let site = python.value().map(|python| Site {
                 os: OS,
@@ -144,6 +151,7 @@ impl Collector {
                 system,
                 process: &process,
                 copies: &copies,
+                audits: &audits,
                 variables: &variables,
                 timeout,
                 cuda: &self.cuda,
@@ -160,7 +168,9 @@ impl Collector {
                     .filter(present)
                     .map(|name| inner.spawn(move || framework::collect(context, site?, name)))
                     .collect();
-                (context.libcuda(), threads.into_iter().filter_map(join).collect::<Vec<_>>())
+                let libcuda = context.libcuda();
+                copies.files();
+                (libcuda, threads.into_iter().filter_map(join).collect::<Vec<_>>())
             });
             let frameworks = frameworks.into_iter().map(|found| found.with_driver(&context, &libcuda)).collect();
             let driver = Driver { libcuda, nvml: join(nvml).clone() };
@@ -168,7 +178,7 @@ impl Collector {
             Facts {
                 host: host::collect(""),
                 driver,
-                copies: copies.files,
+                copies: copies.files().to_vec(),
                 modules: cluster::modules(&variables),
                 variables,
                 python,

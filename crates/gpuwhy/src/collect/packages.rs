@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gpuwhy_core::facts::{Package, Python};
+use gpuwhy_core::facts::Package;
 use gpuwhy_core::frameworks::matters;
 
 use super::disk;
@@ -11,9 +11,9 @@ pub fn normalise(name: &str) -> String {
     name.to_lowercase().replace(['_', '.'], "-")
 }
 
-/// In the order of `sys.path`.
-pub fn installed(python: &Python) -> Vec<Package> {
-    let entries = python.path.iter().flat_map(|site| disk::list(site).into_iter().map(move |entry| (site, entry)));
+/// In the order of `sites`.
+pub fn installed(sites: &[String]) -> Vec<Package> {
+    let entries = sites.iter().flat_map(|site| disk::list(site).into_iter().map(move |entry| (site, entry)));
     entries.filter_map(|(site, entry)| package(site, &entry)).collect()
 }
 

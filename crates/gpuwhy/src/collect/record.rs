@@ -1,11 +1,12 @@
 //! A framework's files against the `RECORD` that its installer left.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader, ErrorKind, Read};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use gpuwhy_core::facts::{DamagedFile, FileCheck, Owner, Package};
+use gpuwhy_core::facts::{DamagedFile, FileCheck, FrameworkName, Owner, Package};
 use gpuwhy_core::frameworks::source::certain_imports;
-use gpuwhy_core::text::{encode, parent};
+use gpuwhy_core::text::{encode, file_name, parent};
 
 use super::disk;
 use super::loader::{Image, Rejection};
@@ -50,20 +51,43 @@ fn is_spare(path: &str) -> bool {
     path.starts_with("..") || path.split('/').any(|part| ["test", "tests", "examples", "include"].contains(&part))
 }
 
-struct Audit<'a> {
-    package: &'a Package,
+#[derive(Clone, Default)]
+struct Audit {
     /// Paths from the package's site, and what is wrong with each.
     damaged: Vec<(String, String)>,
     /// How many files are not the size that was recorded.
     resized: usize,
-    owns_module: bool,
+    /// The modules at the top of the site that it installed.
+    modules: Vec<String>,
 }
 
-fn audit<'a>(package: &'a Package, module: &str) -> Audit<'a> {
+/// Makes each package's audit once, so that it can be begun before the interpreter has said which ones it imports.
+#[derive(Default)]
+pub struct Audits(Mutex<HashMap<String, Arc<OnceLock<Audit>>>>);
+
+impl Audits {
+    fn of(&self, package: &Package) -> Audit {
+        // Sites can share a metadata folder through a link, and still hold other files.
+        let key = format!("{}/{}", disk::real(package.site()), file_name(&package.metadata));
+        let slot = Arc::clone(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
+        slot.get_or_init(|| audit(package)).clone()
+    }
+
+    /// Audits the frameworks among `packages` until `enough`. A wrong guess costs only time.
+    pub fn begin(&self, packages: &[Package], enough: impl Fn() -> bool) {
+        let is_framework =
+            |package: &&Package| FrameworkName::ALL.iter().any(|name| name.framework().is_package(&package.name));
+        for package in packages.iter().filter(is_framework).take_while(|_| !enough()) {
+            self.of(package);
+        }
+    }
+}
+
+fn audit(package: &Package) -> Audit {
     let entries = entries(package);
-    let init = format!("{module}/__init__.py");
-    let mut audit =
-        Audit { package, damaged: Vec::new(), resized: 0, owns_module: entries.iter().any(|entry| entry.path == init) };
+    let folders = entries.iter().filter_map(|entry| entry.path.strip_suffix("/__init__.py"));
+    let modules = folders.filter(|folder| !folder.contains('/')).map(str::to_owned).collect();
+    let mut audit = Audit { modules, ..Audit::default() };
     let Ok(mut sizes) = Sizes::under(package.site()) else { return audit };
     for entry in entries.into_iter().filter(|entry| !is_spare(&entry.path)) {
         let why = match sizes.of(&entry.path) {
@@ -92,24 +116,25 @@ fn audit<'a>(package: &'a Package, module: &str) -> Audit<'a> {
 }
 
 /// `rivals` are the packages that install `module`, and `parts` those that it needs besides.
-pub fn check(module: &str, rivals: &[&Package], parts: &[&Package]) -> FileCheck {
-    let mut audits: Vec<Audit> = rivals.iter().map(|package| audit(package, module)).collect();
-    audits.sort_by_key(|audit| (!audit.owns_module, audit.resized + audit.damaged.len()));
+pub fn check(known: &Audits, module: &str, rivals: &[&Package], parts: &[&Package]) -> FileCheck {
+    let owns_module = |audit: &Audit| audit.modules.iter().any(|own| own == module);
+    let mut audits: Vec<_> = rivals.iter().map(|package| (package, known.of(package))).collect();
+    audits.sort_by_key(|(_, audit)| (!owns_module(audit), audit.resized + audit.damaged.len()));
     let owners = audits
         .iter()
-        .map(|audit| Owner { name: audit.package.name.clone(), version: audit.package.version.clone() })
+        .map(|(package, _)| Owner { name: package.name.clone(), version: package.version.clone() })
         .collect();
-    let shared = audits.iter().filter(|audit| audit.owns_module).count() > 1;
+    let shared = audits.iter().filter(|(_, audit)| owns_module(audit)).count() > 1;
     audits.truncate(1);
-    audits.extend(parts.iter().map(|package| audit(package, module)));
+    audits.extend(parts.iter().map(|package| (package, known.of(package))));
 
     let mut damaged = Vec::new();
-    for audit in audits.iter().filter(|audit| !audit.damaged.is_empty()) {
-        let site = audit.package.site();
+    for (package, audit) in audits.iter().filter(|(_, audit)| !audit.damaged.is_empty()) {
+        let site = package.site();
         let reached = imported_files(site, module);
         damaged.extend(audit.damaged.iter().map(|(path, why)| DamagedFile {
             path: format!("{site}/{path}"),
-            owner: audit.package.name.clone(),
+            owner: package.name.clone(),
             why: why.clone(),
             imported: reached.contains(path.split('.').next().unwrap_or_default()),
         }));

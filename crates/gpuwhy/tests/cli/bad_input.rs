@@ -97,7 +97,8 @@ fn corrupt_tables_never_panic_the_loader_model() {
             bytes[at..at + random.usize(1..9)].fill([0, 0xff, random.u8(..)][random.usize(..3)]);
         }
         fs::write(&path, bytes).unwrap();
-        let outcome = Linker::start(&system, &process, &[]).0.open(&Open::new(path.to_str().unwrap(), Need::Import));
+        let outcome =
+            Linker::start(&system, &process, Box::new(|| &[])).0.open(&Open::new(path.to_str().unwrap(), Need::Import));
         refused += usize::from(!outcome.unwrap().failures.is_empty());
         assert!(fatbin::code(path.to_str().unwrap()).is_absent());
     }

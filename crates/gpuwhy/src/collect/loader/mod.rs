@@ -13,13 +13,16 @@ use std::rc::Rc;
 pub use file::Rejection;
 #[cfg(unix)]
 pub use glibc::{Cache, Elf as Image, Linker, Process, System};
-use gpuwhy_core::facts::{Failure, FoundBy, Python, Variables};
+use gpuwhy_core::facts::{Failure, FoundBy, LibraryFile, Python, Variables};
 pub(super) use run::Run;
 #[cfg(windows)]
 pub use windows::{Linker, Pe as Image, Process, System};
 
 /// More than any framework loads, and fewer than a process may have open.
 const MOST_OBJECTS: usize = 700;
+
+/// Lists the copies of libraries that are off the search path. Only a failure asks for them.
+pub type Elsewhere<'a> = Box<dyn Fn() -> &'a [LibraryFile] + 'a>;
 
 /// An interpreter at the moment when the user's code starts to run.
 pub struct Start<'a> {

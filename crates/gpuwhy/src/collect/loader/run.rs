@@ -16,7 +16,7 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(system: &'a System, process: &'a Process, copies: &'a Copies) -> Self {
-        let (linker, outcome) = Linker::start(system, process, &copies.files);
+        let (linker, outcome) = Linker::start(system, process, Box::new(|| copies.files()));
         let mut run = Self { linker, copies, loading: Loading::default() };
         run.record(outcome);
         run
@@ -66,8 +66,7 @@ impl<'a> Run<'a> {
                 continue;
             }
             let path = disk::tidy(&found.path);
-            let listed = self.copies.files.iter().find(|copy| copy.path == path && copy.name == found.name).cloned();
-            let file = listed.unwrap_or_else(|| self.copies.describe(&found.name, &path, Some(&found.image)));
+            let file = self.copies.describe(&found.name, &path, Some(&found.image));
             let library = Library {
                 file,
                 found_by: found.found_by,

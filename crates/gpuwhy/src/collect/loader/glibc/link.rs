@@ -3,20 +3,20 @@
 use std::rc::Rc;
 
 use gpuwhy_core::data::libraries::{is_cuda, provides};
-use gpuwhy_core::facts::{BadFile, Failure, FoundBy, LibraryFile, Problem};
+use gpuwhy_core::facts::{BadFile, Failure, FoundBy, Problem};
 use gpuwhy_core::plan::{Need, Open};
 use gpuwhy_core::text::{encode, file_name, unique};
 
 use super::search::{Hit, Object, Search};
 use super::{Elf, Process, System};
 use crate::collect::disk;
-use crate::collect::loader::{MOST_OBJECTS, Mapped, Outcome};
+use crate::collect::loader::{Elsewhere, MOST_OBJECTS, Mapped, Outcome};
 
 pub struct Linker<'a> {
     search: Search<'a>,
     process: &'a Process,
     /// Copies off the search path, which may have a symbol that the one found lacks.
-    copies: &'a [LibraryFile],
+    copies: Elsewhere<'a>,
     /// The program comes first.
     objects: Vec<Object>,
     /// The objects whose symbols every later one sees.
@@ -25,7 +25,7 @@ pub struct Linker<'a> {
 
 impl<'a> Linker<'a> {
     /// The process as it starts. It is known to run, so nothing about it can fail.
-    pub fn start(system: &'a System, process: &'a Process, copies: &'a [LibraryFile]) -> (Self, Outcome) {
+    pub fn start(system: &'a System, process: &'a Process, copies: Elsewhere<'a>) -> (Self, Outcome) {
         let mut linker =
             Self { search: Search::new(system, process), process, copies, objects: Vec::new(), global: Vec::new() };
         let mut outcome = Outcome::default();
@@ -223,7 +223,8 @@ impl<'a> Linker<'a> {
     fn lacks(&self, index: usize, provider: usize, what: String, need: Need, has_it: impl Fn(&Elf) -> bool) -> Failure {
         let found = &self.objects[provider];
         let name = found.elf.soname.as_deref().unwrap_or(file_name(&found.path));
-        let listed = self.copies.iter().filter(|copy| copy.name == name && copy.usable).map(|copy| copy.path.clone());
+        let listed =
+            (self.copies)().iter().filter(|copy| copy.name == name && copy.usable).map(|copy| copy.path.clone());
         let others =
             listed.chain(self.search.candidates(&self.objects, index, name).into_iter().map(|path| disk::tidy(&path)));
         let better = unique(others.filter(|path| self.search.open(path).is_ok_and(|elf| has_it(&elf))));

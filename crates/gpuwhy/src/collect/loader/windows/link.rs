@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use gpuwhy_core::data::libraries::{NVCUDA, dll_name, is_cuda, is_visual_cpp};
-use gpuwhy_core::facts::{BadFile, Failure, FoundBy, LibraryFile, Problem, Searched};
+use gpuwhy_core::facts::{BadFile, Failure, FoundBy, Problem, Searched};
 use gpuwhy_core::plan::{Need, Open};
 use gpuwhy_core::text::{encode, file_name, unique};
 
 use super::{Pe, Process, System};
 use crate::collect::disk;
-use crate::collect::loader::{MOST_OBJECTS, Mapped, Outcome, Rejection};
+use crate::collect::loader::{Elsewhere, MOST_OBJECTS, Mapped, Outcome, Rejection};
 
 struct Module {
     pe: Rc<Pe>,
@@ -22,7 +22,7 @@ pub struct Linker<'a> {
     system: &'a System,
     process: &'a Process,
     /// Copies off the search path, which may have a function that the one found lacks.
-    copies: &'a [LibraryFile],
+    copies: Elsewhere<'a>,
     modules: Vec<Module>,
     added: Vec<String>,
 }
@@ -72,7 +72,7 @@ fn find(places: &[Searched], target: &str) -> Result<Module, Problem> {
 
 impl<'a> Linker<'a> {
     /// The process as it starts. It is known to run, so nothing about it can fail.
-    pub fn start(system: &'a System, process: &'a Process, copies: &'a [LibraryFile]) -> (Self, Outcome) {
+    pub fn start(system: &'a System, process: &'a Process, copies: Elsewhere<'a>) -> (Self, Outcome) {
         let mut linker = Self { system, process, copies, modules: Vec::new(), added: process.added.clone() };
         let mut call = linker.call(&process.program, true, Need::Nothing);
         // All of them first, so that one that another needs is not searched for.
@@ -179,7 +179,7 @@ impl<'a> Linker<'a> {
                 |pe: &Pe| module.pe.imported(index).find(|(function, guess)| pe.export(function, *guess).is_none());
             let (function, _) = lacks(&provider.pe)?;
             let listed =
-                self.copies.iter().filter(|copy| copy.name == *name && copy.usable).map(|copy| copy.path.clone());
+                (self.copies)().iter().filter(|copy| copy.name == *name && copy.usable).map(|copy| copy.path.clone());
             let others = listed.chain(candidates(&call.places, name).map(|(path, _)| path));
             let better = others.filter(|path| Pe::open(path).is_ok_and(|pe| lacks(&pe).is_none()));
             let problem = Problem::Lacks {

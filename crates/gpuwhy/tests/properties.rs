@@ -5,6 +5,7 @@ use std::fs;
 use fastrand::Rng;
 use gpuwhy::collect::fatbin;
 use gpuwhy_core::facts::Code;
+use gpuwhy_core::logs::{Log, Sign};
 use gpuwhy_core::snapshot;
 
 const MAGIC: u32 = 0xba55_ed50;
@@ -83,6 +84,21 @@ fn a_snapshot_that_is_cut_short_is_refused() {
         for _ in 0..50 {
             assert!(snapshot::read(&whole[..random.usize(..whole.len())]).is_err());
         }
+    }
+}
+
+/// A line is read if it has a word of trouble and names a GPU's part. Most of these lines have only one of the two.
+#[test]
+fn a_message_is_found_among_lines_that_nearly_look_like_trouble() {
+    let filler = ["it is not so", "a step on the GPU", "plain words", "the GPU is not busy", &"not ".repeat(300)];
+    let (blank, mut random) = (format!("{}\n", " ".repeat(600 << 10)), Rng::with_seed(4));
+    for _ in 0..25 {
+        let kinds = random.usize(1..=filler.len());
+        let mut lines: Vec<&str> = (0..3000).map(|_| filler[random.usize(..kinds)]).collect();
+        let at = random.usize(..lines.len());
+        lines.insert(at, "W dso_loader.cc:64] libcudnn.so.8: cannot open shared object file");
+        let log = Log::of(&format!("{blank}{}\n{blank}", lines.join("\n")));
+        assert_eq!(log.first(Sign::LibraryNotFound).map(|seen| seen.line), Some(at as u64 + 2));
     }
 }
 

@@ -33,19 +33,33 @@ enum Form {
 #[derive(Debug, Default)]
 pub struct Tally(FxHashMap<Vec<u8>, [u64; 3]>);
 
-fn is_name(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
+/// Which bytes are letters, digits or among `marks`. Looking one up takes no branch, and a log has millions of names.
+const fn letters_and(marks: &[u8]) -> [bool; 256] {
+    let (mut table, mut at) = ([false; 256], 0);
+    while at < table.len() {
+        table[at] = (at as u8).is_ascii_alphanumeric();
+        at += 1;
+    }
+    let mut rest = marks;
+    while let [mark, others @ ..] = rest {
+        (table[*mark as usize], rest) = (true, others);
+    }
+    table
 }
+
+static NAME: [bool; 256] = letters_and(b"_");
+static DEVICE: [bool; 256] = letters_and(b"_/:");
+static NODE: [bool; 256] = letters_and(b"_/.-");
 
 /// Splits off the name that `text` ends with.
 fn last_name(text: &[u8]) -> Option<(&[u8], &[u8])> {
-    let start = text.iter().rposition(|byte| !is_name(*byte)).map_or(0, |at| at + 1);
+    let start = text.iter().rposition(|byte| !NAME[usize::from(*byte)]).map_or(0, |at| at + 1);
     (start < text.len()).then(|| text.split_at(start))
 }
 
 /// From what follows "/job:".
 fn device(after: &[u8]) -> Option<&[u8]> {
-    let end = after.iter().position(|byte| !is_name(*byte) && !b"/:".contains(byte)).unwrap_or(after.len());
+    let end = after.iter().position(|byte| !DEVICE[usize::from(*byte)]).unwrap_or(after.len());
     let name = after[..end].rsplit(|byte| *byte == b'/').next()?;
     let name = name.strip_prefix(b"device:").unwrap_or(name);
     let kind = name.split(|byte| *byte == b':').next()?;
@@ -66,7 +80,7 @@ fn operation(before: &[u8]) -> Option<(&[u8], Form)> {
         // Before TensorFlow 1.0 only the node's name is given.
         None => last_name(bare).filter(|_| bare.len() < before.len())?,
     };
-    let node = rest.iter().rposition(|byte| !is_name(*byte) && !b"/.-".contains(byte));
+    let node = rest.iter().rposition(|byte| !NODE[usize::from(*byte)]);
     let logged = node.is_some_and(|at| {
         rest[..at].trim_ascii_end().ends_with(b"]")
             && memmem::rfind(&rest[at.saturating_sub(24)..at], b"placer.cc").is_some()

@@ -1,6 +1,11 @@
 //! A terminal's or a notebook's questions and answers. A bare `False` means something only after its question.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
 use super::clean::Line;
+use super::sift::any_of;
 use super::{Log, Sign, pattern};
 
 #[derive(Clone, Copy)]
@@ -59,6 +64,8 @@ const QUESTIONS: &[(&str, Answer)] = &[
     ("echo $CUDA_VISIBLE_DEVICES", Answer::Visible),
 ];
 
+static ANY_QUESTION: LazyLock<AhoCorasick> = LazyLock::new(|| any_of(QUESTIONS.iter().map(|(words, _)| *words)));
+
 #[derive(Default)]
 pub struct Session {
     /// In the order in which they were asked.
@@ -97,10 +104,11 @@ impl Session {
         {
             log.note(Sign::BothInstalled, &[], line);
         }
-        let mut asked: Vec<_> = match text.contains(['(', '_', '.']) || command.is_some() {
-            true => QUESTIONS.iter().filter_map(|(words, answer)| Some((text.find(words)?, *answer))).collect(),
-            false => Vec::new(),
-        };
+        let mut asked: Vec<_> =
+            match (text.contains(['(', '_', '.']) || command.is_some()) && ANY_QUESTION.is_match(text) {
+                true => QUESTIONS.iter().filter_map(|(words, answer)| Some((text.find(words)?, *answer))).collect(),
+                false => Vec::new(),
+            };
         asked.sort_by_key(|(at, _)| *at);
         if asked.is_empty() && command.is_none() && !self.pending.is_empty() {
             self.answer(text, line, log);

@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use memchr::memmem::Finder;
 use memchr::{memchr_iter, memchr2, memrchr2};
 use rustc_hash::{FxHashMap, FxHasher};
 
@@ -33,12 +34,13 @@ const TROUBLE: &str = "rror|RROR|xception|aile|FAIL|Warn|WARN|not |n't |nable|No
 const SUBJECT: &str = "cuda|CUDA|Cuda|cuD|CUD|cudn|cuB|CUB|cubl|cuS|cuF|libcu|libnv|gpu|GPU|Gpu|nvidia|NVIDIA|NVML|\
     NVRM|ptx|PTX|evice|orch|ensor|jax|JAX|onnx|ONNX|HIP|hip|MPS|mps|.dll|DLL|kernel|llocat|thread: |NCCL|river|uPy|cupy|rovider|odule|Boot";
 
-fn words(list: &str) -> AhoCorasick {
+pub(super) fn any_of<'a>(words: impl IntoIterator<Item = &'a str>) -> AhoCorasick {
     // This kind of match is the one for which the vectorised search is used.
-    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(list.split('|')).expect("the words are constants")
+    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(words).expect("the words are constants")
 }
 
-static WORDS: LazyLock<[AhoCorasick; 2]> = LazyLock::new(|| [words(TROUBLE), words(SUBJECT)]);
+static WORDS: LazyLock<[AhoCorasick; 2]> = LazyLock::new(|| [TROUBLE, SUBJECT].map(|list| any_of(list.split('|'))));
+static EXCEPTION: LazyLock<Finder> = LazyLock::new(|| Finder::new("Error"));
 
 /// Takes UTF-8, or any encoding that keeps ASCII as it is, in pieces of any size.
 #[derive(Default)]
@@ -129,28 +131,51 @@ impl Reader {
         !self.shapes.is_empty() && self.shapes.get(&shape(&self.buffer[line])).is_some_and(|seen| *seen >= REPEATS)
     }
 
+    /// The start of the line that holds `at`, as far as it is followed and no sooner than `earliest`.
+    fn reach_back(&self, at: usize, earliest: usize) -> usize {
+        let from = at.saturating_sub(REACH).max(earliest);
+        memrchr2(b'\n', b'\r', &self.buffer[from..at]).map_or(from, |before| from + before + 1)
+    }
+
+    /// The line around the first word of trouble in `range`.
+    fn next_trouble(&self, range: Range<usize>) -> Option<Range<usize>> {
+        let rest = self.buffer.get(range.clone())?;
+        // Lines that never repeat could otherwise have the whole log read in full.
+        let spent = self.passages > SPARE_PASSAGES + self.offset / BYTES_PER_PASSAGE;
+        let word = match spent {
+            true => EXCEPTION.find(rest).map(|at| at..at + EXCEPTION.needle().len())?,
+            false => WORDS[0].find(rest)?.range(),
+        };
+        Some(self.reach_back(range.start + word.start, range.start)..self.line_end(range.start + word.end))
+    }
+
+    /// The end of the last of the worn lines that follow `at`. They come in floods, and a hash is cheaper than a search.
+    fn after_flood(&self, mut at: usize, end: usize) -> usize {
+        while at < end {
+            let next = self.line_end(at + 1);
+            if !self.is_worn(at + 1..next) {
+                break;
+            }
+            at = next;
+        }
+        at
+    }
+
     fn sift(&mut self, Range { start: mut at, end }: Range<usize>) {
-        let [trouble, subject] = &*WORDS;
-        while let Some(word) = self.buffer.get(at..end).and_then(|rest| trouble.find(rest)) {
-            let found = at + word.start();
-            let from = found.saturating_sub(REACH).max(at);
-            let start = memrchr2(b'\n', b'\r', &self.buffer[from..found]).map_or(from, |before| from + before + 1);
-            let line = start..self.line_end(at + word.end());
-            at = line.end;
+        while let Some(line) = self.next_trouble(at..end) {
             if self.is_worn(line.clone()) {
-                // Such lines come in floods, and a hash is cheaper than a search.
-                while at < end && self.is_worn(at + 1..self.line_end(at + 1)) {
-                    at = self.line_end(at + 1);
-                }
-                continue;
-            } else if !subject.is_match(&self.buffer[line.clone()]) {
+                at = self.after_flood(line.end, end);
                 continue;
             }
-            // Lines that never repeat could otherwise have the whole log read in full.
-            let spent = self.passages > SPARE_PASSAGES + self.offset / BYTES_PER_PASSAGE;
-            if spent && memchr::memmem::find(&self.buffer[line.clone()], b"Error").is_none() {
+            // The two searches leap over each other, so the rarer kind of word sets the pace.
+            let Some(subject) = WORDS[1].find(&self.buffer[line.start..self.line_end(end).max(line.end)]) else {
+                return;
+            };
+            if line.start + subject.end() > line.end {
+                at = self.reach_back((line.start + subject.start()).max(line.end), line.end);
                 continue;
             }
+            at = line.end;
             if self.shapes.len() >= MOST_SHAPES {
                 self.shapes.clear();
             }

@@ -67,9 +67,14 @@ impl Tables {
 }
 
 fn usage(text: &str, line: &Line, log: &mut Log) {
-    if let Some(found) = pattern!(r"(\d+)MiB */ *(\d+)MiB *\| *(?:(\d+)%)?").captures(text) {
+    // Training logs give their memory on every line, and the patterns are slow to turn a line down.
+    if text.contains('|')
+        && let Some(found) = pattern!(r"(\d+)MiB */ *(\d+)MiB *\| *(?:(\d+)%)?").captures(text)
+    {
         log.note(Sign::SmiLoad, &[found.get(3).map_or("", |busy| busy.as_str()), &found[1], &found[2]], line);
-    } else if let Some(found) = pattern!(r"(\d+) +(?:C|C\+G|M\+C) +(\S.*?) +(\d+)MiB").captures(text) {
+    } else if (text.contains("C ") || text.contains("C+G"))
+        && let Some(found) = pattern!(r"(\d+) +(?:C|C\+G|M\+C) +(\S.*?) +(\d+)MiB").captures(text)
+    {
         log.note(Sign::SmiProcess, &[&found[2], &found[3], &found[1]], line);
     }
 }

@@ -194,6 +194,9 @@ impl Squeezed {
     fn is_raised(&self, at: usize) -> bool {
         let from = at.saturating_sub(400);
         let before = &self.cased[from..self.cased.len().min(at + 24)];
+        if !before.contains("Error") && !before.contains("Exception") {
+            return false;
+        }
         let names = ["Error:", "Error(", "Exception:", "Exception("].into_iter();
         let exceptions = names.flat_map(|name| before.match_indices(name)).map(|(found, _)| found);
         let exception = exceptions.filter(|found| !self.is_edge(from + found)).max();

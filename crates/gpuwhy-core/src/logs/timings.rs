@@ -5,6 +5,7 @@ use super::{Log, Sign, pattern};
 
 /// How many lines may stand between a device's name and its time.
 const DISTANCE: u8 = 4;
+const UNITS: &str = "us|µs|usec|ms|msec|s|sec|secs|seconds|min|minutes";
 
 #[derive(Default)]
 pub struct Timings {
@@ -26,14 +27,26 @@ fn device(lower: &str) -> Option<Sign> {
     }
 }
 
+/// Far cheaper than the pattern, which every line of a log that names its device would meet.
+fn may_hold_time(lower: &str) -> bool {
+    let starts_with_unit = |rest: &str| {
+        let word = rest.trim_start_matches(' ').split(|c: char| !c.is_ascii_alphabetic() && c != 'µ').next();
+        word.is_some_and(|word| UNITS.split('|').any(|unit| unit == word))
+    };
+    let after_numbers = lower.split(|c: char| c.is_ascii_digit() || c == '.').skip(1);
+    lower.contains("time")
+        || lower.contains("took")
+        || after_numbers.filter(|rest| !rest.is_empty()).any(starts_with_unit)
+}
+
 fn seconds(lower: &str) -> Option<f64> {
     if let Some(real) = lower.strip_prefix("real") {
         let (minutes, seconds) = real.trim().trim_end_matches('s').split_once('m')?;
         return Some(minutes.parse::<f64>().ok()? * 60.0 + seconds.parse::<f64>().ok()?);
+    } else if !may_hold_time(lower) {
+        return None;
     }
-    let timed = pattern!(
-        r"(?:^|[ :=])(\d+\.?\d*) ?(us|µs|usec|ms|msec|s|secs?|seconds|min|minutes)\b|(?:time|took)[a-z ]*[:=] *(\d+\.\d+)$"
-    );
+    let timed = pattern!(&format!(r"(?:^|[ :=])(\d+\.?\d*) ?({UNITS})\b|(?:time|took)[a-z ]*[:=] *(\d+\.\d+)$"));
     let found = timed.captures(lower).filter(|_| !lower.starts_with("cpu times"))?;
     let unit = match found.get(2).map(|unit| unit.as_str()) {
         Some("us" | "µs" | "usec") => 1e-6,

@@ -153,6 +153,18 @@ fn a_notebooks_string_is_not_held_at_any_size() {
     assert_eq!(explained(whole).gist(), "1 fails device-index-invalid text-cut-short");
 }
 
+#[test]
+fn a_notebooks_nesting_is_bounded_and_brackets_in_text_are_not_nesting() {
+    let with = |metadata: String| {
+        let cell =
+            r#"{"cell_type":"code","outputs":[{"traceback":["RuntimeError: CUDA error: invalid device ordinal"]}]}"#;
+        explained(format!(r#"{{"cells":[{cell}],"metadata":{metadata}}}"#)).gist()
+    };
+    let opening = "[".repeat(200_000);
+    assert_eq!(with(json!([format!("\"{opening}\\"), opening]).to_string()), "1 fails device-index-invalid");
+    assert_eq!(with(format!("{opening}{}", "]".repeat(200_000))), "1 fails device-index-invalid text-cut-short");
+}
+
 fn steps(count: usize) -> String {
     (0..count)
         .map(|step| format!("step {step} of the training run, with a loss of 0.{} on gpu 0{:60}\n", step * 7, ""))

@@ -10,6 +10,8 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
 const HELD: usize = 1 << 20;
 /// The JSON parser holds a string whole, unless it passes over it.
 const LONGEST_STRING: usize = 32 << 20;
+/// It also remembers every bracket that is open, even in a value that it passes over.
+const DEEPEST: usize = 100_000;
 
 pub fn starts(head: &[u8]) -> bool {
     let has = |key: &str| memchr::memmem::find(head, key.as_bytes()).is_some();
@@ -22,7 +24,11 @@ pub fn starts(head: &[u8]) -> bool {
 pub fn read(source: impl Read, reader: &mut Reader) -> io::Result<()> {
     let allowance = Allowance::new(LONGEST_STRING);
     let mut cell = Cell { reader, allowance: &allowance, code: String::new(), output: String::new(), prose: false };
-    let mut json = serde_json::Deserializer::from_reader(BufReader::new(Rationed { source, allowance: &allowance }));
+    let mut json = serde_json::Deserializer::from_reader(BufReader::new(Rationed {
+        source,
+        allowance: &allowance,
+        nesting: Nesting::default(),
+    }));
     let result = Walk { cell: &mut cell, role: Role::Structure }.deserialize(&mut json);
     cell.flush();
     Ok(result?)
@@ -31,8 +37,31 @@ pub fn read(source: impl Read, reader: &mut Reader) -> io::Result<()> {
 /// How many more bytes the parser may take before it hands something over.
 type Allowance = std::cell::Cell<usize>;
 
+#[derive(Default)]
+struct Nesting {
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+}
+
+impl Nesting {
+    fn follow(&mut self, bytes: &[u8]) {
+        for byte in bytes {
+            match byte {
+                _ if self.escaped => self.escaped = false,
+                b'"' => self.in_string ^= true,
+                _ if self.in_string => self.escaped = *byte == b'\\',
+                b'[' | b'{' => self.depth += 1,
+                b']' | b'}' => self.depth = self.depth.saturating_sub(1),
+                _ => {}
+            }
+        }
+    }
+}
+
 struct Rationed<'a, R> {
     source: R,
+    nesting: Nesting,
     allowance: &'a Allowance,
 }
 
@@ -40,8 +69,11 @@ impl<R: Read> Read for Rationed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.allowance.get() == 0 {
             return Err(io::Error::other(format!("one string is longer than {} MiB", LONGEST_STRING >> 20)));
+        } else if self.nesting.depth > DEEPEST {
+            return Err(io::Error::other(format!("its values are nested more than {DEEPEST} deep")));
         }
         let count = self.source.read(buffer)?;
+        self.nesting.follow(&buffer[..count]);
         self.allowance.set(self.allowance.get().saturating_sub(count));
         Ok(count)
     }

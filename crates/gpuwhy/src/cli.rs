@@ -259,7 +259,7 @@ pub struct Assume {
 
 #[derive(Args)]
 pub struct Devices {
-    /// Read a snapshot instead of this machine
+    /// Read a snapshot instead of this machine ("-" for standard input)
     #[arg(long, value_name = "FILE")]
     pub from: Option<PathBuf>,
     #[command(flatten)]
@@ -316,12 +316,16 @@ pub struct Limit {
 }
 
 fn framework() -> impl TypedValueParser<Value = FrameworkName> {
-    let names = FrameworkName::ALL.map(|name| {
-        let value = clap::builder::PossibleValue::new(name.module());
-        if name == FrameworkName::Torch { value.alias("pytorch") } else { value }
-    });
-    PossibleValuesParser::new(names)
-        .map(|name| FrameworkName::from_module(&name.to_lowercase()).unwrap_or(FrameworkName::Torch))
+    let spellings = |name: FrameworkName| {
+        clap::builder::PossibleValue::new(name.module()).aliases(match name {
+            FrameworkName::Torch => Some("pytorch"),
+            FrameworkName::Tensorflow => Some("tf"),
+            _ => None,
+        })
+    };
+    PossibleValuesParser::new(FrameworkName::ALL.map(spellings)).try_map(move |word| {
+        FrameworkName::ALL.into_iter().find(|name| spellings(*name).matches(&word, true)).ok_or("no such framework")
+    })
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -143,6 +143,11 @@ impl Sorter {
     }
 }
 
+/// Whether the first group is larger than every other.
+pub fn has_usual(groups: &[Group]) -> bool {
+    groups.split_first().is_some_and(|(first, rest)| rest.iter().all(|other| other.files.len() < first.files.len()))
+}
+
 fn headline(groups: &[Group]) -> String {
     let count: usize = groups.iter().map(|group| group.files.len()).sum();
     match (groups, count - groups[0].files.len()) {
@@ -153,6 +158,9 @@ fn headline(groups: &[Group]) -> String {
         }
         ([first, second], _) if count == 2 => format!("{} and {} differ", first.files[0], second.files[0]),
         ([_, odd], 1) => format!("{} differs from the other {}", odd.files[0], count - 1),
+        ([first, ..], _) if !has_usual(groups) => {
+            format!("The {count} snapshots are of {} kinds, each held against {}", groups.len(), first.files[0])
+        }
         (_, odd) => format!("{odd} of the {count} snapshots differ from the usual kind"),
     }
 }

@@ -14,6 +14,8 @@ pub struct Trait {
     pub value: String,
     /// Whether it sets a node apart by itself. The others are shown only beside a difference in the causes.
     pub weighty: bool,
+    /// For a library, the `what` of the framework that loads it.
+    part_of: Option<&'static str>,
 }
 
 #[derive(Default)]
@@ -25,7 +27,13 @@ impl Traits {
             what: printable(what),
             value: printable(&value.to_string()),
             weighty,
+            part_of: None,
         }));
+    }
+
+    fn library(&mut self, title: &'static str, name: &str, value: &str) {
+        let (what, value) = (printable(&format!("{title}'s {name}")), printable(value));
+        self.0.push(Trait { what, value, weighty: true, part_of: Some(title) });
     }
 
     fn machine(&mut self, facts: &Facts) {
@@ -65,17 +73,13 @@ impl Traits {
         self.add(title, Some(format!("{}{build}", install.version.as_deref().unwrap_or("?"))), true);
         let failures = install.loading.failures.iter().filter(|failure| failure.need != Need::Nothing);
         let failed = unique(failures.map(|failure| file_name(&failure.name)).filter(|name| !is_driver(name)));
-        failed.iter().for_each(|name| self.add(&format!("{title}'s {name}"), Some("does not load"), true));
+        failed.iter().for_each(|name| self.library(title, name, "does not load"));
         // cuDNN's parts have the version of the whole.
         let files = install.loading.libraries.iter().map(|library| &library.file);
         for file in files.filter(|file| {
             !is_driver(&file.name) && !failed.contains(&&*file.name) && !stem(&file.name).starts_with("cudnn_")
         }) {
-            self.add(
-                &format!("{title}'s {}", file.name),
-                Some(file.version.as_ref().map_or("loads".into(), ToString::to_string)),
-                true,
-            );
+            self.library(title, &file.name, &file.version.as_ref().map_or("loads".into(), ToString::to_string));
         }
     }
 }
@@ -102,11 +106,10 @@ pub fn of(facts: &Facts) -> Vec<Trait> {
 pub fn differences(usual: &[Trait], here: &[Trait], all: bool) -> Vec<Difference> {
     let value = |traits: &[Trait], what: &str| traits.iter().find(|one| one.what == what).map(|one| one.value.clone());
     // A framework that one side lacks is one difference, and not one more for each of its libraries.
-    let in_both = |what: &&str| {
-        what.split_once("'s ").is_none_or(|(title, _)| value(usual, title).is_some() && value(here, title).is_some())
-    };
-    let names = unique(usual.iter().chain(here).filter(|one| all || one.weighty).map(|one| one.what.as_str()));
-    let pairs = names.into_iter().filter(in_both).map(|what| Difference {
+    let in_both =
+        |one: &&Trait| one.part_of.is_none_or(|title| value(usual, title).is_some() && value(here, title).is_some());
+    let shown = usual.iter().chain(here).filter(|one| all || one.weighty).filter(in_both);
+    let pairs = unique(shown.map(|one| one.what.as_str())).into_iter().map(|what| Difference {
         what: what.to_owned(),
         usual: value(usual, what),
         here: value(here, what),

@@ -1,4 +1,5 @@
-use gpuwhy_core::compare::{Comparison, Group};
+use gpuwhy_core::compare::{Comparison, Group, has_usual};
+use gpuwhy_core::text::file_name;
 
 use super::check::{findings, headline};
 use super::page::{BOLD, Page, paint};
@@ -26,9 +27,16 @@ fn differences(page: &mut Page, group: &Group, usual: &str) {
     }
 }
 
+/// Without its folder, unless that is all that tells it from another file.
+fn short_name<'a>(file: &'a str, others: &[Group]) -> &'a str {
+    let shared = others.iter().flat_map(|group| &group.files).any(|other| file_name(other) == file_name(file));
+    if shared { file } else { file_name(file) }
+}
+
 pub fn compare(page: &mut Page, comparison: &Comparison) {
     headline(page, comparison.verdict, &comparison.headline);
     let Some((usual, odd)) = comparison.groups.split_first() else { return };
+    let label = if has_usual(&comparison.groups) { "usually" } else { short_name(&usual.files[0], odd) };
     title(page, usual, NAMED_OF_THE_USUAL);
     findings(page, &usual.findings);
     for (index, group) in odd.iter().enumerate() {
@@ -37,7 +45,7 @@ pub fn compare(page: &mut Page, comparison: &Comparison) {
             continue;
         }
         title(page, group, usize::MAX);
-        differences(page, group, if usual.files.len() == 1 { &usual.files[0] } else { "usually" });
+        differences(page, group, label);
         let mut own = group.findings.clone();
         own.retain(|finding| {
             !usual.findings.iter().any(|known| (known.id, &known.summary) == (finding.id, &finding.summary))

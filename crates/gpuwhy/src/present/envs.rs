@@ -1,7 +1,9 @@
 use gpuwhy_core::envs::{Env, Envs};
 use gpuwhy_core::report::Verdict;
 
-use super::page::{GREEN, Page, RED, YELLOW, paint};
+use super::page::{GREEN, Page, RED, YELLOW, pad, paint};
+
+const HEAD: [&str; 6] = ["verdict", "Python", "", "known to", "frameworks", "cause"];
 
 fn row(page: &Page, env: &Env) -> Vec<String> {
     let verdict = match env.verdict {
@@ -23,12 +25,27 @@ fn row(page: &Page, env: &Env) -> Vec<String> {
     ]
 }
 
+/// A row as a few lines, for a terminal that the table is too wide for.
+fn stacked(page: &mut Page, row: &[String]) {
+    let [verdict, python, version, kinds, frameworks, cause] = row else { return };
+    let lead = |word: &str| format!("  {}  ", pad(word, HEAD[0].len()));
+    page.line(&format!("{}{python}", lead(verdict)));
+    page.prose(&lead(""), format!("Python {version} ({kinds}), {frameworks}").trim_end_matches(", "));
+    if !cause.is_empty() {
+        page.prose(&lead(""), &format!("cause: {cause}"));
+    }
+}
+
 pub fn envs(page: &mut Page, list: &Envs) {
     if list.environments.is_empty() {
         return page.line("No Python environment was found");
     }
     let rows: Vec<_> = list.environments.iter().map(|env| row(page, env)).collect();
-    page.table(&["verdict", "Python", "", "known to", "frameworks", "cause"], &rows, |_, _| {});
+    if page.has_room(&HEAD, &rows) {
+        page.table(&HEAD, &rows, |_, _| {});
+    } else {
+        rows.iter().for_each(|row| stacked(page, row));
+    }
     page.line("");
     page.line("For the whole story of one: gpuwhy --python PYTHON");
 }

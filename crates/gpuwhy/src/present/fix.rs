@@ -18,6 +18,9 @@ pub fn script(page: &mut Page, report: &Report) {
     }
     if report.plan.steps.is_empty() {
         page.line(&format!("{comment} There is nothing to change"));
+        if report.findings.iter().any(|finding| finding.id == "no-framework") {
+            page.line(&format!("{comment} To add a framework, name it, as in `gpuwhy fix --install torch`"));
+        }
     }
 }
 

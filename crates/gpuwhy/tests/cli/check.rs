@@ -163,4 +163,25 @@ fn no_framework_cannot_be_told() {
     let world = World::without_framework("home".as_ref());
     assert_eq!(world.check(&[]).gist(), "3 unknown no-framework");
     assert!(world.run(&[]).out.contains("--python"));
+    assert!(world.run(&["fix", "--dry-run"]).out.contains("--install torch"));
+}
+
+#[test]
+fn the_copy_that_is_imported_is_audited_and_not_the_one_beside_the_interpreter() {
+    let world = World::new();
+    let other = world.home.join("other");
+    assert!(std::process::Command::new("cp").arg("-a").arg(&world.site).arg(&other).status().unwrap().success());
+    let record = "tensorflow-2.17.0.dist-info";
+    std::fs::remove_dir_all(other.join(record)).unwrap();
+    std::os::unix::fs::symlink(world.site.join(record), other.join(record)).unwrap();
+    world.file("tensorflow/__init__.py", "");
+    assert!(world.check(&[]).gist().contains("package-broken"));
+    assert_eq!(world.check(&[("PYTHONPATH", other.to_str().unwrap())]).gist(), "0 gpu");
+}
+
+#[test]
+fn frameworks_answer_to_their_usual_names() {
+    let world = World::new();
+    assert_eq!(world.run(&["--framework", "TF", "--json"]).json()["frameworks"][0]["name"], "tensorflow");
+    assert!(world.run(&["fix", "--dry-run", "--install", "PyTorch"]).out.contains(" torch"));
 }

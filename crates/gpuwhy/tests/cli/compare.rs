@@ -88,6 +88,25 @@ fn two_show_why_it_works_there_and_not_here() {
 }
 
 #[test]
+fn no_kind_is_called_usual_unless_it_is_the_commonest() {
+    let folder = tempfile::tempdir().unwrap();
+    save(folder.path(), "all/a.json", |_| {});
+    save(folder.path(), "all/b.json", mismatch);
+    save(folder.path(), "all/c.json", login_node);
+    let text = run(folder.path(), &["compare", "all"]).out;
+    assert!(text.starts_with("The 3 snapshots are of 3 kinds") && !text.contains("usual"), "{text}");
+    assert!(text.contains("575.57 (a.json: 580.65.06)"), "{text}");
+
+    save(folder.path(), "other/a.json", mismatch);
+    let text = run(folder.path(), &["compare", "all/a.json", "other/a.json"]).out.replace('\\', "/");
+    assert!(text.contains("575.57 (all/a.json: 580.65.06)"), "{text}");
+
+    save(folder.path(), "all/d.json", |_| {});
+    let text = run(folder.path(), &["compare", "all"]).out;
+    assert!(text.contains("from the usual kind") && text.contains("575.57 (usually: 580.65.06)"), "{text}");
+}
+
+#[test]
 fn what_cannot_be_read_is_named_and_skipped() {
     let folder = tempfile::tempdir().unwrap();
     run(folder.path(), &["compare", "."]).assert_refused("no snapshot to compare");

@@ -62,6 +62,28 @@ fn envs_lists_each_environment_once_with_what_knows_of_it() {
 }
 
 #[test]
+fn envs_keeps_within_a_narrow_terminal() {
+    let world = World::new();
+    empty(&world, ".virtualenvs/an-environment-whose-name-is-rather-long");
+    let on_terminal = |columns: u16| {
+        let terminal = "import os, pty, sys; pty.spawn(['sh', '-c', 'stty cols $1 rows 24; NO_COLOR=1 \"$0\" envs'] + sys.argv[1:])";
+        let ours = world.command(&[]);
+        let mut command = Command::new(world.home.join(".venv/bin/python"));
+        command.env_clear().envs(ours.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        Run::of(
+            command.current_dir(&world.home).args(["-c", terminal]).arg(ours.get_program()).arg(columns.to_string()),
+        )
+        .out
+    };
+    let (narrow, wide) = (on_terminal(80), on_terminal(200));
+    assert!(
+        narrow.contains("(venv), tensorflow 2.17.0") && narrow.lines().all(|line| line.trim_end().len() <= 80),
+        "{narrow}"
+    );
+    assert!(wide.lines().any(|line| line.contains(".venv/bin/python") && line.contains("tensorflow")), "{wide}");
+}
+
+#[test]
 fn pip_python_and_the_kernel_are_held_against_each_other() {
     let world = World::new();
     let (good, bare) = (world.home.join(".venv/bin/python"), empty(&world, "x/bare"));

@@ -14,20 +14,26 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpulab.doctor_scenarios import HEALTHY, JAX, SCENARIOS, TENSORFLOW, TORCH, Setup
+from gpulab.doctor_scenarios import HEALTHY, JAX, OLD_CARD, SCENARIOS, TENSORFLOW, TORCH, Setup
 from gpulab.environments import HOME, build_unless_current, interpreter, one_at_a_time, run
 from gpulab.machine import BINARY, Machine, runtime_variables
 
 
 @dataclass(frozen=True)
 class Tool:
-    """`releases` have the frameworks that it claims, and `alarm` matches a line by which it calls a set-up broken."""
+    """`releases` have the frameworks that it claims, and `alarm` matches a line by which it calls a set-up broken.
+
+    Each of `commands` is run, and all their output counts. It could notice those in `spared` only by running a kernel,
+    which the simulated driver cannot, so it is not tried on them.
+    """
 
     name: str
     version: str
-    arguments: str
+    commands: tuple[str, ...]
     releases: tuple[str, ...]
     alarm: str
+    is_crate: bool = False
+    spared: tuple[str, ...] = ()
 
     @property
     def title(self) -> str:
@@ -36,9 +42,19 @@ class Tool:
 
 # A mere warning counts as an alarm for gpuwhy alone. The others may miss nvcc, or a framework, freely.
 TOOLS = [
-    Tool("gpuwhy", "", "check", (TORCH, TENSORFLOW, JAX), r"^(error|warning)\["),
-    Tool("env-doctor", "0.3.5", "check", (TORCH, TENSORFLOW, JAX), r"❌(?!.*is NOT installed)"),
-    Tool("cuda-doctor", "0.2.0", "diagnose --verbose", (TORCH,), r"✗|Status: (DEGRADED|BROKEN)"),
+    Tool("gpuwhy", "", ("check",), (TORCH, TENSORFLOW, JAX), r"^(error|warning)\["),
+    Tool("env-doctor", "0.3.5", ("check",), (TORCH, TENSORFLOW, JAX), r"❌(?!.*is NOT installed)"),
+    Tool("cuda-doctor", "0.2.0", ("diagnose --verbose",), (TORCH,), r"✗|Status: (DEGRADED|BROKEN)"),
+    # Its other commands need the network. A failure in `device_operations` is the simulator's, and no alarm.
+    Tool(
+        "torch-check",
+        "0.1.3",
+        ("inspect", "verify"),
+        (TORCH,),
+        r"^fail(?!.*device_operations)",
+        is_crate=True,
+        spared=(OLD_CARD.name,),
+    ),
 ]
 
 
@@ -58,6 +74,9 @@ class Result:
 def download(tool: Tool) -> Path:
     """The tool with its dependencies, in a folder of its own."""
     folder, requirement = HOME / "doctors" / tool.name, f"{tool.name}=={tool.version}"
+    if tool.is_crate:
+        build = ("cargo", "install", "-q", "--locked", "--root", folder, f"{tool.name}@{tool.version}")
+        return build_unless_current(folder, requirement, lambda: run(*build))
     install = ("uv", "pip", "install", "-q", "--compile-bytecode", "--python", interpreter("3.12"), "--target", folder)
     return build_unless_current(folder, requirement, lambda: run(*install, requirement))
 
@@ -69,6 +88,9 @@ def installed(opened: Machine, tool: Tool) -> Iterator[str]:
         yield shlex.quote(str(BINARY))
         return
     folder = download(tool)
+    if tool.is_crate:
+        yield f"env COLUMNS=1000 {runtime_variables()} {shlex.quote(str(folder / 'bin' / tool.name))}"
+        return
     opened.type(f"echo {shlex.quote(str(folder))} > $SITE/doctor.pth")
     # Wide enough that no sentence is broken over lines.
     yield f"env COLUMNS=1000 {runtime_variables()} python {shlex.quote(str(folder / 'bin' / tool.name))}"
@@ -77,11 +99,14 @@ def installed(opened: Machine, tool: Tool) -> Iterator[str]:
 
 def consult(opened: Machine, tool: Tool) -> tuple[str, float, float]:
     """All that the tool prints, the seconds that it takes, and the megabytes of its largest process."""
+    printed, peak = "", 0
     with installed(opened, tool) as program:
         start = time.perf_counter()
-        printed = opened.attempt(f"/usr/bin/time -q -f %M -o peak {program} {tool.arguments} 2>&1")[1]
+        for command in tool.commands:
+            printed += opened.attempt(f"/usr/bin/time -q -f %M -o peak {program} {command} 2>&1")[1]
+            peak = max(peak, int((opened.scratch / "peak").read_text()))
         seconds = time.perf_counter() - start
-    return printed, seconds, int((opened.scratch / "peak").read_text()) / 1024
+    return printed, seconds, peak / 1024
 
 
 def evidence(tool: Tool, setup: Setup, printed: str, when_healthy: str) -> list[str]:
@@ -108,7 +133,7 @@ def measure(release: str) -> Iterator[Result]:
         with setup.on(release) as opened:
             if not setup.cause and opened.ask()["verdict"] != "gpu":
                 raise RuntimeError(f"{release} does not reach the GPU when {setup.name}")
-            for tool in (tool for tool in TOOLS if release in tool.releases):
+            for tool in (tool for tool in TOOLS if release in tool.releases and setup.name not in tool.spared):
                 printed, seconds, megabytes = consult(opened, tool)
                 if setup is HEALTHY:
                     when_healthy[tool] = printed
@@ -153,7 +178,7 @@ def print_scenarios(results: list[Result]) -> None:
             words = ("missed", "named") if setup.cause else ("quiet", "false alarm")
             own = [result for result in results if result.release == release and result.setup is setup]
             cells = {result.tool: words[bool(result.evidence)] for result in own}
-            row(release, setup.name, *(cells.get(tool, "not claimed") for tool in TOOLS))
+            row(release, setup.name, *(cells.get(tool, "not tried") for tool in TOOLS))
 
 
 if __name__ == "__main__":

@@ -66,9 +66,9 @@ fn timeline(gpu: &Value, seconds: f64) -> String {
     let busy = gpu["busy"].as_f64().map_or("not known".into(), |busy| format!("{busy:.0}% on average while held"));
     format!(
         "<h2>GPU {}: {}</h2>\n<p><b class=\"busy\">&#9644; busy</b> {busy} &nbsp; <b class=\"memory\">&#9644; memory</b> up to {} of {}</p>\n\
-         <svg viewBox=\"0 0 {} {}\" role=\"img\" aria-label=\"The GPU's activity and memory over time\">\
+         <div class=\"plot\" style=\"display: none\"><svg viewBox=\"0 0 {} {}\" role=\"img\" aria-label=\"The GPU's activity and memory over time\">\
          <path d=\"M{MARGIN},8H{right}M{MARGIN},{bottom}H{right}\"/>{}{}<text x=\"38\" y=\"12\">100%</text>\
-         <text x=\"38\" y=\"{bottom}\">0</text><text x=\"{right}\" y=\"{}\">{}</text></svg>\n",
+         <text x=\"38\" y=\"{bottom}\">0</text><text x=\"{right}\" y=\"{}\">{}</text></svg></div>\n",
         text(&gpu["index"]),
         text(&gpu["name"]),
         bytes(&gpu["peak_memory"]),

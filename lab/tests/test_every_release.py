@@ -6,7 +6,7 @@ import re
 import pytest
 
 from gpulab.compare import compare, type_fixes
-from gpulab.environments import KEPT, part
+from gpulab.environments import KEPT, interpreter, part
 
 LIST_ANY_GPU = ("torch", "onnxruntime", "cupy")
 
@@ -27,6 +27,18 @@ def test_healthy(working, release):
         assert compare(machine).alarms == []
     assert result.answer["verdict"] == "gpu"
     assert result.alarms == []
+
+
+@pytest.mark.kept
+@pytest.mark.parametrize("name", ["tf2.21", "torch2.16", "jax0.12", "ort1.32", "cupy14"])
+def test_built_for_another_python(working, name):
+    machine = working(name)
+    machine.type(f"export PATH='{interpreter('3.10').parent}':$PATH PYTHONPATH=/opt:$SITE")
+    assert machine.attempt(f"python -B -c 'import {machine.framework}'")[0] == 1
+    report = machine.gpuwhy(f"--framework {machine.framework}")
+    errors = [one for one in report["findings"] if one["severity"] == "error"]
+    assert (report["verdict"], errors[0]["id"]) == ("fails", "python-version-mismatch")
+    assert errors[0]["fix"]["steps"][0]["command"] == "export PYTHONPATH=/opt"
 
 
 @pytest.mark.parametrize("value", ["-1", pytest.param("", marks=pytest.mark.kept)])

@@ -32,6 +32,17 @@ pub fn prepend(case: &Case, folders: Vec<&str>) -> Step {
     set("Put the folder on the search path", PATH, folders.into_iter().chain(entries(case, PATH)).collect())
 }
 
+/// `None` unless `PYTHONPATH` has this folder.
+pub fn off_python_path(case: &Case, folder: &str) -> Option<Step> {
+    const WHAT: &str = "Take it off Python's path";
+    let entries = case.facts.variable("PYTHONPATH")?.split(case.os().separator());
+    let (named, rest): (Vec<&str>, Vec<&str>) = entries.partition(|entry| entry.trim_end_matches('/') == folder);
+    (!named.is_empty()).then(|| match rest.is_empty() {
+        true => Step::unset_variable(WHAT, "PYTHONPATH"),
+        false => Step::set_variable(WHAT, "PYTHONPATH", &rest.join(case.os().separator())),
+    })
+}
+
 fn module<'a>(case: &Case<'a>, found_by: &FoundBy) -> Option<&'a str> {
     let FoundBy::LibraryPath { entry: Some(entry) } = found_by else { return None };
     case.facts.module_of(entry)

@@ -115,6 +115,9 @@ pub struct Package {
     pub installer: Option<String>,
     /// Its requirements on other packages that bear on the GPU: the name, and the versions allowed.
     pub requires: BTreeMap<String, String>,
+    /// The one version of Python that its wheel was built for, if it has only one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub python: Option<Version>,
 }
 
 impl Package {

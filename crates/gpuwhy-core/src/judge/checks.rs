@@ -1,5 +1,6 @@
 //! The status lines of a report: what was looked at, and what was found there.
 
+use super::libraries::Kind;
 use super::{Assumption, Effect, Judged, Machine, Trouble};
 use crate::data::gpus::{Support, support};
 use crate::data::libraries::{is_cuda, stem};
@@ -31,8 +32,11 @@ pub(super) fn rows(facts: &Facts, judged: &[Judged], assumption: &Assumption) ->
         let of = |area| status(std::slice::from_ref(one), area);
         let moot = one.case.machine.has_no_nvidia_gpu();
         add(Area::Build, Some(install.name), of(Area::Build), build(install, &one.case.machine));
-        if let Some(detail) = libraries(install).filter(|_| !moot || of(Area::Libraries) != Status::Ok) {
-            add(Area::Libraries, Some(install.name), of(Area::Libraries), detail);
+        // One of the framework's own libraries is the build's fault, and still does not load.
+        let own_fails = !one.case.library_faults(Kind::Own).is_empty();
+        let loading = of(Area::Libraries).min(if own_fails { of(Area::Build) } else { Status::Ok });
+        if let Some(detail) = libraries(install).filter(|_| !moot || loading != Status::Ok) {
+            add(Area::Libraries, Some(install.name), loading, detail);
         }
         if let Some(detail) = compiler(install).filter(|_| one.case.reactions.no_libdevice.is_some() && !moot) {
             add(Area::Compiler, Some(install.name), of(Area::Compiler), detail);

@@ -166,10 +166,11 @@ fn headline(facts: &Facts, judged: &[Judged], only: &[FrameworkName]) -> String 
         .chunk_by(|a, b| a.0 == b.0)
         .map(|group| {
             let who = and_list(group.iter().map(|(_, title)| title));
+            let (gets, looks) = if group.len() == 1 { ("it gets", "it looks") } else { ("they get", "they look") };
             match group[0].0 {
-                Effect::FailsAtImport => format!("{who} will crash before it gets to the GPU"),
+                Effect::FailsAtImport => format!("{who} will crash before {gets} to the GPU"),
                 Effect::FallsBack => format!("{who} will run on the CPU"),
-                Effect::FailsAtStart => format!("{who} will fail when it looks for the GPU"),
+                Effect::FailsAtStart => format!("{who} will fail when {looks} for the GPU"),
                 Effect::Unknown => format!("gpuwhy cannot tell whether {who} will use the GPU"),
                 Effect::FailsOnWork => format!("{who} will list the GPU, but work on it will fail"),
                 Effect::WorkUnknown => {

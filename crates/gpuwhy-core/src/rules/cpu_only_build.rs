@@ -1,5 +1,5 @@
 use super::Cause;
-use crate::advice::{builds, installer};
+use crate::advice::{builds, installer, search_path};
 use crate::facts::{Build, FrameworkName};
 use crate::fix::{Action, Step, command};
 use crate::judge::{Case, Effect, Fault};
@@ -33,17 +33,8 @@ fn rule(case: &Case) -> Vec<Fault> {
                 .with(builds::replace(case, install.name)),
         ];
     };
-    let entry = parent(&install.location);
-    let entries: Vec<&str> =
-        case.facts.variable("PYTHONPATH").map_or(Vec::new(), |value| value.split(case.os().separator()).collect());
-    let rest: Vec<&str> = entries.iter().copied().filter(|other| other.trim_end_matches('/') != entry).collect();
     let step = match installer::own_package(case) {
-        _ if rest.len() < entries.len() && rest.is_empty() => {
-            Step::unset_variable("Take it off Python's path", "PYTHONPATH")
-        }
-        _ if rest.len() < entries.len() => {
-            Step::set_variable("Take it off Python's path", "PYTHONPATH", &rest.join(case.os().separator()))
-        }
+        _ if let Some(step) = search_path::off_python_path(case, parent(&install.location)) => step,
         Some(package) => installer::uninstall(case, "Remove the copy that comes first", vec![package.name.clone()]),
         None => Step::new(
             "Rename the copy that comes first",

@@ -53,6 +53,7 @@ mod ptx_compiled;
 mod python_32_bit;
 mod python_emulated;
 mod python_unusable;
+mod python_version_mismatch;
 mod release_untested;
 mod restart_needed;
 mod secure_boot;
@@ -116,6 +117,7 @@ pub const CAUSES: &[&Cause] = &[
     &devices_hidden::CAUSE,
     &package_shadowed::CAUSE,
     &packages_conflict::CAUSE,
+    &python_version_mismatch::CAUSE,
     &package_broken::CAUSE,
     &companion_mismatch::CAUSE,
     &backend_missing::CAUSE,

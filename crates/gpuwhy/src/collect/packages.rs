@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use gpuwhy_core::facts::Package;
 use gpuwhy_core::frameworks::matters;
+use gpuwhy_core::version::Version;
 
 use super::disk;
 
@@ -22,15 +23,30 @@ fn package(site: &str, entry: &str) -> Option<Package> {
     let (name, rest) = stem.split_once('-')?;
     let name = Some(normalise(name)).filter(|name| matters(name))?;
     let metadata = format!("{site}/{entry}");
-    // NVIDIA's wheels require nothing that a rule asks about.
-    let requires = if name.starts_with("nvidia-") { BTreeMap::new() } else { requirements(&metadata) };
+    // NVIDIA's wheels require nothing that a rule asks about, and suit any Python.
+    let (requires, python) = match name.starts_with("nvidia-") {
+        true => Default::default(),
+        false => (requirements(&metadata), disk::read(&format!("{metadata}/WHEEL")).and_then(|text| built_for(&text))),
+    };
     Some(Package {
         name,
         version: rest.split('-').next()?.to_owned(),
         installer: disk::read(&format!("{metadata}/INSTALLER")).map(|text| text.trim().to_owned()),
         metadata,
         requires,
+        python,
     })
+}
+
+/// From the middle part of tags such as `cp312-cp312-win_amd64`. `abi3` and `none` there suit many versions.
+fn built_for(wheel: &str) -> Option<Version> {
+    let version = |tag: &str| {
+        let digits = tag.split('-').nth(1)?.strip_prefix("cp")?.trim_end_matches(char::is_alphabetic);
+        let (major, minor) = digits.split_at_checked(1)?;
+        Some(Version::of(&[major.parse().ok()?, minor.parse().ok()?]))
+    };
+    let mut versions = wheel.lines().filter_map(|line| line.strip_prefix("Tag:")).map(version);
+    versions.next()?.filter(|first| versions.all(|other| other.as_ref() == Some(first)))
 }
 
 fn requirements(metadata: &str) -> BTreeMap<String, String> {
@@ -55,7 +71,17 @@ fn requirement(line: &str) -> Option<(String, String)> {
 
 #[cfg(test)]
 mod tests {
-    use super::requirement;
+    use super::{built_for, requirement};
+
+    #[test]
+    fn a_wheel_has_a_python_only_if_all_its_tags_name_it() {
+        let of = |tags: &str| built_for(&format!("Wheel-Version: 1.0\nTag: {tags}\r\n")).map(|version| version.short());
+        assert_eq!(of("cp312-cp312-linux_x86_64\nTag: cp312-cp312-manylinux2014_x86_64").as_deref(), Some("3.12"));
+        assert_eq!(of("cp27-cp27mu-manylinux1_x86_64").as_deref(), Some("2.7"));
+        for tags in ["py3-none-any", "cp310-abi3-win_amd64", "cp39-cp39-any\nTag: cp310-cp310-any", "cp-cpé-", ""] {
+            assert_eq!(of(tags), None, "{tags}");
+        }
+    }
 
     #[test]
     fn requirements_in_old_and_new_spellings() {

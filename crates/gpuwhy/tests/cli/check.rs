@@ -180,6 +180,20 @@ fn the_copy_that_is_imported_is_audited_and_not_the_one_beside_the_interpreter()
 }
 
 #[test]
+fn a_wheel_for_another_python_explains_a_failure_but_does_not_make_one() {
+    let world = World::new();
+    world.file("tensorflow-2.17.0.dist-info/WHEEL", "Tag: cp34-cp34m-linux_x86_64\n");
+    assert_eq!(world.check(&[]).gist(), "0 gpu");
+
+    let main = world.site.join("tensorflow/python/_pywrap_tensorflow_internal.so");
+    crate::world::library(&main, "extern int PyOld; int *use = &PyOld;", &[]);
+    let run = world.check(&[]);
+    assert!(run.gist().starts_with("1 fails python-version-mismatch") && !run.gist().contains("package-broken"));
+    assert!(run.out.contains("built for Python 3.4") && run.out.contains("--force-reinstall"), "{}", run.out);
+    assert!(world.run(&[]).out.contains("FAIL  libraries"));
+}
+
+#[test]
 fn frameworks_answer_to_their_usual_names() {
     let world = World::new();
     assert_eq!(world.run(&["--framework", "TF", "--json"]).json()["frameworks"][0]["name"], "tensorflow");

@@ -23,6 +23,11 @@ def run(machine, flags, code):
     return machine.run(f"{flags} -- env {runtime_variables()} python -B job.py")
 
 
+def one_dnn(value):
+    """oneDNN renames a graph's operations, and unless it is told, TensorFlow turns it on for some processors only."""
+    return f"import os; os.environ['TF_ENABLE_ONEDNN_OPTS'] = '{value}'\n"
+
+
 def ids(report):
     return [one["id"] for one in report["findings"]]
 
@@ -122,7 +127,8 @@ SESSION = "import tensorflow as tf; a = tf.placeholder('float', [1, 1])\ntf.Sess
             "MatrixDeterminant",
             1,
         ),
-        ("tf2.21", f"import keras, numpy{KERAS}", "MatMul", None),
+        ("tf2.21", f"{one_dnn(0)}import keras, numpy{KERAS}", "MatMul", None),
+        ("tf2.21", f"{one_dnn(1)}import keras, numpy{KERAS}", "_MklMatMul", None),
         ("tf2.1", f"import numpy; from tensorflow import keras{KERAS}", "MatMul", None),
         (TF1, SESSION, "MatMul", 1),
         (TF1, f"import numpy; from tensorflow import keras{KERAS}", "MatMul", None),
@@ -138,6 +144,7 @@ def test_placement(working, name, code, operation, count):
     assert (report["status"], report["out"], report["coverage"]["missing"]) == (0, "done\n", []), report["err"]
     (row,) = (row for row in report["placement"] if row["op"] == operation)
     assert (row["device"], row["count"]) == ("CPU:0", count or row["count"])
+    assert [row for row in report["placement"] if row["op"].endswith(("Arg", "Retval"))] == []
 
 
 def test_placement_leaves_workers_and_the_compiler_in_peace(working):

@@ -5,6 +5,9 @@ if MYPY:
 
     from control import Limit, Tally, notify, refuse, wrap
 
+# Nodes that only pass values in and out of a graph, or order its work.
+PLUMBING = ("_Arg", "_Retval", "_DeviceArg", "_DeviceRetval", "_Send", "_Recv", "_HostSend", "_HostRecv", "NoOp")
+
 
 def eager_context():  # type: () -> Any
     """The class that configures TensorFlow from 1.14 on."""
@@ -99,7 +102,7 @@ def placement(tf):  # type: (Any) -> None
 
     def add_graphs(graphs):  # type: (Any) -> None
         for node in (node for graph in graphs for node in graph.node):
-            if node.device and node.op not in ("_Arg", "_Retval", "_Send", "_Recv", "_HostSend", "_HostRecv", "NoOp"):
+            if node.device and node.op not in PLUMBING:
                 tally.add(node.op, node.device)
 
     watch_sessions(add_graphs)

@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-PTX = Path(__file__).resolve().parent.parent / "crates/gpuwhy/src/collect/driver/kernel.ptx"
+PTX = Path(__file__).resolve().parent.parent / "crates/gpuwhy/src/collect/nvidia/driver/kernel.ptx"
 LAUNCHES = 20_000
 
 

@@ -268,7 +268,7 @@ def test_test_fails_where_no_kernel_runs_and_says_that_check_thought_otherwise(w
 
 
 def test_the_real_ptxas_takes_our_kernel(tmp_path, clean):
-    ptx = LAB.parent / "crates/gpuwhy/src/collect/driver/kernel.ptx"
+    ptx = LAB.parent / "crates/gpuwhy/src/collect/nvidia/driver/kernel.ptx"
     machine = clean("cupy14")
     assemblers = [simulator() / "headers/nvidia/cuda_nvcc/bin/ptxas", environment("torch2.16").site / "triton"]
     found = machine.type(f"find {shlex.join(map(str, assemblers))} -name 'ptxas*' -type f").split()

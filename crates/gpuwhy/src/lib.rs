@@ -1,12 +1,12 @@
 //! The command: collects facts, has `gpuwhy_core` judge them, and presents the result.
 //! This is a library only so that tests can reach the collectors; it is not a public interface.
 
+mod apply;
 mod cli;
 pub mod collect;
 mod commands;
 mod job;
 mod present;
-mod repair;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -31,7 +31,7 @@ fn start_logging() {
 }
 
 pub fn main() -> ExitCode {
-    collect::driver::serve_if_helper();
+    collect::nvidia::driver::serve_if_helper();
     job::serve_if_helper();
     let cli = cli::Cli::read();
     if cli.verbose {
@@ -43,5 +43,11 @@ pub fn main() -> ExitCode {
             let _ = writeln!(std::io::stderr(), "gpuwhy: {}", printable(&error.0));
             ExitCode::from(2)
         }
+    }
+}
+
+impl From<collect::Error> for Error {
+    fn from(error: collect::Error) -> Self {
+        Self(error.to_string())
     }
 }

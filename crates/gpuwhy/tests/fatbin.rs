@@ -1,6 +1,6 @@
 //! The reader of GPU code, on sections built here. The lab compares it with PyTorch's own list.
 
-use gpuwhy::collect::fatbin::parse;
+use gpuwhy::collect::nvidia::fatbin::parse;
 
 /// Entries are (kind, architecture, flags).
 fn container(entries: &[(u16, u32, u64)]) -> Vec<u8> {

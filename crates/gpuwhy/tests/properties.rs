@@ -3,7 +3,7 @@
 use std::fs;
 
 use fastrand::Rng;
-use gpuwhy::collect::fatbin;
+use gpuwhy::collect::nvidia::fatbin;
 use gpuwhy_core::facts::Code;
 use gpuwhy_core::logs::{Log, Sign};
 use gpuwhy_core::snapshot;

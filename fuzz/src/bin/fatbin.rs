@@ -1,6 +1,6 @@
 #![no_main]
 
-use gpuwhy::collect::fatbin::parse;
+use gpuwhy::collect::nvidia::fatbin::parse;
 
 libfuzzer_sys::fuzz_target!(|section: &[u8]| {
     // A damaged file can claim a section that is longer than the file itself.

@@ -9,7 +9,7 @@ use gpuwhy_core::text::encode;
 
 use super::python::Choice;
 use super::{Collector, disk, running};
-use crate::Error;
+use crate::collect::error::Error;
 
 const MASK: &str = "CUDA_VISIBLE_DEVICES";
 /// The loader reads these when a process starts.

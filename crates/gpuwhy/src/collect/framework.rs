@@ -7,11 +7,12 @@ use gpuwhy_core::frameworks::{Inspection, Site};
 use gpuwhy_core::plan::{Need, Open};
 use gpuwhy_core::text::{file_name, parent};
 
-use super::copies::Copies;
 use super::loader::{Image, Process, Run, System};
+use super::nvidia::copies::Copies;
+use super::nvidia::{compiler, cudnn, driver, fatbin};
 use super::os::OS;
+use super::record;
 use super::waiting::Waiting;
-use super::{compiler, cudnn, driver, fatbin, record};
 
 pub struct Context<'a> {
     pub system: &'a System,

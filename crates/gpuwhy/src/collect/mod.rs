@@ -3,15 +3,12 @@
 mod caller;
 pub mod child;
 pub mod cluster;
-mod compiler;
-mod copies;
-mod cudnn;
 pub mod disk;
-pub mod driver;
-pub mod fatbin;
+mod error;
 mod framework;
 pub mod loader;
 mod neighbours;
+pub mod nvidia;
 pub mod os;
 pub mod packages;
 pub mod python;
@@ -33,12 +30,13 @@ use log::debug;
 pub use os::host;
 pub use os::host::identity;
 
-use self::copies::Copies;
+pub use self::error::Error;
 use self::loader::{Process, System};
+use self::nvidia::copies::Copies;
+use self::nvidia::{compiler, driver};
 use self::os::{OS, places};
 use self::python::{Choice, Unanswered};
 use self::waiting::Waiting;
-use crate::Error;
 
 const LOADER: &str = "the system's loader to list its folders";
 

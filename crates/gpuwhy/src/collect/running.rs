@@ -11,7 +11,7 @@ use gpuwhy_core::text::{file_name, is_inside, parent};
 use super::disk;
 use super::os::{Living, places, processes};
 use super::python::{Choice, in_environment};
-use crate::Error;
+use crate::collect::error::Error;
 
 pub struct Adopted {
     pub choice: Choice,

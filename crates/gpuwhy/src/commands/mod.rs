@@ -94,8 +94,8 @@ fn facts(source: &Source) -> Result<Facts, Error> {
     }
     match (&source.from, source.pid) {
         (Some(file), _) => snapshot::load(file),
-        (None, Some(pid)) if source.caller => collector.caller(pid, &source.framework),
-        (None, Some(pid)) => collector.running(pid),
+        (None, Some(pid)) if source.caller => Ok(collector.caller(pid, &source.framework)?),
+        (None, Some(pid)) => Ok(collector.running(pid)?),
         (None, None) => live_facts(&source.live),
     }
 }

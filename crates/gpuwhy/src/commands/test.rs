@@ -5,7 +5,8 @@ use gpuwhy_core::judge::{Options, judge, unanswered};
 use gpuwhy_core::trial::{self, Task};
 
 use crate::cli::Format;
-use crate::collect::{driver, python};
+use crate::collect::nvidia::driver;
+use crate::collect::python;
 use crate::present::{self, Progress};
 use crate::{Error, cli};
 

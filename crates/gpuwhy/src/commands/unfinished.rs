@@ -8,9 +8,9 @@ use gpuwhy_core::facts::Facts;
 use gpuwhy_core::job::outline::{assignment, is_python};
 use gpuwhy_core::text::{printable, quote, unique};
 
+use crate::apply;
 use crate::collect::os::{self, processes};
 use crate::collect::{self, disk, python, running};
-use crate::repair;
 
 /// What to type to take back the last fix of an environment.
 pub fn undo_command(prefix: &str) -> String {
@@ -18,7 +18,7 @@ pub fn undo_command(prefix: &str) -> String {
 }
 
 fn mention(prefix: &str) {
-    if !repair::is_unfinished(prefix) {
+    if !apply::is_unfinished(prefix) {
         return;
     }
     let line = if matches!(os::lock(prefix), Ok(None)) {

@@ -11,7 +11,7 @@ use nvml_wrapper::Device;
 use nvml_wrapper::error::NvmlError;
 
 use crate::collect::disk;
-use crate::collect::driver::nvml::{self, List, Process};
+use crate::collect::nvidia::driver::nvml::{self, List, Process};
 use crate::collect::os::Tied;
 use crate::collect::os::processes::processor_time;
 

@@ -5,7 +5,7 @@ use gpuwhy_core::trial::verify::{Answer, Outcome};
 
 use super::Stop;
 use super::page::{BOLD, GREEN, Page, YELLOW, paint};
-use crate::repair::Undone;
+use crate::apply::Undone;
 
 /// The plan as a script. What gpuwhy would never run is a comment there too, so that piping it to a shell is safe.
 pub fn script(page: &mut Page, report: &Report) {

@@ -5,8 +5,8 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use gpuwhy::collect::fatbin;
 use gpuwhy::collect::loader::{Linker, Process, System};
+use gpuwhy::collect::nvidia::fatbin;
 use gpuwhy_core::plan::{Need, Open};
 
 use crate::binary::Run;

@@ -6,8 +6,8 @@ use gpuwhy_core::plan::{Need, Open, Step};
 use log::debug;
 
 use super::{Linker, Outcome, Process, System};
-use crate::collect::copies::Copies;
 use crate::collect::disk;
+use crate::collect::nvidia::copies::Copies;
 
 pub struct Run<'a> {
     linker: Linker<'a>,

@@ -6,8 +6,8 @@ use gpuwhy_core::facts::{Lock, Variables};
 use log::debug;
 
 use super::project::{self, Nearest};
-use crate::Error;
 use crate::collect::disk::{self, variable};
+use crate::collect::error::Error;
 use crate::collect::os::{is_trusted, places};
 
 #[derive(Clone)]

@@ -11,7 +11,7 @@ use flate2::read::MultiGzDecoder;
 use gpuwhy_core::logs::{Log, Reader};
 
 use super::disk;
-use crate::Error;
+use crate::collect::error::Error;
 
 /// How much is looked at to tell what a stream holds.
 const HEAD: u64 = 4096;

@@ -13,10 +13,10 @@ use gpuwhy_core::text::{is_inside, parent, printable, quote};
 use serde_json::json;
 
 use super::{show, snapshot, unfinished};
+use crate::apply::{self, Journal, Outcome, interrupt};
 use crate::cli::Format;
 use crate::collect::{self, Collector, disk};
 use crate::present::{self, Page, Stop};
-use crate::repair::{self, Journal, Outcome, interrupt};
 use crate::{Error, cli};
 
 /// A plan foresees the faults that its own steps uncover. These rounds are for a release that surprises it.
@@ -134,7 +134,7 @@ impl<'a> Fixing<'a> {
             if self.applied.is_empty() {
                 interrupt::catch()?;
             }
-            if let Outcome::AlreadyThere(requirements) = repair::apply(python, &steps, journal)? {
+            if let Outcome::AlreadyThere(requirements) = apply::apply(python, &steps, journal)? {
                 return Ok(Some(Stop::AlreadyThere(requirements)));
             }
             if !journal.has_changes() {

@@ -7,11 +7,11 @@ use gpuwhy_core::report::SCHEMA;
 use gpuwhy_core::text::printable;
 use serde_json::json;
 
+use crate::apply::{Journal, interrupt};
 use crate::cli::Format;
 use crate::collect::os::places;
 use crate::collect::{self, Collector, disk};
 use crate::commands::show;
-use crate::repair::{Journal, interrupt};
 use crate::{Error, cli, present};
 
 pub fn undo(args: &cli::Fix, format: Format) -> Result<u8, Error> {

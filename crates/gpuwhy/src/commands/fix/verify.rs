@@ -7,10 +7,10 @@ use gpuwhy_core::trial::Task;
 use gpuwhy_core::trial::verify::{self, Answer};
 
 use super::Fixing;
+use crate::apply::interrupt;
 use crate::collect::python;
 use crate::commands::unfinished::undo_command;
 use crate::present::Progress;
-use crate::repair::interrupt;
 
 /// Corrects the report by the answers. `None` if it was interrupted.
 pub fn verify(fixing: &mut Fixing, before: &Facts) -> Option<Vec<Answer>> {

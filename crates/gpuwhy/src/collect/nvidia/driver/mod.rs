@@ -19,9 +19,9 @@ use log::debug;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::child::{self, End};
-use super::disk;
-use super::waiting::Waiting;
+use crate::collect::child::{self, End};
+use crate::collect::disk;
+use crate::collect::waiting::Waiting;
 
 const HELPER: &str = "--ask-driver-in-this-process";
 const AWAITED: &str = "NVIDIA's driver to start";
@@ -71,7 +71,7 @@ fn silence(reply: Reply) -> String {
     }
 }
 
-pub(super) fn nvml(waiting: &Waiting) -> Fact<Nvml> {
+pub(in crate::collect) fn nvml(waiting: &Waiting) -> Fact<Nvml> {
     debug!("asking NVML");
     let answer = waiting.wait_for(AWAITED, |limit| ask(helper(), limit));
     let answer = answer.unwrap_or_else(|reply| Fact::unknown(silence(reply)));
@@ -108,7 +108,7 @@ type Question = (String, [Option<String>; 3]);
 pub struct Answers(Mutex<HashMap<Question, DriverLibrary>>);
 
 impl Answers {
-    pub(super) fn of(&self, library: &Library, variables: &Variables, waiting: &Waiting) -> DriverLibrary {
+    pub(in crate::collect) fn of(&self, library: &Library, variables: &Variables, waiting: &Waiting) -> DriverLibrary {
         let question = (library.file.real.clone(), SETTINGS.map(|name| variables.get(name).cloned()));
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         // A library that has hung is not waited for again with other variables, as for each environment of `envs`.
@@ -147,7 +147,7 @@ fn cuda(library: &Library, variables: &Variables, timeout: Duration) -> DriverLi
         version: gpuwhy_core::data::libraries::suffix(file_name(&file.real))
             .filter(|version| version.major() > 100)
             .map(DriverVersion),
-        compat: super::os::is_compat(&file.real),
+        compat: crate::collect::os::is_compat(&file.real),
         unmasked: (refused && variables.contains_key(MASK)).then(|| reply(false)),
         reply: first,
     }

@@ -6,9 +6,9 @@ use gpuwhy_core::frameworks::source::cudnn_header_version;
 use gpuwhy_core::text::parent;
 use gpuwhy_core::version::Version;
 
-use super::disk;
-use super::loader::Image;
-use super::os::OS;
+use crate::collect::disk;
+use crate::collect::loader::Image;
+use crate::collect::os::OS;
 
 /// The parts that this `libcudnn` opens. From cuDNN 8 on it is only a switchboard.
 pub fn parts(image: &Image) -> Vec<String> {

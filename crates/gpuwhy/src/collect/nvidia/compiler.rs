@@ -8,9 +8,10 @@ use gpuwhy_core::text::unique;
 use gpuwhy_core::version::Version;
 use log::debug;
 
-use super::framework::Context;
-use super::waiting::Waiting;
-use super::{child, copies, disk};
+use super::copies;
+use crate::collect::framework::Context;
+use crate::collect::waiting::Waiting;
+use crate::collect::{child, disk};
 
 const LIBDEVICE: &str = "nvvm/libdevice/libdevice.10.bc";
 

@@ -10,7 +10,7 @@ use std::ops::Range;
 use gpuwhy_core::facts::{Arch, Code, Fact, Reach};
 use gpuwhy_core::version::Capability;
 
-use super::loader::Image;
+use crate::collect::loader::Image;
 
 const MAGIC: [u8; 4] = [0x50, 0xed, 0x55, 0xba];
 const PTX: u64 = 1;

@@ -9,9 +9,10 @@ use gpuwhy_core::text::{file_name, parent, unique};
 use gpuwhy_core::version::Version;
 use log::debug;
 
-use super::loader::{Image, System};
-use super::os::places;
-use super::{cudnn, disk, record};
+use super::cudnn;
+use crate::collect::loader::{Image, System};
+use crate::collect::os::places;
+use crate::collect::{disk, record};
 
 pub struct Copies<'a> {
     python: Option<&'a Python>,

@@ -1,0 +1,87 @@
+//! The commands that read a snapshot, on the stored ones and on edits of them. `cases/patches.txt` has the notation.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::cases::{self, Case};
+use crate::pin::{self, TESTS};
+use crate::transcript;
+
+#[derive(Default)]
+struct Script {
+    snapshot: Value,
+    output: String,
+}
+
+impl Script {
+    fn follow(&mut self, lines: &[String], patches: &[Case]) {
+        for line in lines {
+            let line = self.with_folders(line);
+            let (verb, rest) = line.split_once(' ').unwrap();
+            let words: Vec<&str> = rest.split(' ').collect();
+            match verb {
+                "from" => {
+                    let file = fs::read(format!("{TESTS}/fixtures/simulated/{rest}.json")).unwrap();
+                    self.snapshot = serde_json::from_slice(&file).unwrap();
+                }
+                "with" => {
+                    for name in words {
+                        let patch = patches.iter().find(|patch| patch.name == name).expect(name);
+                        self.follow(&patch.lines, patches);
+                    }
+                }
+                "set" => self.set(words[0], serde_json::from_str(&rest[words[0].len()..]).expect(&line)),
+                "replace" => self.replace(serde_json::from_str(rest).expect(&line)),
+                "run" => self.output += &transcript::text_and_json(&from_input(&words), &self.snapshot.to_string()),
+                "text" => {
+                    self.output += &transcript::of(words[0], &from_input(&words[1..]), &self.snapshot.to_string());
+                }
+                _ => panic!("unknown line: {line}"),
+            }
+        }
+    }
+
+    fn with_folders(&self, line: &str) -> String {
+        let Some(prefix) = self.snapshot["facts"]["python"]["value"]["prefix"].as_str() else { return line.to_owned() };
+        let escaped = Value::from(prefix).to_string();
+        line.replace("@SITE", "@ENV/lib/python3.12/site-packages").replace("@ENV", &escaped[1..escaped.len() - 1])
+    }
+
+    fn set(&mut self, pointer: &str, value: Value) {
+        let (parent, key) = pointer.rsplit_once('/').unwrap();
+        match self.snapshot["facts"].pointer_mut(parent).expect(pointer) {
+            Value::Array(items) if key == "-" => items.push(value),
+            Value::Array(items) => items[key.parse::<usize>().unwrap()] = value,
+            object => object[key] = value,
+        }
+    }
+
+    fn replace(&mut self, texts: [String; 2]) {
+        let [old, new] = texts.map(|text| {
+            let escaped = Value::from(text).to_string();
+            escaped[1..escaped.len() - 1].to_owned()
+        });
+        let whole = self.snapshot.to_string();
+        assert!(whole.contains(&old), "no {old} to replace");
+        self.snapshot = serde_json::from_str(&whole.replace(&old, &new)).unwrap();
+    }
+}
+
+fn from_input<'a>(arguments: &[&'a str]) -> Vec<&'a str> {
+    [arguments, &["--from", "-"]].concat()
+}
+
+#[test]
+fn stored_snapshots() {
+    let patches = cases::read("patches");
+    let mut outputs = Vec::new();
+    for entry in fs::read_dir(format!("{TESTS}/fixtures/simulated")).unwrap() {
+        let file = entry.unwrap().file_name().into_string().unwrap();
+        let Some(name) = file.strip_suffix(".json") else { continue };
+        let mut script = Script::default();
+        script.follow(&[format!("from {name}"), "with every-command".to_owned()], &patches);
+        outputs.push((name.to_owned(), script.output));
+    }
+    pin::all("stored", outputs);
+}

@@ -1,6 +1,8 @@
 //! The list of causes and their pages, and that each cause is a finding in some snapshot.
 
-use crate::pin;
+use std::fs;
+
+use crate::pin::{self, TESTS};
 use crate::transcript;
 
 fn ids() -> Vec<String> {
@@ -18,4 +20,20 @@ fn pages() {
         outputs.push((id, page));
     }
     pin::all("causes", outputs);
+}
+
+#[test]
+fn every_cause_is_a_finding_in_some_snapshot() {
+    let mut pinned = String::new();
+    for group in fs::read_dir(format!("{TESTS}/pinned/snapshots")).unwrap() {
+        for file in fs::read_dir(group.unwrap().path()).unwrap() {
+            let path = file.unwrap().path();
+            if path.extension().is_some_and(|extension| extension == "snap") {
+                pinned += &fs::read_to_string(path).unwrap();
+            }
+        }
+    }
+    let mut missing = ids();
+    missing.retain(|id| !pinned.contains(&format!("\"id\": \"{id}\", \"severity\"")));
+    assert!(missing.is_empty(), "add a case that finds {missing:?}");
 }

@@ -57,11 +57,7 @@ impl Script {
         }
     }
 
-    fn replace(&mut self, texts: [String; 2]) {
-        let [old, new] = texts.map(|text| {
-            let escaped = Value::from(text).to_string();
-            escaped[1..escaped.len() - 1].to_owned()
-        });
+    fn replace(&mut self, [old, new]: [String; 2]) {
         let whole = self.snapshot.to_string();
         assert!(whole.contains(&old), "no {old} to replace");
         self.snapshot = serde_json::from_str(&whole.replace(&old, &new)).unwrap();
@@ -70,6 +66,21 @@ impl Script {
 
 fn from_input<'a>(arguments: &[&'a str]) -> Vec<&'a str> {
     [arguments, &["--from", "-"]].concat()
+}
+
+fn pin_cases(group: &str) {
+    let patches = cases::read("patches");
+    let mut outputs = Vec::new();
+    for case in cases::read(group) {
+        let mut script = Script::default();
+        script.follow(&case.lines, &patches);
+        if script.output.is_empty() {
+            script.follow(&["run check".to_owned()], &patches);
+        }
+        assert!(!script.output.contains("[exit 2]"), "{} is refused:\n{}", case.name, script.output);
+        outputs.push((case.name, script.output));
+    }
+    pin::all(group, outputs);
 }
 
 #[test]
@@ -84,4 +95,19 @@ fn stored_snapshots() {
         outputs.push((name.to_owned(), script.output));
     }
     pin::all("stored", outputs);
+}
+
+#[test]
+fn machines() {
+    pin_cases("machines");
+}
+
+#[test]
+fn environments() {
+    pin_cases("environments");
+}
+
+#[test]
+fn shells() {
+    pin_cases("shells");
 }

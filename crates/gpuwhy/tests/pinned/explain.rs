@@ -13,6 +13,7 @@ fn quoted(text: &str) -> String {
 
 #[test]
 fn logs() {
+    let _guard = pin::lock();
     let mut names = BTreeSet::new();
     pin::settings("logs").bind(|| {
         insta::glob!(format!("{TESTS}/logs"), "*.txt", |path| {

@@ -10,5 +10,10 @@ mod cases;
 mod causes;
 mod check;
 mod explain;
+mod jobs;
+mod live;
 mod pin;
 mod transcript;
+#[allow(dead_code)]
+#[path = "../cli/world.rs"]
+mod world;

@@ -1,9 +1,16 @@
 //! Comparing outputs with their snapshots.
 
 use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fs, panic};
 
 pub const TESTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests");
+
+/// While `insta::glob!` runs, it takes the failures of every thread for its own, so tests compare one at a time.
+pub fn lock() -> MutexGuard<'static, ()> {
+    static COMPARING: Mutex<()> = Mutex::new(());
+    COMPARING.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 pub fn settings(group: &str) -> insta::Settings {
     let mut settings = insta::Settings::new();
@@ -15,6 +22,7 @@ pub fn settings(group: &str) -> insta::Settings {
 
 /// Compares each named output with its file in `snapshots/GROUP`, and goes on after a difference.
 pub fn all(group: &str, outputs: Vec<(String, String)>) {
+    let _guard = lock();
     let mut changed = Vec::new();
     for (name, output) in &outputs {
         let compare = || settings(group).bind(|| insta::assert_snapshot!(name.as_str(), output));

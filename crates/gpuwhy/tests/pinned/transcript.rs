@@ -2,8 +2,14 @@
 
 use std::io::{Seek, Write};
 use std::process::Command;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
 
 use crate::binary::Run;
+
+/// The address of PyTorch's index. The path after it, which names the build, stays.
+static INDEX: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"https://[\w.]+/whl").unwrap());
 
 /// gpuwhy writes commands for the shell that started it. Below a script it goes by `SHELL`, whoever runs the tests.
 pub fn run(shell: &str, arguments: &[&str], input: &str) -> Run {
@@ -12,7 +18,8 @@ pub fn run(shell: &str, arguments: &[&str], input: &str) -> Run {
     file.rewind().unwrap();
     let mut command = Command::new("/bin/sh");
     command.args(["-c", "\"$0\" \"$@\"; exit $?", env!("CARGO_BIN_EXE_gpuwhy")]).args(arguments);
-    Run::of(command.env_clear().env("SHELL", shell).current_dir("/").stdin(file))
+    let run = Run::of(command.env_clear().env("SHELL", shell).current_dir("/").stdin(file));
+    Run { out: INDEX.replace_all(&run.out, "[INDEX]/whl").into_owned(), ..run }
 }
 
 pub fn of(shell: &str, arguments: &[&str], input: &str) -> String {

@@ -1,0 +1,78 @@
+//! Reports of `run` and `watch`. Real jobs have timings, so the samples are made by hand and given to the core.
+//!
+//! This is the only module here that imports `gpuwhy_core`. The text is the binary's own, so only the JSON is pinned.
+
+use gpuwhy_core::job::trace::Trace;
+use gpuwhy_core::job::{Activity, Evidence, GpuSample, Held, Owner, Record, Sample, Setting, report};
+use gpuwhy_core::logs::{Log, Placed};
+use gpuwhy_core::shell::Shell;
+
+use crate::{pin, transcript};
+
+const GIB: u64 = 1 << 30;
+const SECONDS: u32 = 8;
+
+/// A sample each second, in which each process holds `memory` on the first GPU. `loads` repeats.
+fn record(gpus: u32, processes: u32, memory: u64, loads: &[u32]) -> Record {
+    let mut record = Record::default();
+    for second in 0..=SECONDS {
+        let busy = loads[second as usize % loads.len()];
+        let mut sample = Sample { began: second.into(), seconds: second.into(), gpus: Vec::new() };
+        for index in 0..gpus {
+            let pids = 100..100 + if index == 0 { processes } else { 0 };
+            sample.gpus.push(GpuSample {
+                index,
+                name: "Test GPU".into(),
+                total: Some(24 * GIB),
+                used: Some(memory * pids.len() as u64),
+                busy: Some(if pids.is_empty() { 0 } else { busy }),
+                held: Some(pids.clone().map(|pid| Held { pid, memory: Some(memory), mps_client: false }).collect()),
+                activity: Some(pids.filter(|_| busy > 0).map(|pid| Activity { pid, busy: busy / processes }).collect()),
+                ..GpuSample::default()
+            });
+        }
+        record.add(&sample, true, |_| Owner::Job { program: Some("python".into()) });
+    }
+    record
+}
+
+fn job() -> Evidence {
+    let command = Some("python 'my train.py'".to_owned());
+    Evidence { command, exit_code: Some(0), seconds: SECONDS.into(), hooked: true, ..Evidence::default() }
+}
+
+#[test]
+fn reports() {
+    let (busy, off_gpu) = (|| record(1, 1, GIB, &[95]), || record(1, 0, 0, &[0]));
+    let log = Some(Log::of("RuntimeError: CUDA error: invalid device ordinal"));
+    let placement = vec![Placed { op: "MatMul".into(), device: "CPU:0".into(), count: 7 }];
+    let trace = Some(Trace { kernels: 100_000, kernel_seconds: 0.5, gap_seconds: 7.0, ..Trace::default() });
+    let name = "CUDA_VISIBLE_DEVICES".into();
+    let late = Setting { name, value: Some("1".into()), place: "train.py:9".into(), late: true };
+    let cases = [
+        ("busy", busy(), job()),
+        ("idle", record(1, 1, GIB, &[0]), job()),
+        ("idle-watched", record(1, 1, GIB, &[0]), Evidence { command: None, exit_code: None, ..job() }),
+        ("never-asked", off_gpu(), job()),
+        ("not-python", off_gpu(), Evidence { hooked: false, ..job() }),
+        ("cpu-asked", off_gpu(), Evidence { cpu_asked: true, ..job() }),
+        ("no-samples", Record::default(), job()),
+        ("failed", off_gpu(), Evidence { exit_code: Some(1), log, ..job() }),
+        ("bursts", record(1, 1, GIB, &[90, 0, 0]), job()),
+        ("light-load", record(1, 1, GIB, &[15]), job()),
+        ("light-load-in-cmd", record(1, 1, GIB, &[15]), Evidence { shell: Some(Shell::Cmd), ..job() }),
+        ("tiny-kernels", busy(), Evidence { trace, ..job() }),
+        ("shared", record(1, 4, GIB, &[96]), job()),
+        ("crowded", record(1, 2, 11 * GIB, &[96]), job()),
+        ("spare-gpu", record(2, 1, GIB, &[95]), job()),
+        ("left-on-cpu", busy(), Evidence { placement_asked: true, placement, ..job() }),
+        ("late-setting", busy(), Evidence { settings: vec![late], ..job() }),
+    ];
+    let mut outputs = Vec::new();
+    for (name, record, evidence) in cases {
+        let report = report(&record, &evidence);
+        let json = transcript::compact(&serde_json::to_string_pretty(&report).unwrap());
+        outputs.push((name.to_owned(), format!("{json}[exit {} for watch]", report.exit_code())));
+    }
+    pin::all("jobs", outputs);
+}

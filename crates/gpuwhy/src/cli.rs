@@ -22,7 +22,7 @@ pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]
-    pub check: Check,
+    pub check: CheckArgs,
     /// Print JSON (short for --format json)
     #[arg(long, global = true, conflicts_with = "format")]
     json: bool,
@@ -47,7 +47,8 @@ pub enum Format {
 }
 
 impl Cli {
-    /// Flags before a command would be those of the default one and are refused, but the global ones belong to all.
+    /// Parses the command line. Global flags before a command are moved behind it, since clap would take them for
+    /// flags of the default command and refuse them.
     pub fn read() -> Self {
         let mut words: Vec<_> = std::env::args_os().collect();
         let mut length = 0;
@@ -73,26 +74,26 @@ impl Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Tell whether this environment will use the GPU, and if not, why (the default)
-    Check(Check),
+    Check(CheckArgs),
     /// Make this environment use the GPU: show a plan, ask, apply it and verify it
-    Fix(Fix),
+    Fix(FixArgs),
     /// Explain a log, a traceback, a notebook or any pasted text: its cause, and which lines are harmless
-    Explain(Explain),
+    Explain(ExplainArgs),
     /// Run a job, and report whether it used the GPU, and why not or why slowly
     #[command(after_help = "The exit code is the job's own. The report goes to standard error.")]
-    Run(Run),
+    Run(RunArgs),
     /// Show whether a running job, or any process, is using the GPU
-    Watch(Watch),
+    Watch(WatchArgs),
     /// Run real work on each GPU, through the driver alone and in each framework, and time it against the CPU
-    Test(Test),
+    Test(TestArgs),
     /// List every Python environment with its verdict
-    Envs(Envs),
+    Envs(EnvsArgs),
     /// List the GPUs: their numbers, whether CUDA sees them, and who holds their memory
-    Devices(Devices),
+    Devices(DevicesArgs),
     /// List the CUDA libraries that each framework loads, and the copies that lose
-    Libs(Libs),
+    Libs(Source),
     /// Save the facts about this machine and environment, for `check --from`, `--machine` and `compare`
-    Snapshot(Snapshot),
+    Snapshot(SnapshotArgs),
     /// Compare snapshots: why it works there and not here, or which of many nodes are the odd ones
     Compare {
         /// Snapshots, or folders of them
@@ -114,7 +115,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Check {
+pub struct CheckArgs {
     #[command(flatten)]
     pub source: Source,
     #[command(flatten)]
@@ -131,7 +132,7 @@ pub struct Elsewhere {
 }
 
 #[derive(Args)]
-pub struct Fix {
+pub struct FixArgs {
     #[command(flatten)]
     pub live: Live,
     /// Print the plan's commands, and change nothing
@@ -165,7 +166,7 @@ pub struct Fix {
 }
 
 #[derive(Args)]
-pub struct Explain {
+pub struct ExplainArgs {
     /// The text, which may be compressed with gzip [default: standard input]
     pub file: Option<PathBuf>,
     /// Settle what the text leaves open by checking this machine (implied by --python)
@@ -176,7 +177,7 @@ pub struct Explain {
 }
 
 #[derive(Args)]
-pub struct Run {
+pub struct RunArgs {
     /// Save the report as JSON, or as a web page if the name ends in .html; under srun or torchrun, one for each node
     #[arg(short = 'o', long, alias = "output", value_name = "FILE")]
     pub report: Option<PathBuf>,
@@ -215,7 +216,7 @@ pub struct Run {
 }
 
 #[derive(Args)]
-pub struct Watch {
+pub struct WatchArgs {
     /// A process, with those that it starts [default: every process on the GPUs]
     #[arg(value_name = "PID")]
     pub process: Option<u32>,
@@ -236,7 +237,7 @@ pub struct Watch {
 }
 
 #[derive(Args)]
-pub struct Test {
+pub struct TestArgs {
     #[command(flatten)]
     pub live: Live,
     /// Only this framework (may be repeated)
@@ -248,7 +249,7 @@ pub struct Test {
 }
 
 #[derive(Args)]
-pub struct Envs {
+pub struct EnvsArgs {
     #[command(flatten)]
     pub assume: Assume,
     #[command(flatten)]
@@ -272,7 +273,7 @@ pub struct Assume {
 }
 
 #[derive(Args)]
-pub struct Devices {
+pub struct DevicesArgs {
     /// Read a snapshot instead of this machine ("-" for standard input)
     #[arg(long, value_name = "FILE")]
     pub from: Option<PathBuf>,
@@ -281,13 +282,7 @@ pub struct Devices {
 }
 
 #[derive(Args)]
-pub struct Libs {
-    #[command(flatten)]
-    pub source: Source,
-}
-
-#[derive(Args)]
-pub struct Snapshot {
+pub struct SnapshotArgs {
     /// Where to save it; in a folder (DIR/) it is named after this host [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -325,7 +320,7 @@ pub struct Live {
 #[derive(Args)]
 pub struct Limit {
     /// How long to wait for the interpreter, and for the driver
-    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = seconds)]
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = timeout)]
     pub timeout: Duration,
 }
 
@@ -356,10 +351,13 @@ fn wanted(text: &str) -> Result<Wanted, &'static str> {
     let number = rest.strip_prefix("==").ok_or(HOW)?.trim().trim_end_matches(".*");
     let is_plain =
         (2..=3).contains(&number.split('.').count()) && number.split('.').all(|part| part.parse::<u32>().is_ok());
-    Ok(Wanted { name, version: Some(Version::parse(number).filter(|_| is_plain).ok_or(HOW)?) })
+    if !is_plain {
+        return Err(HOW);
+    }
+    Ok(Wanted { name, version: Some(Version::parse(number).ok_or(HOW)?) })
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+fn timeout(text: &str) -> Result<Duration, &'static str> {
     let limit = time(text).ok().or_else(|| Duration::try_from_secs_f64(text.parse().ok()?).ok());
     limit
         .filter(|limit| !limit.is_zero() && limit.as_secs_f64() <= 86_400.0)
@@ -367,12 +365,10 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn time(text: &str) -> Result<Duration, &'static str> {
+    const HOW: &str = "give a time such as 60s, 5m or 1h";
+    const UNITS: [(&str, f64); 6] = [("", 1.0), ("ms", 0.001), ("s", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3600.0)];
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let units = [("", 1.0), ("ms", 0.001), ("s", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3600.0)];
-    let seconds =
-        units.iter().find(|(name, _)| *name == unit).and_then(|(_, each)| Some(number.parse::<f64>().ok()? * each));
-    seconds
-        .filter(|seconds| *seconds > 0.0 && *seconds < 1e9)
-        .map(Duration::from_secs_f64)
-        .ok_or("give a time such as 60s, 5m or 1h")
+    let (_, unit_seconds) = UNITS.iter().find(|(name, _)| *name == unit).ok_or(HOW)?;
+    let seconds = number.parse::<f64>().map_err(|_| HOW)? * unit_seconds;
+    if seconds > 0.0 && seconds < 1e9 { Ok(Duration::from_secs_f64(seconds)) } else { Err(HOW) }
 }

@@ -14,12 +14,7 @@ use std::time::Instant;
 
 use gpuwhy_core::text::printable;
 
-/// Wrong usage or unreadable input, in words for the user.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
-
-/// Each line has the seconds since the start, which show what was slow.
+/// Each line of the log has the seconds since the start, which show what was slow.
 fn start_logging() {
     let start = Instant::now();
     env_logger::Builder::new()
@@ -40,14 +35,8 @@ pub fn main() -> ExitCode {
     match commands::run(cli) {
         Ok(code) => ExitCode::from(code),
         Err(error) => {
-            let _ = writeln!(std::io::stderr(), "gpuwhy: {}", printable(&error.0));
-            ExitCode::from(2)
+            let _ = writeln!(std::io::stderr(), "gpuwhy: {}", printable(&error.to_string()));
+            ExitCode::from(error.exit_code())
         }
-    }
-}
-
-impl From<collect::Error> for Error {
-    fn from(error: collect::Error) -> Self {
-        Self(error.to_string())
     }
 }

@@ -13,7 +13,7 @@ enum Target {
     Errors,
     /// A device, a pipe or an inherited file, which is added to.
     Stream,
-    /// With links followed.
+    /// A regular file, with links followed.
     File(PathBuf),
 }
 
@@ -55,7 +55,7 @@ fn draft_beside(file: &Path) -> io::Result<NamedTempFile> {
     os::temporary(0o666).tempfile_in(folder)
 }
 
-/// Whether it is something to write into, which has no folder to share with other files.
+/// Whether a path is something to write into, which has no folder to share with other files.
 pub fn is_stream(file: &Path) -> bool {
     target(file).is_ok_and(|target| !matches!(target, Target::File(_)))
 }
@@ -81,7 +81,7 @@ pub fn write(file: &Path, text: &str) -> io::Result<()> {
     }
 }
 
-/// For a text that could not go to `file`: a new file beside it, or else among the temporary ones.
+/// Writes a text that could not go to `file` to a new file beside it, or else among the temporary ones.
 pub fn write_elsewhere(file: &Path, text: &str) -> io::Result<PathBuf> {
     let ending = file.extension().map_or(".json".into(), |ending| format!(".{}", disk::text_of(ending)));
     let write_in = |folder: &Path| {
@@ -89,8 +89,12 @@ pub fn write_elsewhere(file: &Path, text: &str) -> io::Result<PathBuf> {
         new.write_all(text.as_bytes())?;
         new.keep().map(|(_, path)| path).map_err(|error| error.error)
     };
-    let beside = file.parent().filter(|_| !is_stream(file)).map(write_in);
-    beside.and_then(Result::ok).map_or_else(|| write_in(&std::env::temp_dir()), Ok)
+    if !is_stream(file)
+        && let Some(Ok(beside)) = file.parent().map(write_in)
+    {
+        return Ok(beside);
+    }
+    write_in(&std::env::temp_dir())
 }
 
 pub fn is_folder(path: &Path) -> bool {

@@ -9,22 +9,19 @@ use gpuwhy_core::job::ranks::{self, Rank};
 use gpuwhy_core::job::{FORMAT, JobReport, Use};
 use gpuwhy_core::text::printable;
 
+use super::error::Error;
+use super::output::show;
 use super::{files, unfinished};
-use crate::cli::Format;
-use crate::collect::cluster;
+use crate::cli::{Format, RunArgs, WatchArgs};
 use crate::collect::disk::{self, text_of};
+use crate::collect::{self, cluster};
 use crate::job::{self, Outcome, Request};
 use crate::present::{self, Page};
-use crate::{Error, cli, collect};
 
 /// How long `watch` looks at every process, where nobody is there to press Ctrl-C.
-const GLANCE: Duration = Duration::from_secs(2);
+const UNATTENDED_WATCH: Duration = Duration::from_secs(2);
 /// A real report is a few hundred times smaller.
 const LARGEST_REPORT: u64 = 64 << 20;
-
-fn cannot_write(file: &Path) -> impl Fn(io::Error) -> Error {
-    move |error| Error(format!("cannot write {}: {error}", text_of(file)))
-}
 
 /// Of the files that hold anything, only our own reports are replaced.
 fn check_replaceable(file: &Path) -> io::Result<()> {
@@ -40,11 +37,11 @@ fn check_replaceable(file: &Path) -> io::Result<()> {
     Err(io::Error::other("it exists and is not a report of gpuwhy's; remove it or choose another name"))
 }
 
-/// A week-long job should not be the way to find out that its report has nowhere to go.
+/// Checks the file of a report at the start, so that a week-long job does not end with nowhere to save it.
 /// The path that it gives means the same from any folder, since `watch` moves to that of the process.
 fn checked_target(file: &Path) -> Result<PathBuf, Error> {
-    files::check_writable(file).and_then(|()| check_replaceable(file)).map_err(cannot_write(file))?;
-    if file == "-" { Ok(file.to_owned()) } else { std::path::absolute(file).map_err(cannot_write(file)) }
+    files::check_writable(file).and_then(|()| check_replaceable(file)).map_err(Error::writing(file))?;
+    if file == "-" { Ok(file.to_owned()) } else { std::path::absolute(file).map_err(Error::writing(file)) }
 }
 
 /// The nodes of a job share a file system, so there `report.json` becomes `report.NODE.json`.
@@ -63,27 +60,30 @@ fn save(report: &JobReport, file: &Path) -> Result<(), Error> {
     collect::identity().mask(&mut value);
     let is_page =
         file.extension().is_some_and(|end| end.eq_ignore_ascii_case("html") || end.eq_ignore_ascii_case("htm"));
-    let text = if is_page { present::job_page(&value) } else { format!("{value:#}\n") };
-    let Err(error) = check_replaceable(file).and_then(|()| files::write(file, &text)) else { return Ok(()) };
-    let Error(why) = cannot_write(file)(error);
-    Err(Error(match files::write_elsewhere(file, &text) {
-        Ok(other) => format!("{why}. The report is in {}", text_of(other)),
-        Err(_) => format!("{why}. The report is: {value}"),
-    }))
+    // The JSON is saved if no page can be made of it, since a job cannot be run again for its report.
+    let page = if is_page { present::job_page(&value).ok() } else { None };
+    let text = page.unwrap_or_else(|| format!("{value:#}\n"));
+    let Err(source) = check_replaceable(file).and_then(|()| files::write(file, &text)) else { return Ok(()) };
+    Err(match files::write_elsewhere(file, &text) {
+        Ok(other) => Error::ReportElsewhere { file: text_of(file), source, other: text_of(other) },
+        Err(_) => Error::ReportUnsaved { file: text_of(file), source, json: value.to_string() },
+    })
 }
 
-pub fn run(args: cli::Run, format: Format) -> Result<u8, Error> {
+pub fn run(args: RunArgs, format: Format) -> Result<u8, Error> {
     if format != Format::Text {
-        return Err(Error("`run` leaves standard output to the job; `--report FILE` saves the report as JSON".into()));
+        return Err(Error::RunWithFormat);
     }
     let rank = ranks::rank(disk::variable);
-    let spread = rank.as_ref().is_some_and(|rank| rank.nodes > 1);
+    let has_many_nodes = rank.as_ref().is_some_and(|rank| rank.nodes > 1);
     let target =
-        args.report.as_deref().map(|file| own_file(file, rank.as_ref()).map_err(cannot_write(file))).transpose()?;
+        args.report.as_deref().map(|file| own_file(file, rank.as_ref()).map_err(Error::writing(file))).transpose()?;
     let target = target.as_deref().map(checked_target).transpose()?;
-    args.trace.map(|_| job::check_trace().map_err(Error)).transpose()?;
+    if args.trace.is_some() {
+        job::check_trace()?;
+    }
     unfinished::mention_for_job(&args.command);
-    let cli::Run { gpus, cpu, memory, soft_placement, strict, placement, .. } = args;
+    let RunArgs { gpus, cpu, memory, soft_placement, strict, placement, .. } = args;
     let request = Request {
         command: args.command,
         controls: Controls { gpus, cpu, memory, soft_placement, strict, placement },
@@ -93,36 +93,35 @@ pub fn run(args: cli::Run, format: Format) -> Result<u8, Error> {
         timeout: args.limit.timeout,
         rank,
     };
-    let (status, stopped, report, prints, saves) = match job::run(&request)? {
-        Outcome::Ran { status, stopped, report, prints, saves } => (status, stopped, report, prints, saves),
-        Outcome::NotStarted(code) => return Ok(code),
-    };
+    let Outcome { status, stopped, report, prints, saves } = job::run(&request)?;
     let Some(report) = report else { return Ok(job::end_like(status)) };
     let mut page = Page::for_errors();
     if prints {
         page.line("");
-        if spread {
+        if has_many_nodes {
             page.line(&format!("On {}:", cluster::node_name()));
         }
         present::job(&mut page, &report.with_typed_command());
     }
-    if let Some(Err(error)) = target.filter(|_| saves).map(|file| save(&report, &file)) {
-        page.line(&format!("gpuwhy: {}", printable(&error.0)));
+    if saves && let Some(Err(error)) = target.map(|file| save(&report, &file)) {
+        page.line(&format!("gpuwhy: {}", printable(&error.to_string())));
     }
     let _ = anstream::stderr().write_all(page.into_text().as_bytes());
     let unmet = args.require_gpu.is_some() && status.success() && matches!(report.verdict, Use::Unused | Use::Idle);
     Ok(if unmet || stopped { 1 } else { job::end_like(status) })
 }
 
-pub fn watch(args: &cli::Watch, format: Format) -> Result<u8, Error> {
+pub fn watch(args: &WatchArgs, format: Format) -> Result<u8, Error> {
     let target = args.report.as_deref().map(checked_target).transpose()?;
     let pid = args.process.or(args.pid);
     // The calling package takes the first line of standard error as the sign that sampling has begun.
-    if let Some(pid) = pid.filter(|_| !args.caller) {
+    if !args.caller
+        && let Some(pid) = pid
+    {
         unfinished::mention_for_process(pid);
     }
     let live = io::stdout().is_terminal() && format == Format::Text;
-    let length = args.duration.or((!live && pid.is_none() && !args.caller).then_some(GLANCE));
+    let length = args.duration.or((!live && pid.is_none() && !args.caller).then_some(UNATTENDED_WATCH));
     let mut screen = present::Screen::default();
     let report = job::watch(pid, length, args.caller, args.limit.timeout, |report| {
         if live {
@@ -131,11 +130,8 @@ pub fn watch(args: &cli::Watch, format: Format) -> Result<u8, Error> {
     })?;
     screen.clear();
     let saved = target.map(|file| save(&report, &file)).transpose();
-    super::show(
-        format,
-        &if format == Format::Text { report.with_typed_command() } else { report.clone() },
-        present::job,
-    )?;
+    let shown = if format == Format::Text { report.with_typed_command() } else { report.clone() };
+    show(format, &shown, present::job)?;
     saved?;
     Ok(report.exit_code())
 }

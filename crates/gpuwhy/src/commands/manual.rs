@@ -3,6 +3,7 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::Man;
+use itertools::Itertools;
 
 use crate::cli::Cli;
 
@@ -27,16 +28,13 @@ pub fn page() -> String {
     ];
     // Writing to memory cannot fail.
     head.iter().for_each(|section| drop(section(&whole, &mut page)));
-    for one in command.get_subcommands() {
-        let (part, mut body) = (Man::new(one.clone()), Vec::new());
+    for subcommand in command.get_subcommands() {
+        let (part, mut body) = (Man::new(subcommand.clone()), Vec::new());
         let sections = [Man::render_synopsis_section, Man::render_description_section, Man::render_options_section];
         sections.iter().for_each(|section| drop(section(&part, &mut body)));
         let body = String::from_utf8_lossy(&body);
-        let lines = body.lines().map(|line| if line.starts_with(".SH") { ".PP" } else { line });
-        page.extend(
-            format!(".SH \"GPUWHY {}\"\n{}\n", one.get_name().to_uppercase(), lines.collect::<Vec<_>>().join("\n"))
-                .bytes(),
-        );
+        let body = body.lines().map(|line| if line.starts_with(".SH") { ".PP" } else { line }).join("\n");
+        page.extend(format!(".SH \"GPUWHY {}\"\n{body}\n", subcommand.get_name().to_uppercase()).bytes());
     }
     let _ = whole.render_extra_section(&mut page);
     String::from_utf8_lossy(&page).replace(".SH EXTRA", ".SH \"EXIT STATUS\"")

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use gpuwhy_core::facts::Facts;
 use gpuwhy_core::job::outline::{assignment, is_python};
-use gpuwhy_core::text::{printable, quote, unique};
+use gpuwhy_core::text::{printable, quote};
+use itertools::Itertools;
 
 use crate::apply;
 use crate::collect::os::{self, processes};
@@ -55,17 +56,17 @@ pub fn mention_for_process(pid: u32) {
     }
 }
 
-/// For the environments of a job's program and of each Python in its command. A command with no Python, such as a
+/// Mentions the environments of a job's program and of each Python in its command. A command with no Python, such as a
 /// shell script, is likely to start the usual one.
 pub fn mention_for_job(command: &[OsString]) {
     let words: Vec<String> = command.iter().map(disk::text_of).skip_while(|word| assignment(word).is_some()).collect();
     let pythons: Vec<&String> = words.iter().filter(|word| is_python(word)).collect();
     let locate =
         |word: &String| if word.contains('/') { Some(disk::absolute(word)) } else { disk::on_path(word).next() };
-    let programs = unique(words.first().into_iter().chain(pythons.iter().copied()));
-    let mut prefixes: Vec<String> = programs.into_iter().filter_map(locate).map(|path| prefix_of(&path)).collect();
+    let programs = words.first().into_iter().chain(pythons.iter().copied()).unique();
+    let mut prefixes: Vec<String> = programs.filter_map(locate).map(|path| prefix_of(&path)).collect();
     if !words.first().is_some_and(|first| is_python(first)) && !pythons.iter().any(|word| word.contains('/')) {
         prefixes.extend(chosen_prefix(None));
     }
-    unique(prefixes).iter().for_each(|prefix| mention(prefix));
+    prefixes.iter().unique().for_each(|prefix| mention(prefix));
 }

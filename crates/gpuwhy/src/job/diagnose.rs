@@ -3,27 +3,28 @@
 use gpuwhy_core::data::variables;
 use gpuwhy_core::facts::{FrameworkName, Variables};
 use gpuwhy_core::job::Examined;
-use gpuwhy_core::text::unique;
+use itertools::Itertools;
 
 use super::events::{Events, Importer};
+use super::folder;
+use super::observer::Observation;
+use super::os::inspect;
 use super::python::{OutsidePython, Unhooked};
-use super::witness::Seen;
-use super::{folder, inspect};
 use crate::collect::os::OS;
 use crate::collect::python::Choice;
 use crate::collect::{Collector, disk};
 
-/// Each takes as long as a check.
+/// Each Python takes as long as a check.
 const MOST_PYTHONS: usize = 3;
 
 /// A Python of the job that imported a framework.
-pub struct Subject {
+pub struct JobPython {
     choice: Choice,
     imported: Vec<FrameworkName>,
     hooked: bool,
 }
 
-fn tidy(path: &str) -> String {
+fn normalized(path: &str) -> String {
     disk::text_of(disk::path_of(path))
 }
 
@@ -32,59 +33,64 @@ fn choice(python: &str, mut variables: Variables, loaded: Option<Vec<String>>) -
     variables.entry("PYTHONPATH".into()).and_modify(|path| *path = folder::without_hooks(path));
     variables.retain(|name, value| name != "PYTHONPATH" || !value.is_empty());
     let without = variables::names(OS).filter(|name| !variables.contains_key(*name)).collect();
-    Choice { variables, without, loaded, ..Choice::new(tidy(python), "the job's") }
+    Choice { variables, without, loaded, ..Choice::new(normalized(python), "the job's") }
 }
 
-fn from_inside(importer: &Importer, seen: &Seen) -> Subject {
+fn from_inside(importer: &Importer, seen: &Observation) -> JobPython {
     let last_seen = seen.pythons.get(&importer.pid).map(|python| python.libraries.clone());
     let loaded = importer.loaded.clone().or(last_seen);
-    let path = (!importer.path.is_empty()).then(|| importer.path.iter().map(|entry| tidy(entry)).collect());
+    let path = (!importer.path.is_empty()).then(|| importer.path.iter().map(|entry| normalized(entry)).collect());
     let choice = Choice { path, ..choice(&importer.python, importer.variables.clone(), loaded) };
-    Subject { choice, imported: importer.imported.clone(), hooked: true }
+    JobPython { choice, imported: importer.imported.clone(), hooked: true }
 }
 
-fn from_outside(python: &OutsidePython) -> Subject {
+fn from_outside(python: &OutsidePython) -> JobPython {
     let choice = choice(&python.interpreter, python.variables.clone(), Some(python.libraries.clone()));
-    Subject { choice, imported: python.imported.clone(), hooked: false }
+    JobPython { choice, imported: python.imported.clone(), hooked: false }
 }
 
 /// The Pythons in which the hook did not run. One that has rewritten its title only looks as if it had lost the hook.
-pub fn unhooked<'a>(events: Option<&'a Events>, seen: &'a Seen) -> impl Iterator<Item = (&'a OutsidePython, Unhooked)> {
+pub fn unhooked<'a>(
+    events: Option<&'a Events>,
+    seen: &'a Observation,
+) -> impl Iterator<Item = (&'a OutsidePython, Unhooked)> {
     let has_spoken = move |pid: &u32| events.is_some_and(|events| events.started.contains(pid));
     let silent = seen.pythons.iter().filter(move |(pid, _)| !has_spoken(pid));
     silent.filter_map(|(_, python)| Some((&**python, python.unhooked?)))
 }
 
+/// Whether a check of `known` tells all that one of `python` would.
+fn covers(known: &JobPython, python: &JobPython) -> bool {
+    known.choice.program == python.choice.program
+        && variables::names(OS).all(|name| known.choice.variables.get(name) == python.choice.variables.get(name))
+        && python.imported.iter().all(|name| known.imported.contains(name))
+}
+
 /// The Pythons to check, one of each kind.
-pub fn subjects(events: Option<&Events>, seen: &Seen) -> Vec<Subject> {
+pub fn pythons_to_check(events: Option<&Events>, seen: &Observation) -> Vec<JobPython> {
     let root = inspect::root_identity();
     let importers = events.iter().flat_map(|events| &events.importers).filter(|importer| importer.root == root);
     let outside = unhooked(events, seen).map(|(python, _)| from_outside(python));
-    let mut subjects: Vec<Subject> = Vec::new();
-    for subject in importers.map(|importer| from_inside(importer, seen)).chain(outside) {
-        let watched =
-            |one: &Subject| variables::names(OS).map(|name| one.choice.variables.get(name).cloned()).collect();
-        let kind = |one: &Subject| -> (String, Vec<Option<String>>) { (one.choice.program.clone(), watched(one)) };
-        let covers = |known: &Subject| subject.imported.iter().all(|name| known.imported.contains(name));
-        if !subject.imported.is_empty() && !subjects.iter().any(|known| kind(known) == kind(&subject) && covers(known))
-        {
-            subjects.push(subject);
+    let mut pythons = Vec::new();
+    for python in importers.map(|importer| from_inside(importer, seen)).chain(outside) {
+        if !python.imported.is_empty() && !pythons.iter().any(|known| covers(known, &python)) {
+            pythons.push(python);
         }
     }
-    // A launcher starts before the program that it launches.
-    subjects.split_off(subjects.len().saturating_sub(MOST_PYTHONS))
+    // The last are kept, since a launcher starts before the program that it launches.
+    pythons.split_off(pythons.len().saturating_sub(MOST_PYTHONS))
 }
 
 /// Why the inside of the job's Pythons went unseen.
-pub fn unseen(events: Option<&Events>, seen: &Seen) -> Vec<String> {
+pub fn unseen(events: Option<&Events>, seen: &Observation) -> Vec<String> {
     let why = |(_, unhooked): (_, Unhooked)| match unhooked {
         Unhooked::Option => "Python's -I, -E or -S kept gpuwhy's hook out",
         Unhooked::PathReplaced => "the job replaced `PYTHONPATH`, which kept gpuwhy's hook out",
         Unhooked::NoHook => "the Python was seen from outside",
     };
-    let reasons = unique(unhooked(events, seen).map(why));
+    let reasons = unhooked(events, seen).map(why).unique();
     let mut lines: Vec<String> =
-        reasons.iter().map(|why| format!("{why}, so what the program set in `os.environ` was not seen")).collect();
+        reasons.map(|why| format!("{why}, so what the program set in `os.environ` was not seen")).collect();
     let root = inspect::root_identity();
     if events.iter().flat_map(|events| &events.importers).any(|importer| importer.root != root) {
         lines.push("a Python of the job ran in a container, and was not checked; run `gpuwhy` inside that".into());
@@ -92,12 +98,12 @@ pub fn unseen(events: Option<&Events>, seen: &Seen) -> Vec<String> {
     lines
 }
 
-/// With no Python to check, it gives the machine alone.
-pub fn examine(collector: &Collector, subjects: Vec<Subject>) -> Vec<Examined> {
-    if subjects.is_empty() {
+/// The facts of each Python, or of the machine alone if there is none.
+pub fn examine(collector: &Collector, pythons: Vec<JobPython>) -> Vec<Examined> {
+    if pythons.is_empty() {
         return vec![Examined { facts: collector.machine(), imported: Vec::new(), hooked: false }];
     }
-    let examine = |Subject { choice, mut imported, hooked }| {
+    let examine = |JobPython { choice, mut imported, hooked }| {
         let facts = collector.gather(Some(&choice));
         // Programs try to import what is not there.
         if facts.python.value().is_some() {
@@ -105,5 +111,5 @@ pub fn examine(collector: &Collector, subjects: Vec<Subject>) -> Vec<Examined> {
         }
         Examined { facts, imported, hooked }
     };
-    subjects.into_iter().map(examine).collect()
+    pythons.into_iter().map(examine).collect()
 }

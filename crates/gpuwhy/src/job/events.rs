@@ -6,6 +6,7 @@ use gpuwhy_core::facts::{FrameworkName, Variables};
 use gpuwhy_core::job::Setting;
 use gpuwhy_core::logs::Placed;
 use gpuwhy_core::text::{encode, unique};
+use itertools::Itertools;
 
 const MOST_ROWS: usize = 10_000;
 const MOST_OTHERS: usize = 100;
@@ -51,9 +52,11 @@ impl Events {
                 self.started.push_front(pid.parse().unwrap_or(0));
             }
             ["import", pid, name, python, root, ref pairs @ ..] => self.import(pid, name, python, root, pairs),
-            ["path", pid, ref entries @ ..] => self.importer(pid).into_iter().for_each(|one| one.path = owned(entries)),
-            ["loaded", pid, ref paths @ ..] => {
-                self.importer(pid).into_iter().for_each(|one| one.loaded = Some(owned(paths)));
+            ["path", pid, ref entries @ ..] if let Some(importer) = self.importer(pid) => {
+                importer.path = owned(entries)
+            }
+            ["loaded", pid, ref paths @ ..] if let Some(importer) = self.importer(pid) => {
+                importer.loaded = Some(owned(paths))
             }
             ["other", name] if self.other_imports.len() < MOST_IMPORTS => {
                 self.other_imports = unique(self.other_imports.drain(..).chain([name.to_owned()]));
@@ -61,7 +64,7 @@ impl Events {
             [kind @ ("set" | "reset"), pid, name, place, late, ref value @ ..] => {
                 let value = value.first().map(|value| (*value).to_owned());
                 self.set(pid, Setting { name: name.into(), value, place: place.into(), late: late == "1" });
-                // It is back at the value that the program started with.
+                // The variable is back at the value that the program started with.
                 if kind == "reset" {
                     self.settings.retain(|known| known.name != name);
                 }
@@ -72,13 +75,8 @@ impl Events {
                 self.notices.push(message.into());
             }
             ["op", name, device, count] => {
-                let name = if self.operations.len() < MOST_ROWS
-                    || self.operations.contains_key(&(name.into(), device.into()))
-                {
-                    name
-                } else {
-                    "others"
-                };
+                let is_known = || self.operations.contains_key(&(name.into(), device.into()));
+                let name = if self.operations.len() < MOST_ROWS || is_known() { name } else { "others" };
                 let sum = self.operations.entry((name.into(), device.into())).or_default();
                 *sum = sum.saturating_add(count.parse().unwrap_or(0));
             }
@@ -107,7 +105,9 @@ impl Events {
     }
 
     fn set(&mut self, pid: &str, setting: Setting) {
-        if let Some(importer) = self.importer(pid).filter(|_| !setting.late) {
+        if !setting.late
+            && let Some(importer) = self.importer(pid)
+        {
             match &setting.value {
                 Some(value) => importer.variables.insert(setting.name.clone(), value.clone()),
                 None => importer.variables.remove(&setting.name),
@@ -118,15 +118,9 @@ impl Events {
         self.settings.push(setting);
     }
 
-    /// The most frequent first.
+    /// The operations on each device, the most frequent first.
     pub fn placement(&self) -> Vec<Placed> {
-        let row = |((op, device), count): (&(String, String), &u64)| Placed {
-            op: op.clone(),
-            device: device.clone(),
-            count: *count,
-        };
-        let mut rows: Vec<Placed> = self.operations.iter().map(row).collect();
-        rows.sort_by_key(|row| std::cmp::Reverse(row.count));
-        rows
+        let sorted = self.operations.clone().into_iter().sorted_by_key(|(_, count)| std::cmp::Reverse(*count));
+        sorted.map(|((op, device), count)| Placed { op, device, count }).collect()
     }
 }

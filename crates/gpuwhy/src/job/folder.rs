@@ -1,19 +1,21 @@
 //! The private folder that a job's hook and trace library are in, and into which they write.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use fs_err as fs;
 use gpuwhy_core::data::variables;
 use gpuwhy_core::job::controls::Settings;
 use gpuwhy_core::job::trace::{self, Trace};
 use gpuwhy_core::text::{decode, file_name};
+use itertools::Itertools;
 
 use super::events::Events;
-use super::signals;
+use super::os::signals;
 use super::tree::Tree;
 use crate::collect::disk;
 use crate::collect::os::{self, OS};
@@ -79,7 +81,7 @@ pub fn outer_settings() -> Option<Settings> {
 /// `PYTHONPATH` as it would be without any hook.
 pub fn without_hooks(path: &str) -> String {
     let is_hook = |entry: &&str| file_name(&disk::text_of(disk::path_of(entry))).starts_with(PREFIX);
-    path.split(OS.separator()).filter(|entry| !is_hook(entry)).collect::<Vec<_>>().join(OS.separator())
+    path.split(OS.separator()).filter(|entry| !is_hook(entry)).join(OS.separator())
 }
 
 /// The helper that removes the folder after the last of the processes that have outlived the job.
@@ -104,15 +106,16 @@ pub fn serve() -> ! {
 impl Folder {
     pub fn new(job: &mut Command, settings: &Settings) -> io::Result<Self> {
         let (folder, outer) = (os::temporary(0o700).prefix(PREFIX).tempdir()?, outer_folders());
-        let controls = CONTROLS.into_iter().filter(|_| !settings.hooked.is_empty());
-        for (name, text) in [("sitecustomize.py", HOOK), ("events", "")].into_iter().chain(controls) {
+        let controls: &[_] = if settings.hooked.is_empty() { &[] } else { &CONTROLS };
+        for (name, text) in [("sitecustomize.py", HOOK), ("events", "")].iter().chain(controls) {
             fs::write(folder.path().join(name), text)?;
         }
         fs::write(folder.path().join(SETTINGS), settings_text(settings, &outer))?;
         let all = std::env::join_paths([folder.path()].into_iter().chain(outer.iter().map(PathBuf::as_path)));
-        let theirs = std::env::var_os("PYTHONPATH").filter(|path| !path.is_empty());
         let mut path = folder.path().as_os_str().to_owned();
-        theirs.iter().for_each(|theirs| path.extend([OS.separator().as_ref(), theirs.as_os_str()]));
+        if let Some(theirs) = std::env::var_os("PYTHONPATH").filter(|theirs| !theirs.is_empty()) {
+            path.extend([OS.separator().as_ref(), theirs.as_os_str()]);
+        }
         job.env(MARK, all.map_err(io::Error::other)?).env("PYTHONPATH", path);
         Ok(Self { folder, read: HashMap::new(), cudnn_logged: false, events: Events::default(), cudnn_calls: None })
     }
@@ -132,7 +135,7 @@ impl Folder {
         helper.arg(HELPER).arg(self.folder.path()).env_remove(MARK).current_dir(std::env::temp_dir());
         signals::detach(helper.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()))?;
         self.folder.disable_cleanup(true);
-        // Nobody reads it any more, and the hook does not make it anew.
+        // Nobody reads the events any more, and the hook does not make their file anew.
         fs::remove_file(self.folder.path().join("events"))
     }
 
@@ -153,10 +156,10 @@ impl Folder {
     pub fn catch_up(&mut self) {
         let events = format!("{}/events", self.path());
         let read = self.read.entry(events.clone()).or_default();
-        let _ = follow(&disk::path_of(&events), read, b"\0\n", |record| self.events.add(record));
+        let _ = read_new_records(&disk::path_of(&events), read, b"\0\n", |record| self.events.add(record));
         for log in if self.cudnn_logged { self.files("cudnn-") } else { Vec::new() } {
             let calls = self.cudnn_calls.get_or_insert(0);
-            let _ = follow(&disk::path_of(&log), self.read.entry(log).or_default(), b"\n", |line| {
+            let _ = read_new_records(&disk::path_of(&log), self.read.entry(log).or_default(), b"\n", |line| {
                 *calls += u64::from(str::from_utf8(line).is_ok_and(trace::is_cudnn_work));
             });
         }
@@ -170,7 +173,7 @@ impl Folder {
 }
 
 /// Hands over each whole record after `read`, and gives their space on the disk back.
-fn follow(path: &Path, read: &mut u64, end: &[u8], mut take: impl FnMut(&[u8])) -> io::Result<()> {
+fn read_new_records(path: &Path, read: &mut u64, end: &[u8], mut take: impl FnMut(&[u8])) -> io::Result<()> {
     const PIECE: u64 = 1 << 20;
     let length = fs::metadata(path)?.len();
     while *read < length {

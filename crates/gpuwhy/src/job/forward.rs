@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::signals::{send, send_to_own_group};
+use super::os::signals::{send, send_to_own_group};
 
 /// How long a signal waits for the relay to say that it had the same one.
 pub const PATIENCE: Duration = Duration::from_millis(50);
@@ -13,7 +13,7 @@ pub const PATIENCE: Duration = Duration::from_millis(50);
 pub struct Forwarder {
     ours: Vec<(i32, Instant)>,
     relays: HashMap<i32, Instant>,
-    /// Those that both have had.
+    /// The signals that both we and the relay have had.
     groups: Vec<i32>,
 }
 

@@ -1,19 +1,35 @@
 //! From what the user typed to the command that is started, with the variables of its controls, its hook and its trace.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::process::Command;
+use std::time::Duration;
 
 use gpuwhy_core::devices::devices;
 use gpuwhy_core::fix::command;
-use gpuwhy_core::job::controls::{Offer, Settings};
+use gpuwhy_core::job::controls::{Controls, Offer, Settings};
 use gpuwhy_core::job::outline::{assignment, is_python};
+use gpuwhy_core::job::ranks::Rank;
 use gpuwhy_core::text::{and_list, code_list, quote};
 
+use super::error::Error;
 use super::folder::{self, Folder};
-use super::{Notices, Request, python, trace};
-use crate::Error;
+use super::notices::Notices;
+use super::{python, trace};
 use crate::collect::{Collector, disk, host, os};
+
+pub struct Request {
+    pub command: Vec<OsString>,
+    pub controls: Controls,
+    /// For how long to trace.
+    pub trace: Option<Duration>,
+    /// When a job that has not touched a GPU is stopped.
+    pub deadline: Option<Duration>,
+    pub capture: bool,
+    pub timeout: Duration,
+    /// Its rank under `srun` or `torchrun`.
+    pub rank: Option<Rank>,
+}
 
 pub struct Launch {
     pub job: Command,
@@ -67,14 +83,14 @@ fn command_for(words: &[OsString]) -> io::Result<Command> {
 fn suggestion(words: &[String]) -> Option<String> {
     let first = words.first()?;
     if disk::path_of(first).is_file() {
-        let interpreter = match first.rsplit_once('.') {
-            Some((_, "py")) if disk::on_path("python").next().is_some() || cfg!(windows) => "python",
-            Some((_, "py")) => "python3",
-            _ if disk::is_program(first) => return (!first.contains('/')).then(|| format!("./{}", command(words))),
-            Some((_, "sh" | "bash")) => "bash",
-            _ => return None,
-        };
-        return Some(format!("{interpreter} {}", command(words)));
+        if first.ends_with(".py") {
+            let python = if disk::on_path("python").next().is_some() || cfg!(windows) { "python" } else { "python3" };
+            return Some(format!("{python} {}", command(words)));
+        }
+        if disk::is_program(first) {
+            return (!first.contains('/')).then(|| format!("./{}", command(words)));
+        }
+        return (first.ends_with(".sh") || first.ends_with(".bash")).then(|| format!("bash {}", command(words)));
     }
     let program = first.split_whitespace().find(|word| assignment(word).is_none()).filter(|word| word != first)?;
     if !disk::exists(program) && disk::on_path(program).next().is_none() {
@@ -87,13 +103,9 @@ fn suggestion(words: &[String]) -> Option<String> {
     (words.len() == 1).then(|| command(["bash", "-c", first]))
 }
 
-/// Why the job did not start and what to type instead, with the exit code that a shell would give.
-pub fn not_started(words: &[String], error: &io::Error) -> (String, u8) {
-    let mut message = format!("cannot run {}: {error}", words[0]);
-    if let Some(meant) = suggestion(words) {
-        message += &format!("; after `--`, type: {}", host::shell().unwrap_or_default().line(&meant));
-    }
-    (message, if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
+pub fn not_started(words: &[String], source: io::Error) -> Error {
+    let hint = |meant: String| format!("; after `--`, type: {}", host::shell().unwrap_or_default().line(&meant));
+    Error::NotStarted { program: words[0].clone(), source, hint: suggestion(words).map(hint).unwrap_or_default() }
 }
 
 fn settings(request: &Request, notices: &mut Notices) -> Result<Settings, Error> {
@@ -105,7 +117,7 @@ fn settings(request: &Request, notices: &mut Notices) -> Result<Settings, Error>
         mask: mask.as_deref(),
     });
     let offer = offer.unwrap_or_default();
-    let mut settings = request.controls.settings(&offer).map_err(Error)?;
+    let mut settings = request.controls.settings(&offer).map_err(Error::Controls)?;
     let overridden = folder::outer_settings().map(|outer| settings.nest_in(outer)).unwrap_or_default();
     if !overridden.is_empty() {
         notices.say(format!("these flags replace those of the outer `gpuwhy run` in {}", code_list(overridden)));
@@ -113,15 +125,11 @@ fn settings(request: &Request, notices: &mut Notices) -> Result<Settings, Error>
     Ok(settings)
 }
 
-/// The inner error is that of a command which cannot be started.
-pub fn prepare(request: &Request, notices: &mut Notices) -> Result<Result<Launch, (String, u8)>, Error> {
+pub fn prepare(request: &Request, notices: &mut Notices) -> Result<Launch, Error> {
     let typed = take_assignments(&request.command);
     let words: Vec<String> = typed.iter().map(os::word_of).collect();
     let settings = settings(request, notices)?;
-    let mut job = match command_for(typed) {
-        Ok(job) => job,
-        Err(error) => return Ok(Err(not_started(&words, &error))),
-    };
+    let mut job = command_for(typed).map_err(|error| not_started(&words, error))?;
     for (name, value) in &settings.held {
         if value.is_empty() {
             job.env_remove(name)
@@ -131,15 +139,12 @@ pub fn prepare(request: &Request, notices: &mut Notices) -> Result<Result<Launch
     }
     let mut folder = Folder::new(&mut job, &settings);
     let flags = and_list(&settings.hooked);
-    match &folder {
-        _ if flags.is_empty() => {}
-        Err(error) => {
-            notices.say(format!("no temporary folder can be made ({error}), so {flags} cannot be honoured in full"))
+    if !flags.is_empty() {
+        if let Err(error) = &folder {
+            notices.say(format!("no temporary folder can be made ({error}), so {flags} cannot be honoured in full"));
+        } else if is_python(&words[0]) && python::bypasses_hook(&words) {
+            notices.say(python::missing_hook_notice(python::Unhooked::Option, &flags));
         }
-        Ok(_) if is_python(&words[0]) && python::bypasses_hook(&words) => {
-            notices.say(python::lapse(python::Unhooked::Option, &flags));
-        }
-        Ok(_) => {}
     }
     let traced = request.trace.map(|window| {
         trace::inject(&disk::path_of(&folder.as_ref().map_err(ToString::to_string)?.path()), &mut job, window)
@@ -147,8 +152,10 @@ pub fn prepare(request: &Request, notices: &mut Notices) -> Result<Result<Launch
     if let Some(Err(why)) = traced {
         notices.say(format!("the job is not traced: {why}"));
     }
-    if let (Ok(folder), true) = (&mut folder, request.controls.placement) {
+    if request.controls.placement
+        && let Ok(folder) = &mut folder
+    {
         folder.log_cudnn(&mut job);
     }
-    Ok(Ok(Launch { job, words, folder: folder.ok(), settings }))
+    Ok(Launch { job, words, folder: folder.ok(), settings })
 }

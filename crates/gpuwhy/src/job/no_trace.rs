@@ -4,14 +4,13 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-pub fn check_possible() -> Result<(), String> {
-    let (system, other) = if cfg!(windows) { ("Windows", ", or inside WSL2") } else { ("this system", "") };
-    Err(format!(
-        "`--trace` is not available on {system}, and the job was not started. Run it without{other}; `--placement` shows \
-         where operations run"
-    ))
+use super::error::Error;
+
+pub fn check_possible() -> Result<(), Error> {
+    let (system, or_else) = if cfg!(windows) { ("Windows", ", or inside WSL2") } else { ("this system", "") };
+    Err(Error::NoTrace { system, or_else })
 }
 
 pub fn inject(_: &Path, _: &mut Command, _: Duration) -> Result<(), String> {
-    check_possible()
+    check_possible().map_err(|error| error.to_string())
 }

@@ -2,12 +2,13 @@
 
 use gpuwhy_core::facts::{FrameworkName, Variables};
 use gpuwhy_core::text::{file_name, unique};
+use itertools::Itertools;
 
 use crate::collect::os::{Living, OS, processes};
 use crate::collect::{disk, running};
 
 /// A part of the path of a library that each framework's import loads.
-const SIGNS: [(&str, FrameworkName); 6] = [
+const FRAMEWORK_LIBRARIES: [(&str, FrameworkName); 6] = [
     ("_pywrap_tensorflow_internal", FrameworkName::Tensorflow),
     ("torch_python.", FrameworkName::Torch),
     ("/jaxlib/", FrameworkName::Jax),
@@ -27,7 +28,7 @@ pub enum Unhooked {
 
 pub struct OutsidePython {
     pub interpreter: String,
-    /// Those that it started with.
+    /// The variables that it started with.
     pub variables: Variables,
     pub libraries: Vec<String>,
     pub imported: Vec<FrameworkName>,
@@ -56,7 +57,7 @@ pub fn bypasses_hook(words: &[String]) -> bool {
 }
 
 /// Says that the hook is missing from a Python, and that these flags need it.
-pub fn lapse(why: Unhooked, flags: &str) -> String {
+pub fn missing_hook_notice(why: Unhooked, flags: &str) -> String {
     match why {
         Unhooked::Option => {
             format!("Python's -I, -E and -S keep gpuwhy's hook out, so {flags} cannot be honoured in full")
@@ -69,20 +70,20 @@ pub fn lapse(why: Unhooked, flags: &str) -> String {
 }
 
 /// A list of folders that means the same from any working folder.
-fn anchored(list: &str, folder: &str) -> String {
-    let anchor = |entry: &str| match entry {
+fn absolute_list(list: &str, folder: &str) -> String {
+    let absolute = |entry: &str| match entry {
         "" => String::new(),
         _ if entry.starts_with('$') => entry.to_owned(),
         _ => disk::text_of(disk::path_of(folder).join(disk::path_of(entry))),
     };
-    list.split(OS.separator()).map(anchor).collect::<Vec<_>>().join(OS.separator())
+    list.split(OS.separator()).map(absolute).join(OS.separator())
 }
 
 fn variables_of(living: &Living) -> Variables {
     let pairs = living.variables.iter().map(|(name, value)| (disk::text_of(name), disk::text_of(value)));
     let mut variables: Variables = pairs.filter(|(name, _)| !name.is_empty()).collect();
     for name in ["PYTHONPATH", "LD_LIBRARY_PATH"] {
-        variables.entry(name.into()).and_modify(|list| *list = anchored(list, &living.folder));
+        variables.entry(name.into()).and_modify(|list| *list = absolute_list(list, &living.folder));
     }
     variables
 }
@@ -105,8 +106,8 @@ impl OutsidePython {
         if own_options(&words).contains(['I', 'E']) {
             variables.retain(|name, _| !name.starts_with("PYTHON"));
         }
-        let has = |sign: &str| living.libraries.iter().any(|path| path.contains(sign));
-        let imported = unique(SIGNS.into_iter().filter(|(sign, _)| has(sign)).map(|(_, name)| name));
+        let has = |part: &str| living.libraries.iter().any(|path| path.contains(part));
+        let imported = unique(FRAMEWORK_LIBRARIES.into_iter().filter(|(part, _)| has(part)).map(|(_, name)| name));
         Some(Self {
             interpreter: running::interpreter(&living),
             variables,

@@ -10,6 +10,7 @@ use gpuwhy_core::job::{Activity, GpuSample, Held, Sample};
 use nvml_wrapper::Device;
 use nvml_wrapper::error::NvmlError;
 
+use super::threads::join_soon;
 use crate::collect::disk;
 use crate::collect::nvidia::driver::nvml::{self, List, Process};
 use crate::collect::os::Tied;
@@ -39,12 +40,9 @@ pub fn serve() -> ! {
             std::process::exit(0);
         }
     };
-    let opened = nvml::open().inspect_err(|error| {
-        say(Err(if matches!(error, NvmlError::LibloadingError(_)) {
-            "it is not installed".into()
-        } else {
-            error.to_string()
-        }));
+    let opened = nvml::open().inspect_err(|error| match error {
+        NvmlError::LibloadingError(_) => say(Err("it is not installed".into())),
+        _ => say(Err(error.to_string())),
     });
     let Ok(nvml) = opened else { std::process::exit(0) };
     let devices = (0..nvml.device_count().unwrap_or(0).min(1024))
@@ -76,8 +74,8 @@ fn holders(device: &Device) -> Option<Vec<Held>> {
     let mut computing = nvml::listed(device, List::Computing)?;
     let clients = nvml::listed(device, List::MpsClients).unwrap_or_default();
     // Newer drivers have an MPS client in both lists.
-    computing.retain(|one| clients.iter().all(|client| client.pid != one.pid));
-    let held = |mps_client| move |one: Process| Held { pid: one.pid, memory: one.memory, mps_client };
+    computing.retain(|process| clients.iter().all(|client| client.pid != process.pid));
+    let held = |mps_client| move |Process { pid, memory, .. }| Held { pid, memory, mps_client };
     Some(computing.into_iter().map(held(false)).chain(clients.into_iter().map(held(true))).collect())
 }
 
@@ -125,12 +123,11 @@ impl Sampler {
             Tied::start(command.arg(HELPER).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()))?;
         let lines = process.child.stdout.take().map(|out| BufReader::new(out).lines());
         let reader = thread::Builder::new().spawn(move || {
-            lines
-                .into_iter()
-                .flatten()
-                .map_while(Result::ok)
-                .filter_map(|line| serde_json::from_str(&line).ok())
-                .for_each(&deliver);
+            for line in lines.into_iter().flatten().map_while(Result::ok) {
+                if let Ok(answer) = serde_json::from_str(&line) {
+                    deliver(answer);
+                }
+            }
             deliver(Err("its caller has ended".into()));
         })?;
         Ok(Self { process, reader: Some(reader) })
@@ -139,6 +136,6 @@ impl Sampler {
     /// Whether its thread has ended too. A process that is stuck in the driver cannot be made to exit.
     pub fn stop(&mut self) -> bool {
         self.process.kill();
-        self.reader.take().is_none_or(super::join_soon)
+        self.reader.take().is_none_or(join_soon)
     }
 }

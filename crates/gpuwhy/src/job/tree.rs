@@ -27,12 +27,13 @@ impl Tree {
     /// `known` are processes that were found to be the job's before.
     pub fn has(&self, pid: u32, known: impl Fn(u32) -> bool) -> bool {
         let mut ancestors = std::iter::successors(Some(pid), |pid| parent(*pid)).take(100);
-        self.root.is_none_or(|root| ancestors.any(|one| one == root || known(one))) || self.is_marked(pid)
+        self.root.is_none_or(|root| ancestors.any(|ancestor| ancestor == root || known(ancestor)))
+            || self.is_marked(pid)
     }
 
     /// All of the job's processes, found the slow way.
     pub fn members(&self, known: &[u32]) -> Vec<u32> {
-        processes::all().into_iter().filter(|pid| self.has(*pid, |one| known.contains(&one))).collect()
+        processes::all().into_iter().filter(|pid| self.has(*pid, |ancestor| known.contains(&ancestor))).collect()
     }
 
     pub fn has_marked_process(&self) -> bool {
@@ -63,7 +64,8 @@ impl Owners {
         let is_new = self.before.is_some() && !is_old;
         // In a PID namespace NVML can give the host's ids, and one of those can be a number of ours by chance.
         let is_here = self.same_ids || has_driver(pid);
-        if self.tree.has(pid, |one| members.contains(&one)) && (is_here || is_new || self.tree.root.is_none()) {
+        if self.tree.has(pid, |ancestor| members.contains(&ancestor)) && (is_here || is_new || self.tree.root.is_none())
+        {
             return (if is_here { pid } else { id }, Owner::Job { program: program(pid) });
         }
         let owner = if processes::name(pid).is_some_and(|name| name.starts_with(MPS_SERVER)) {

@@ -6,16 +6,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
-use gpuwhy_core::facts::Facts;
 use gpuwhy_core::job::outline::outline;
 use gpuwhy_core::job::{self, Evidence, Examined, JobReport, Record};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::diagnose;
+use super::error::Error;
+use super::observer::{Observation, Observer};
 use super::sampler::{Answer, Sampler};
+use super::threads::{join_soon, sender};
 use super::tree::{Owners, Tree};
-use super::witness::{Seen, Witness};
-use crate::Error;
 use crate::collect::os::processes;
 use crate::collect::{Collector, disk, host};
 
@@ -24,7 +24,7 @@ const NOTICEABLE: Duration = Duration::from_secs(2);
 
 enum Event {
     Sampled(Answer),
-    Looked(Seen),
+    Looked(Observation),
 }
 
 fn first_evidence(pid: Option<u32>) -> Evidence {
@@ -39,9 +39,9 @@ fn first_evidence(pid: Option<u32>) -> Evidence {
 }
 
 /// The watched process itself, if it is a Python that still runs. This takes on its variables.
-fn examine_running(collector: &Collector, pid: u32, for_caller: bool, seen: &Seen) -> Option<Examined> {
+fn examine_running(collector: &Collector, pid: u32, for_caller: bool, seen: &Observation) -> Option<Examined> {
     let imported = seen.pythons.get(&pid)?.imported.clone();
-    let facts: Facts = if for_caller { collector.caller(pid, &[]) } else { collector.running(pid) }.ok()?;
+    let facts = if for_caller { collector.caller(pid, &[]) } else { collector.running(pid) }.ok()?;
     let imported = imported.into_iter().filter(|name| facts.framework(*name).is_some()).collect();
     Some(Examined { facts, imported, hooked: for_caller })
 }
@@ -49,14 +49,14 @@ fn examine_running(collector: &Collector, pid: u32, for_caller: bool, seen: &See
 /// Adds the facts about the watched Pythons. `alone` is false if a thread of ours may still be running.
 fn examine(
     evidence: &mut Evidence,
-    mut seen: Seen,
+    mut seen: Observation,
     pid: Option<u32>,
     for_caller: bool,
     alone: bool,
     timeout: Duration,
 ) {
     let collector = if for_caller { Collector::new(timeout).quiet() } else { Collector::new(timeout) };
-    let running = pid.filter(|_| alone).and_then(|pid| examine_running(&collector, pid, for_caller, &seen));
+    let running = if alone { pid.and_then(|pid| examine_running(&collector, pid, for_caller, &seen)) } else { None };
     let all = seen.clone();
     if running.is_some() {
         seen.pythons.retain(|other, _| Some(*other) != pid);
@@ -68,9 +68,9 @@ fn examine(
         let own = pid.and_then(|pid| all.members.get(&pid));
         evidence.observed.unhooked_worker.take_if(|worker| Some(&*worker) == own);
     }
-    let subjects = diagnose::subjects(None, &seen);
-    if running.is_none() || !subjects.is_empty() {
-        evidence.examined = diagnose::examine(&collector, subjects);
+    let pythons = diagnose::pythons_to_check(None, &seen);
+    if running.is_none() || !pythons.is_empty() {
+        evidence.examined = diagnose::examine(&collector, pythons);
     }
     evidence.examined.extend(running);
 }
@@ -96,7 +96,7 @@ pub fn watch(
 ) -> Result<JobReport, Error> {
     let pid = pid.map(processes::process_of);
     if let Some(pid) = pid.filter(|pid| !processes::is_alive(*pid)) {
-        return Err(Error(format!("cannot watch process {pid}: there is no such process")));
+        return Err(Error::NoSuchProcess(pid));
     }
     let interrupted = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
@@ -107,14 +107,13 @@ pub fn watch(
     // A cell has no command to run again.
     evidence.placement_asked = for_caller;
     let (to, events) = channel();
-    let to_us = to.clone();
-    let mut sampler = Sampler::start(move |answer| drop(to_us.send(Event::Sampled(answer))))
-        .map_err(|error| Error(format!("cannot start sampling: {error}")))?;
+    let mut sampler = Sampler::start(sender(&to, Event::Sampled)).map_err(Error::Sampler)?;
+    let next_event = || events.recv_timeout(Duration::from_millis(100)).ok();
 
     // The time counts from the driver's first answer.
     let (asked, mut first, mut said) = (Instant::now(), None, for_caller);
     while first.is_none() && is_wanted() && asked.elapsed() < timeout {
-        first = events.recv_timeout(Duration::from_millis(100)).ok();
+        first = next_event();
         if first.is_none() && asked.elapsed() > NOTICEABLE && !std::mem::replace(&mut said, true) {
             let _ = writeln!(std::io::stderr(), "gpuwhy: waiting for the NVIDIA driver to start");
         }
@@ -122,7 +121,7 @@ pub fn watch(
     let (start, delay) = (Instant::now(), asked.elapsed().as_secs_f64());
     let tree = Tree { root: pid, mark: None };
     let look = move |seen| drop(to.send(Event::Looked(seen)));
-    let witness = pid.and_then(|_| Witness::start(tree.clone(), None, Vec::new(), start, look).ok());
+    let observer = pid.and_then(|_| Observer::start(tree.clone(), None, Vec::new(), start, look).ok());
     let reader = for_caller.then(|| {
         let _ = writeln!(std::io::stderr());
         let ended = Arc::clone(&interrupted);
@@ -133,24 +132,25 @@ pub fn watch(
         })
     });
 
-    let (mut owners, mut record, mut seen) = (Owners::new(tree, false), Record::default(), Seen::default());
-    let mut handle = |event: Event, record: &mut Record, seen: &mut Seen| match event {
-        Event::Sampled(Ok(mut sample)) => {
+    let (mut owners, mut record, mut seen) = (Owners::new(tree, false), Record::default(), Observation::default());
+    let mut handle = |event: Option<Event>, record: &mut Record, seen: &mut Observation| match event {
+        Some(Event::Sampled(Ok(mut sample))) => {
             (sample.began, sample.seconds) = ((sample.began - delay).max(0.0), (sample.seconds - delay).max(0.0));
             owners.add(sample, false, &seen.pids(), record);
         }
-        Event::Sampled(Err(why)) => record.trouble = Some(why),
-        Event::Looked(now) => *seen = now,
+        Some(Event::Sampled(Err(why))) => record.trouble = Some(why),
+        Some(Event::Looked(now)) => *seen = now,
+        None => {}
     };
-    first.into_iter().for_each(|event| handle(event, &mut record, &mut seen));
-    let (mut shown, mut settled) = (0, false);
+    handle(first, &mut record, &mut seen);
+    let (mut shown, mut narrowed) = (0, false);
     while is_wanted()
         && length.is_none_or(|length| start.elapsed() < length)
         && (for_caller || (record.samples > 0 && record.trouble.is_none()))
     {
-        events.recv_timeout(Duration::from_millis(100)).into_iter().for_each(|one| handle(one, &mut record, &mut seen));
-        if record.saw_work() && !std::mem::replace(&mut settled, true) {
-            witness.iter().for_each(Witness::settle);
+        handle(next_event(), &mut record, &mut seen);
+        if record.saw_work() && !std::mem::replace(&mut narrowed, true) {
+            observer.iter().for_each(Observer::narrow_to_pythons);
         }
         (evidence.seconds, evidence.observed) = (start.elapsed().as_secs_f64(), seen.observed.clone());
         if std::mem::replace(&mut shown, start.elapsed().as_secs()) < start.elapsed().as_secs() {
@@ -158,12 +158,12 @@ pub fn watch(
         }
     }
     evidence.seconds = start.elapsed().as_secs_f64();
-    witness.iter().for_each(Witness::look_now);
-    while witness.is_some()
+    observer.iter().for_each(Observer::look_now);
+    while observer.is_some()
         && seen.observed.last_look < evidence.seconds
         && start.elapsed().as_secs_f64() < evidence.seconds + 1.0
     {
-        events.recv_timeout(Duration::from_millis(100)).into_iter().for_each(|one| handle(one, &mut record, &mut seen));
+        handle(next_event(), &mut record, &mut seen);
     }
     evidence.observed = seen.observed.clone();
     if !for_caller && pid.is_some_and(|pid| !processes::is_alive(pid)) {
@@ -171,7 +171,7 @@ pub fn watch(
     }
 
     // Examining a process takes on its variables, which is safe only without other threads.
-    let ended = [sampler.stop(), witness.is_none_or(Witness::stop), reader.is_none_or(super::join_soon)];
+    let ended = [sampler.stop(), observer.is_none_or(Observer::stop), reader.is_none_or(join_soon)];
     if evidence.wants_facts(&record) {
         examine(&mut evidence, seen, pid, for_caller, !ended.contains(&false), timeout);
     }

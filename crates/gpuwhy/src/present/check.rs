@@ -16,7 +16,8 @@ pub fn headline(page: &mut Page, verdict: Verdict, text: &str) {
 pub fn check(page: &mut Page, report: &Report) {
     let assumed = match &report.machine {
         Some(file) => format!(" (on the machine of {file})"),
-        None => if report.assumed { " (on the assumed machine)" } else { "" }.into(),
+        None if report.assumed => " (on the assumed machine)".into(),
+        None => String::new(),
     };
     headline(page, report.verdict, &format!("{}{assumed}", report.headline));
     page.line("");
@@ -39,8 +40,11 @@ pub fn check(page: &mut Page, report: &Report) {
         page.prose(&format!("  {status}  {area:<9}  "), &check.detail);
     }
     // The plan has the steps for what `fix` has left, whether or not that is an error.
-    let (planned, others): (Vec<Finding>, Vec<Finding>) =
-        report.findings.iter().cloned().partition(|one| one.severity == Severity::Error || one.id == "fix-outdated");
+    let (planned, others): (Vec<Finding>, Vec<Finding>) = report
+        .findings
+        .iter()
+        .cloned()
+        .partition(|finding| finding.severity == Severity::Error || finding.id == "fix-outdated");
     planned.iter().for_each(|finding| evidence(page, finding));
     if is_for_fix(&report.plan.steps) {
         offer_fix(page, report);
@@ -128,10 +132,8 @@ fn list(page: &mut Page, label: &str, steps: &[Step]) {
         // The command that writes a hook holds all of its source.
         if let Action::Write { path, .. } = &step.action {
             let file = printable(file_name(path));
-            page.prose(
-                &lead,
-                &format!("{}, through {file} (`gpuwhy fix --dry-run` prints the command).", step.description),
-            );
+            let text = format!("{}, through {file} (`gpuwhy fix --dry-run` prints the command).", step.description);
+            page.prose(&lead, &text);
             continue;
         }
         let mark = match step.command {

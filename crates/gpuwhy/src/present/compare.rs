@@ -27,7 +27,7 @@ fn differences(page: &mut Page, group: &Group, usual: &str) {
     }
 }
 
-/// Without its folder, unless that is all that tells it from another file.
+/// A file's name without its folder, unless that is all that tells it from another file.
 fn short_name<'a>(file: &'a str, others: &[Group]) -> &'a str {
     let shared = others.iter().flat_map(|group| &group.files).any(|other| file_name(other) == file_name(file));
     if shared { file } else { file_name(file) }
@@ -58,5 +58,7 @@ pub fn compare(page: &mut Page, comparison: &Comparison) {
     if !comparison.skipped.is_empty() {
         page.line("");
     }
-    comparison.skipped.iter().for_each(|one| page.prose("skipped ", &format!("{}: {}", one.file, one.why)));
+    for skipped in &comparison.skipped {
+        page.prose("skipped ", &format!("{}: {}", skipped.file, skipped.why));
+    }
 }

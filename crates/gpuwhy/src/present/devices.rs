@@ -36,12 +36,8 @@ pub fn devices(page: &mut Page, list: &Devices) {
                 page.prose("                    - ", &line);
             }
         });
-        if list
-            .devices
-            .iter()
-            .flat_map(|device| device.processes.iter().flatten())
-            .any(|holder| holder.memory.is_none())
-        {
+        let mut holders = list.devices.iter().flat_map(|device| device.processes.iter().flatten());
+        if holders.any(|holder| holder.memory.is_none()) {
             page.line("");
             page.prose("Note: ", &format!("{NO_MEMORY_FIGURE}."));
         }

@@ -1,5 +1,6 @@
 use gpuwhy_core::envs::{Env, Envs};
 use gpuwhy_core::report::Verdict;
+use itertools::Itertools;
 
 use super::page::{GREEN, Page, RED, YELLOW, pad, paint};
 
@@ -13,14 +14,16 @@ fn row(page: &Page, env: &Env) -> Vec<String> {
         Verdict::Cpu => paint(RED, "cpu"),
         Verdict::Fails => paint(RED, "fails"),
     };
-    let frameworks =
-        env.frameworks.iter().map(|one| format!("{} {}", one.name.module(), one.version.as_deref().unwrap_or("?")));
+    let mut frameworks = env
+        .frameworks
+        .iter()
+        .map(|found| format!("{} {}", found.name.module(), found.version.as_deref().unwrap_or("?")));
     vec![
         verdict,
         page.shorten(&env.python),
         env.version.as_ref().map_or("-".into(), |version| version.short()),
         env.kinds.join(", "),
-        frameworks.collect::<Vec<_>>().join(", "),
+        frameworks.join(", "),
         env.cause.filter(|cause| *cause != "no-framework").unwrap_or_default().to_owned(),
     ]
 }

@@ -1,7 +1,8 @@
 use gpuwhy_core::explain::Explanation;
 use gpuwhy_core::logs::Placed;
 use gpuwhy_core::report::{Finding, Severity, Verdict};
-use gpuwhy_core::text::{and_list, unique};
+use gpuwhy_core::text::and_list;
+use itertools::Itertools;
 
 use super::check::{evidence, headline, steps};
 use super::page::{BOLD, CYAN, Page, paint};
@@ -14,7 +15,7 @@ pub fn explain(page: &mut Page, explanation: &Explanation) {
     if explanation.other_vendor {
         return;
     }
-    let root = explanation.findings.first().filter(|one| one.severity != Severity::Note);
+    let root = explanation.findings.first().filter(|finding| finding.severity != Severity::Note);
     let next = match (root, explanation.verdict) {
         (Some(root), _) => format!("For more: gpuwhy causes {}", root.id),
         (None, Verdict::Gpu) if explanation.placement.iter().any(Placed::on_gpu) => return,
@@ -30,7 +31,7 @@ pub fn explain(page: &mut Page, explanation: &Explanation) {
 }
 
 pub fn faults_and_notes(page: &mut Page, all: &[Finding]) {
-    let (faults, notes) = all.split_at(all.partition_point(|one| one.severity != Severity::Note));
+    let (faults, notes) = all.split_at(all.partition_point(|finding| finding.severity != Severity::Note));
     for fault in faults {
         evidence(page, fault);
         let open = !fault.alternatives.is_empty();
@@ -49,7 +50,7 @@ pub fn faults_and_notes(page: &mut Page, all: &[Finding]) {
 
 /// One line for each device: how many operations ran there, and the commonest.
 pub fn placement(page: &mut Page, rows: &[Placed], most: usize) {
-    for (index, device) in unique(rows.iter().map(|row| &row.device)).into_iter().enumerate() {
+    for (index, device) in rows.iter().map(|row| &row.device).unique().enumerate() {
         if index == 0 {
             page.line("");
         }

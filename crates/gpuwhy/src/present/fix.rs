@@ -3,8 +3,8 @@ use gpuwhy_core::report::{Finding, Report, Severity};
 use gpuwhy_core::text::{and_list, printable};
 use gpuwhy_core::trial::verify::{Answer, Outcome};
 
-use super::Stop;
 use super::page::{BOLD, GREEN, Page, YELLOW, paint};
+use super::unchanged::NotApplied;
 use crate::apply::Undone;
 
 /// The plan as a script. What gpuwhy would never run is a comment there too, so that piping it to a shell is safe.
@@ -42,7 +42,7 @@ pub fn proposal(page: &mut Page, report: &Report) {
 }
 
 /// `stop` is why a further plan was not applied.
-pub fn applied(page: &mut Page, folder: &str, stop: Option<&Stop>) {
+pub fn applied(page: &mut Page, folder: &str, stop: Option<&NotApplied>) {
     page.line("");
     let lead = match stop {
         Some(stop) => format!("The last plan was not applied: {}. What came before it stays.", stop.reason()),
@@ -72,10 +72,8 @@ pub fn failure(page: &mut Page, error: &str, undone: &Undone, other_index: bool)
     page.prose("gpuwhy: ", &printable(error));
     if undone.lost.is_empty() {
         let is_alone = undone.left.is_empty() && undone.spared.is_empty() && undone.set_aside.is_none();
-        page.prose(
-            "",
-            if is_alone { "The environment is as it was." } else { "The fix's own changes are taken back." },
-        );
+        let text = if is_alone { "The environment is as it was." } else { "The fix's own changes are taken back." };
+        page.prose("", text);
     }
     exceptions(page, undone);
     if other_index {
@@ -112,9 +110,7 @@ pub fn undone(page: &mut Page, undone: Option<&Undone>, dry_run: bool) {
         return page.line("There is nothing to undo.");
     };
     let verb = if dry_run { "Undoing the last fix would mean" } else { "The last fix is undone" };
-    page.prose(
-        "",
-        &format!("{verb}: {} of its files removed, {} earlier ones restored.", undone.removed, undone.restored),
-    );
+    let Undone { removed, restored, .. } = undone;
+    page.prose("", &format!("{verb}: {removed} of its files removed, {restored} earlier ones restored."));
     exceptions(page, undone);
 }

@@ -35,14 +35,10 @@ pub fn job(page: &mut Page, report: &JobReport) {
     coverage.missing.iter().for_each(|line| row(page, "missing", line));
     match (report.exit_code, report.signal) {
         (Some(code @ 1..), _) => row(page, "ended", &format!("with exit code {code}")),
-        (_, Some(signal)) => row(
-            page,
-            "ended",
-            &format!(
-                "by {}",
-                signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned)
-            ),
-        ),
+        (_, Some(signal)) => {
+            let name = signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned);
+            row(page, "ended", &format!("by {name}"));
+        }
         _ => {}
     }
     placement(page, &report.placement, 8);
@@ -65,17 +61,14 @@ fn summary(page: &mut Page, report: &JobReport, title: &str) {
         Use::Idle | Use::Unused => Verdict::Cpu,
     };
     headline(page, colour, &format!("gpuwhy: {title}"));
-    report.gpus.iter().for_each(|one| gpu(page, report, one));
+    report.gpus.iter().for_each(|gpu| gpu_rows(page, report, gpu));
 }
 
-fn gpu(page: &mut Page, report: &JobReport, gpu: &GpuUse) {
+fn gpu_rows(page: &mut Page, report: &JobReport, gpu: &GpuUse) {
     let memory = |bytes: Option<u64>| bytes.map_or("an amount that the driver does not tell".into(), size);
     let total = gpu.memory_total.map(|total| format!(" of {}", size(total))).unwrap_or_default();
-    row(
-        page,
-        &format!("GPU {}", gpu.index),
-        &format!("{}, holding up to {}{total}", gpu.name, memory(gpu.peak_memory)),
-    );
+    let holding = format!("{}, holding up to {}{total}", gpu.name, memory(gpu.peak_memory));
+    row(page, &format!("GPU {}", gpu.index), &holding);
     if let Some(busy) = gpu.busy {
         row(page, "", &format!("{}  {busy:.0}% busy while held", sparkline(&gpu.timeline)));
     }
@@ -114,9 +107,9 @@ fn kernels(page: &mut Page, trace: &Trace) {
     for kernel in trace.top_kernels.iter().take(5) {
         row(page, "", &format!("{:>3.0}%  {} x {:.60}", share(kernel.seconds), kernel.count, kernel.name));
     }
-    let copies = trace.copies.iter().map(|one| {
-        let way = one.direction.replace("-gpu", " the GPU").replace("other", "elsewhere");
-        format!("{} {way} in {}", size(one.bytes), duration(one.seconds))
+    let copies = trace.copies.iter().map(|copy| {
+        let way = copy.direction.replace("-gpu", " the GPU").replace("other", "elsewhere");
+        format!("{} {way} in {}", size(copy.bytes), duration(copy.seconds))
     });
     if !trace.copies.is_empty() {
         row(page, "copies", &and_list(copies));

@@ -8,26 +8,18 @@ fn version(version: Option<&Version>) -> String {
     version.map(|version| format!(" {version}")).unwrap_or_default()
 }
 
-fn framework(page: &mut Page, framework: &FrameworkLibs) {
+fn libraries(page: &mut Page, framework: &FrameworkLibs) {
     page.line(&paint(BOLD, &framework.title));
     if framework.libraries.is_empty() {
         page.line("  loads no CUDA library");
     }
     for library in &framework.libraries {
         let status = if library.loads { paint(GREEN, "ok  ") } else { paint(RED, "FAIL") };
-        let rule = library
-            .found_by
-            .as_ref()
-            .map(|rule| format!(", found through {}", printable(&rule.describe())))
-            .unwrap_or_default();
-        page.prose(
-            &format!("  {status}  "),
-            &format!("{}{}{rule}", paint(BOLD, &library.name), version(library.version.as_ref())),
-        );
-        let others = library
-            .other_copies
-            .iter()
-            .map(|copy| format!("not used: {}{}", copy.path, version(copy.version.as_ref())));
+        let rule = library.found_by.as_ref().map(|rule| format!(", found through {}", printable(&rule.describe())));
+        let name = format!("{}{}", paint(BOLD, &library.name), version(library.version.as_ref()));
+        page.prose(&format!("  {status}  "), &(name + &rule.unwrap_or_default()));
+        let copies = library.other_copies.iter();
+        let others = copies.map(|copy| format!("not used: {}{}", copy.path, version(copy.version.as_ref())));
         for line in library.path.clone().into_iter().chain(library.problem.clone()).chain(others) {
             page.prose("          ", &line);
         }
@@ -40,7 +32,7 @@ pub fn libs(page: &mut Page, libs: &Libs) {
         page.prose("", "There is no framework here whose libraries gpuwhy can list; `gpuwhy check` says why.");
         page.line("");
     }
-    libs.frameworks.iter().for_each(|one| framework(page, one));
+    libs.frameworks.iter().for_each(|framework| libraries(page, framework));
     page.line(&paint(BOLD, "The CUDA versions, which need not agree"));
     let mut meaning = |number: Option<&Version>, text: &str| {
         page.prose(&format!("  {:<6}", number.map_or("none".into(), Version::short)), text);
@@ -49,13 +41,16 @@ pub fn libs(page: &mut Page, libs: &Libs) {
         libs.driver_cuda.as_deref(),
         "nvidia-smi: the newest CUDA that the driver can run. It does not mean that a toolkit is installed.",
     );
-    for one in libs.frameworks.iter().filter(|one| one.build_cuda.is_some()) {
+    for framework in libs.frameworks.iter().filter(|framework| framework.build_cuda.is_some()) {
         meaning(
-            one.build_cuda.as_deref(),
-            &format!("{} was built with this. From 11 on, the driver needs only the same major version.", one.title),
+            framework.build_cuda.as_deref(),
+            &format!(
+                "{} was built with this. From 11 on, the driver needs only the same major version.",
+                framework.title
+            ),
         );
-        if one.runtime_cuda.is_some() {
-            meaning(one.runtime_cuda.as_deref(), &format!("{} loads this runtime (libcudart).", one.title));
+        if framework.runtime_cuda.is_some() {
+            meaning(framework.runtime_cuda.as_deref(), &format!("{} loads this runtime (libcudart).", framework.title));
         }
     }
     let nvcc = libs.nvcc.as_ref();

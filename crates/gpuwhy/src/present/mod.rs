@@ -30,4 +30,4 @@ pub use markdown::markdown;
 pub use page::Page;
 pub use screen::Screen;
 pub use trial::{Progress, trial};
-pub use unchanged::{Stop, why_no_step};
+pub use unchanged::{NotApplied, why_no_step};

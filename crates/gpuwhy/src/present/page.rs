@@ -86,7 +86,7 @@ impl Page {
         Self::fitting(terminal_size_of(std::io::stderr()))
     }
 
-    /// With whole paths and whole lines.
+    /// A page with whole paths and whole lines.
     pub fn for_pasting() -> Self {
         Self { shortcuts: Vec::new(), ..Self::fitting(None) }
     }
@@ -114,7 +114,7 @@ impl Page {
         self.text.push('\n');
     }
 
-    /// With paths from the current folder or from home. On Windows they stay whole, and get their backslashes.
+    /// A text with its paths from the current folder or from home. On Windows they stay whole, and get their backslashes.
     pub fn shorten(&self, text: &str) -> String {
         let shorten = |text: String, (folder, short): &(String, &str)| text.replace(folder, &format!(" {short}"));
         if cfg!(windows) {

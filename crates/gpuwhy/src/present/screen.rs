@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::Page;
+use super::page::Page;
 
 #[derive(Default)]
 pub struct Screen {

@@ -2,6 +2,7 @@ use std::io::{IsTerminal, Write};
 
 use gpuwhy_core::text::{duration, printable};
 use gpuwhy_core::trial::{Attempt, FrameworkTrial, Trial};
+use itertools::Itertools;
 
 use super::check::headline;
 use super::explain::faults_and_notes;
@@ -38,19 +39,19 @@ pub fn trial(page: &mut Page, trial: &Trial) {
     if !trial.driver.is_empty() {
         page.line("");
         page.line(&paint(BOLD, "The driver alone"));
-        trial.driver.iter().for_each(|one| attempt(page, one));
+        trial.driver.iter().for_each(|attempt| attempt_row(page, attempt));
     }
-    for framework in trial.frameworks.iter().filter(|one| !one.attempts.is_empty()) {
+    for framework in trial.frameworks.iter().filter(|framework| !framework.attempts.is_empty()) {
         page.line("");
         let version = framework.version.as_deref().unwrap_or_default();
         page.line(&paint(BOLD, format!("{} {version}", framework.name.framework().title()).trim_end()));
-        framework.attempts.iter().for_each(|one| attempt(page, one));
+        framework.attempts.iter().for_each(|attempt| attempt_row(page, attempt));
         timings(page, framework);
     }
     faults_and_notes(page, &trial.findings);
 }
 
-fn attempt(page: &mut Page, attempt: &Attempt) {
+fn attempt_row(page: &mut Page, attempt: &Attempt) {
     let what = match (&*attempt.what, &*attempt.device) {
         ("kernel", _) => "a small kernel of our own",
         ("product", _) => "the product of a 2x3 and a 3x2 matrix",
@@ -63,26 +64,19 @@ fn attempt(page: &mut Page, attempt: &Attempt) {
 }
 
 fn timings(page: &mut Page, framework: &FrameworkTrial) {
-    let all = || {
-        framework
-            .timings
-            .iter()
-            .flat_map(|timing| [timing.cpu_seconds, timing.gpu_seconds])
-            .flatten()
-            .map(|seconds| seconds.max(1e-9))
-    };
-    let (Some(least), Some(most)) = (all().reduce(f64::min), all().reduce(f64::max)) else { return };
+    let times = framework.timings.iter().flat_map(|timing| [timing.cpu_seconds, timing.gpu_seconds]).flatten();
+    let Some((least, most)) = times.map(|seconds| seconds.max(1e-9)).minmax().into_option() else { return };
     page.line("");
     page.prose("  ", "Multiplying two square matrices (shorter is faster; the scale is logarithmic):");
     for timing in &framework.timings {
         let rows = [("CPU", CYAN, '░', timing.cpu_seconds), ("GPU", GREEN, '█', timing.gpu_seconds)];
-        for (index, (device, style, mark, seconds)) in
-            rows.into_iter().filter_map(|(a, b, c, seconds)| Some((a, b, c, seconds?))).enumerate()
-        {
+        let mut size = timing.size.to_string();
+        for (device, style, mark, seconds) in rows {
+            let Some(seconds) = seconds else { continue };
             let length = 1.0 + (BAR_WIDTH - 1.0) * (seconds / least).ln().max(0.0) / (most / least).ln().max(1.0);
-            let size = if index == 0 { timing.size.to_string() } else { String::new() };
             let bar = paint(style, &mark.to_string().repeat(length as usize));
             page.line(&format!("  {size:>6}  {device} {:>8}  {bar}", duration(seconds)));
+            size.clear();
         }
     }
     match framework.gpu_wins_from {

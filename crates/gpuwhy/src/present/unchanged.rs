@@ -6,7 +6,7 @@ use gpuwhy_core::report::{Report, Severity, Verdict};
 use gpuwhy_core::text::{and_list, code_list};
 
 /// Why a plan was not applied.
-pub enum Stop {
+pub enum NotApplied {
     NoTerminal,
     Declined,
     /// A framework is outside the environment, as this sentence says.
@@ -16,7 +16,7 @@ pub enum Stop {
     NoEffect,
 }
 
-impl Stop {
+impl NotApplied {
     pub fn reason(&self) -> String {
         match self {
             Self::NoTerminal => "there is no terminal to ask at. `--yes` applies the plan".into(),
@@ -39,7 +39,7 @@ impl Stop {
     }
 }
 
-/// For a plan with no step that `fix` may take. `wanted` is what `--install` names.
+/// The reason for a plan with no step that `fix` may take. `wanted` is what `--install` names.
 pub fn why_no_step(report: &Report, wanted: &[Wanted]) -> String {
     let steps = &report.plan.steps;
     let has_step = |safety| steps.iter().any(|step| step.action.safety() == safety);
@@ -67,7 +67,7 @@ pub fn why_no_step(report: &Report, wanted: &[Wanted]) -> String {
             .into();
     }
     if let Some(step) = steps.first() {
-        let command = step.command.as_ref().map(|_| ", as shown above").unwrap_or_default();
+        let command = if step.command.is_some() { ", as shown above" } else { "" };
         return format!("there is no step that gpuwhy can take for you. {}{command}", step.description);
     }
     if has_finding(Severity::Error) {
@@ -79,7 +79,7 @@ pub fn why_no_step(report: &Report, wanted: &[Wanted]) -> String {
     }
     let mut why = String::from("nothing here keeps work off the GPU");
     if !wanted.is_empty() {
-        why += &format!(", and it already has {}", and_list(wanted.iter().map(|one| one.name.framework().title())));
+        why += &format!(", and it already has {}", and_list(wanted.iter().map(|added| added.name.framework().title())));
     }
     if has_finding(Severity::Warning) {
         return why + ". `fix` mends only errors; the steps for a warning are shown with it";

@@ -1,22 +1,20 @@
 //! `gpuwhy fix --undo`.
 
-use std::io;
-
 use gpuwhy_core::facts::Fact;
 use gpuwhy_core::report::SCHEMA;
 use gpuwhy_core::text::printable;
 use serde_json::json;
 
 use crate::apply::{Journal, interrupt};
-use crate::cli::Format;
+use crate::cli::{FixArgs, Format};
 use crate::collect::os::places;
 use crate::collect::{self, Collector, disk};
-use crate::commands::show;
-use crate::{Error, cli, present};
+use crate::commands::error::Error;
+use crate::commands::output::show;
+use crate::present;
 
-pub fn undo(args: &cli::Fix, format: Format) -> Result<u8, Error> {
-    let choice = collect::python::find(args.live.python.as_deref())?
-        .ok_or(Error("there is no Python here; name one with `--python`".into()))?;
+pub fn undo(args: &FixArgs, format: Format) -> Result<u8, Error> {
+    let choice = collect::python::find(args.live.python.as_deref())?.ok_or(Error::NoPython)?;
     // The interpreter is asked only if it has to be: a fix that was cut off may have left it unable to start.
     let beside = places::prefix_of(&choice.program).to_owned();
     let prefix = if disk::is_folder(&format!("{beside}/.gpuwhy")) {
@@ -30,7 +28,7 @@ pub fn undo(args: &cli::Fix, format: Format) -> Result<u8, Error> {
         }
         facts.python.value().map_or(beside, |python| python.prefix.clone())
     };
-    let fail = |error: io::Error| Error(format!("cannot undo in {prefix}: {error}"));
+    let fail = |source| Error::Undo { prefix: prefix.clone(), source };
     // An undo is quick, and is better finished than cut off.
     interrupt::catch().map_err(fail)?;
     let undone = Journal::open(&prefix).and_then(|journal| journal.undo(args.dry_run)).map_err(fail)?;

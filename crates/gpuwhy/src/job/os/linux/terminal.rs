@@ -1,7 +1,7 @@
 //! Job control for a job that has made a process group of its own.
 //!
-//! A shell gives the terminal to the group that we lead. Without us the job would lead it, so it is lent the terminal,
-//! and when Ctrl-Z stops it we stop too, since the shell sees only us.
+//! A shell gives the terminal to the group that we lead. Without us the job would lead it, so we hand the terminal
+//! over, and when Ctrl-Z stops it we stop too, since the shell sees only us.
 
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::time::Duration;
@@ -11,13 +11,13 @@ use rustix::process::{self, Pid, Signal};
 use rustix::stdio::stdin;
 use rustix::termios::{self, Winsize};
 
-use super::signals::{leads_group, send_to_own_group, suffer};
-use crate::collect::disk;
+use super::inspect::is_stopped;
+use super::signals::{leads_group, raise_unblocked, send_to_own_group};
 
 pub struct Terminal {
     job: u32,
-    may_lend: bool,
-    lent: bool,
+    may_hand_over: bool,
+    handed_over: bool,
     stopping: bool,
     size: Option<Winsize>,
 }
@@ -28,20 +28,15 @@ pub fn foreground(terminal: BorrowedFd) -> Option<u32> {
     u32::try_from(unsafe { libc::tcgetpgrp(terminal.as_raw_fd()) }).ok()
 }
 
-fn is_stopped(pid: u32) -> bool {
-    let status = disk::read(&format!("/proc/{pid}/stat")).unwrap_or_default();
-    status.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with('T'))
-}
-
 impl Terminal {
     pub fn new(job: u32) -> Self {
-        let may_lend = leads_group(std::process::id()) && foreground(stdin()).is_some();
-        Self { job, may_lend, lent: false, stopping: false, size: termios::tcgetwinsize(stdin()).ok() }
+        let may_hand_over = leads_group(std::process::id()) && foreground(stdin()).is_some();
+        Self { job, may_hand_over, handed_over: false, stopping: false, size: termios::tcgetwinsize(stdin()).ok() }
     }
 
     /// How soon `follow` has to be called again. A job that makes a group mostly does so as it starts.
     pub fn pause(&self, elapsed: Duration) -> Duration {
-        match (self.may_lend, self.lent) {
+        match (self.may_hand_over, self.handed_over) {
             (false, _) => Duration::MAX,
             (true, false) if elapsed < Duration::from_secs(1) => Duration::from_millis(10),
             (true, false) => Duration::from_millis(500),
@@ -50,8 +45,8 @@ impl Terminal {
     }
 
     pub fn follow(&mut self) {
-        self.lend();
-        if !self.lent {
+        self.hand_over();
+        if !self.handed_over {
             return;
         }
         if is_stopped(self.job) {
@@ -68,10 +63,10 @@ impl Terminal {
         }
     }
 
-    fn lend(&mut self) {
+    fn hand_over(&mut self) {
         let has_it = || foreground(stdin()) == Some(std::process::id());
-        if self.may_lend && !self.lent && leads_group(self.job) && has_it() {
-            self.lent =
+        if self.may_hand_over && !self.handed_over && leads_group(self.job) && has_it() {
+            self.handed_over =
                 Pid::from_raw(self.job.cast_signed()).is_some_and(|job| termios::tcsetpgrp(stdin(), job).is_ok());
             // It may have been stopped already for reading.
             send_to_own_group(self.job, SIGCONT);
@@ -80,7 +75,7 @@ impl Terminal {
 
     fn take_back(&mut self) {
         let job_has_it = foreground(stdin()) == Some(self.job);
-        if std::mem::take(&mut self.lent) && job_has_it {
+        if std::mem::take(&mut self.handed_over) && job_has_it {
             let _ = termios::tcsetpgrp(stdin(), process::getpid());
         }
     }
@@ -90,24 +85,24 @@ impl Terminal {
         if ![SIGTSTP, SIGTTIN, SIGTTOU].contains(&signal) {
             return false;
         }
-        if self.lent && signal != SIGTSTP {
+        if self.handed_over && signal != SIGTSTP {
             // Another program of our pipeline, such as a pager, needs the terminal.
             self.take_back();
-            self.may_lend = false;
+            self.may_hand_over = false;
             let _ = process::kill_current_process_group(Signal::CONT);
             return true;
         }
         self.take_back();
         send_to_own_group(self.job, signal);
-        suffer(signal);
+        raise_unblocked(signal);
         self.stopping = false;
-        self.lend();
+        self.hand_over();
         send_to_own_group(self.job, SIGCONT);
         true
     }
 
     pub fn end(&mut self) {
         self.take_back();
-        self.may_lend = false;
+        self.may_hand_over = false;
     }
 }

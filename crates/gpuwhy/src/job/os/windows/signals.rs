@@ -12,9 +12,9 @@ use crate::collect::os::processes;
 pub const SIGTERM: i32 = 15;
 pub const SIGKILL: i32 = 9;
 
-pub fn hold(_: &mut Command) {}
+pub fn block(_: &mut Command) {}
 
-pub fn release() {}
+pub fn unblock() {}
 
 pub fn asks_to_end(_: i32) -> bool {
     false

@@ -2,7 +2,7 @@
 //!
 //! It reads its standard input and writes to its standard error. It ends when the job's output does, and so goes on
 //! if gpuwhy dies. Its standard output is a socket to gpuwhy, over which it also reports each signal that it gets: one
-//! that reaches it was sent to the whole process group. It starts with every signal held.
+//! that reaches it was sent to the whole process group. It starts with every signal blocked.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read, Write};
@@ -15,13 +15,13 @@ use rustix::termios::{self, OptionalActions, Termios};
 
 use super::{signals, terminal};
 use crate::collect::os::processes;
-use crate::job::kept::Kept;
+use crate::job::os::excerpt::Excerpt;
 
 pub const HELPER: &str = "--relay-output-in-this-process";
 /// In place of a signal's number: the kept output follows, after its length.
 pub const OUTPUT: u8 = 0;
 
-fn own(fd: BorrowedFd) -> File {
+fn duplicate(fd: BorrowedFd) -> File {
     fd.try_clone_to_owned().map_or_else(|_| std::process::exit(1), File::from)
 }
 
@@ -56,7 +56,7 @@ fn copy_size() {
     }
 }
 
-fn ready(fd: BorrowedFd, flags: PollFlags, wait: Option<&Timespec>) -> bool {
+fn is_ready(fd: BorrowedFd, flags: PollFlags, wait: Option<&Timespec>) -> bool {
     poll(&mut [PollFd::from_borrowed_fd(fd, flags)], wait).is_ok_and(|count| count > 0)
 }
 
@@ -65,7 +65,7 @@ fn write_all(mut out: &File, mut bytes: &[u8]) -> std::io::Result<()> {
     while !bytes.is_empty() {
         match out.write(bytes) {
             Ok(count) => bytes = &bytes[count..],
-            Err(error) if error.kind() == ErrorKind::WouldBlock => drop(ready(out.as_fd(), PollFlags::OUT, None)),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => drop(is_ready(out.as_fd(), PollFlags::OUT, None)),
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             Err(error) => return Err(error),
         }
@@ -77,7 +77,7 @@ struct Relay {
     source: File,
     out: File,
     buffer: Vec<u8>,
-    kept: Kept,
+    kept: Excerpt,
     modes: Option<Termios>,
     open: bool,
 }
@@ -104,7 +104,7 @@ pub fn serve() -> ! {
     // `pkill gpuwhy` must not take the job's output with it.
     #[cfg(target_os = "linux")]
     let _ = rustix::thread::set_name(c"output-relay");
-    let socket = &*Box::leak(Box::new(Mutex::new(own(stdout()))));
+    let socket = &*Box::leak(Box::new(Mutex::new(duplicate(stdout()))));
     let send = |bytes: &[u8]| drop(socket.lock().map(|mut socket| socket.write_all(bytes)));
     let _ = signals::catch(move |signal| {
         send(&[signal as u8]);
@@ -114,10 +114,10 @@ pub fn serve() -> ! {
     });
     let modes = termios::tcgetattr(stdin()).ok();
     let mut relay = Relay {
-        source: own(stdin()),
-        out: own(stderr()),
+        source: duplicate(stdin()),
+        out: duplicate(stderr()),
         buffer: vec![0; 64 << 10],
-        kept: Kept::default(),
+        kept: Excerpt::default(),
         modes,
         open: true,
     };
@@ -130,7 +130,7 @@ pub fn serve() -> ! {
         if !asked && fds.last().is_some_and(|fd| !fd.revents().is_empty()) {
             // The job has ended. What it left behind may go on writing, so only what is waiting now comes first.
             for _ in 0..64 {
-                if relay.open && ready(stdin(), PollFlags::IN, Some(&Timespec::default())) {
+                if relay.open && is_ready(stdin(), PollFlags::IN, Some(&Timespec::default())) {
                     relay.pass_on();
                 }
             }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use gpuwhy_core::job::Contact;
 
 use crate::collect::disk;
-use crate::job::witness::{Handles, Status};
+use crate::job::os::types::{Handles, Status};
 
 /// Flags of `/proc/PID/stat`. Source: the kernel's `sched.h`.
 const EXITING: u64 = 0x4;
@@ -20,11 +20,21 @@ const UNLISTED_DEVICES: [&str; 5] = ["/dev/dxg", "/dev/nvmap", "/dev/nvgpu", "/d
 const TCP_ESTABLISHED: &str = "01";
 const TCP_LISTENING: &str = "0A";
 
-/// `None` once it has ended.
-pub fn status(pid: u32) -> Option<Status> {
+/// The program's name in `/proc/PID/stat`, which can hold spaces and brackets, and the fields after it.
+fn stat(pid: u32) -> Option<(String, String)> {
     let text = disk::read(&format!("/proc/{pid}/stat"))?;
-    let (name, rest) = text.split_once('(')?.1.rsplit_once(") ")?;
-    let fields: Vec<&str> = rest.split(' ').collect();
+    let (name, fields) = text.split_once('(')?.1.rsplit_once(") ")?;
+    Some((name.to_owned(), fields.to_owned()))
+}
+
+pub fn is_stopped(pid: u32) -> bool {
+    stat(pid).is_some_and(|(_, fields)| fields.starts_with('T'))
+}
+
+/// `None` once the process has ended.
+pub fn status(pid: u32) -> Option<Status> {
+    let (name, fields) = stat(pid)?;
+    let fields: Vec<&str> = fields.split(' ').collect();
     let number = |index: usize| fields.get(index)?.parse::<u64>().ok();
     // Times are in hundredths of a second.
     let time = |index: usize| Some(Duration::from_millis((number(index)? + number(index + 1)?) * 10));
@@ -33,7 +43,7 @@ pub fn status(pid: u32) -> Option<Status> {
         return None;
     }
     Some(Status {
-        name: name.to_owned(),
+        name,
         is_running: fields[0] == "R",
         is_fork: flags & FORKED_WITHOUT_EXEC != 0,
         own_time: time(11)?,
@@ -54,13 +64,14 @@ pub fn handles(pid: u32) -> Option<Handles> {
         }
         // A service's own output can be a socket.
         let is_standard = ["0", "1", "2"].iter().any(|number| entry.file_name() == *number);
-        let socket = target.strip_prefix("socket:[").and_then(|rest| rest.trim_end_matches(']').parse::<u64>().ok());
-        handles.sockets.extend(socket.filter(|_| !is_standard));
+        if !is_standard && let Some(inode) = target.strip_prefix("socket:[") {
+            handles.sockets.extend(inode.trim_end_matches(']').parse::<u64>());
+        }
     }
     Some(handles)
 }
 
-/// What its mappings show.
+/// How far a process's mappings show it to have got with the driver.
 pub fn contact(pid: u32) -> Contact {
     let maps = disk::bytes(&format!("/proc/{pid}/maps"), 64 << 20).unwrap_or_default();
     String::from_utf8_lossy(&maps).lines().map(contact_of_mapping).max().unwrap_or_default()
@@ -76,6 +87,14 @@ fn contact_of_mapping(line: &str) -> Contact {
     if is_doorbell { Contact::Open } else { Contact::Context }
 }
 
+/// A row of `/proc/PID/net/tcp`.
+struct Socket<'a> {
+    inode: u64,
+    state: &'a str,
+    local: &'a str,
+    remote: &'a str,
+}
+
 /// Of the job's sockets, the TCP connections that it has made to something outside itself. `pid` holds one of them.
 pub fn outgoing(pid: u32, sockets: &HashSet<u64>) -> HashSet<u64> {
     let read = |name| disk::bytes(&format!("/proc/{pid}/net/{name}"), 16 << 20).unwrap_or_default();
@@ -86,15 +105,14 @@ pub fn outgoing(pid: u32, sockets: &HashSet<u64>) -> HashSet<u64> {
         if let [_, local, remote, state, _, _, _, _, _, inode, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
             && let Some(inode) = inode.parse().ok().filter(|inode| sockets.contains(inode))
         {
-            own.push((inode, state, local, remote));
+            own.push(Socket { inode, state, local, remote });
         }
     }
-    let served: Vec<_> = own.iter().filter(|one| one.1 == TCP_LISTENING).map(|one| port(one.2)).collect();
-    let is_own_end = |address: &str| served.contains(&port(address)) || own.iter().any(|one| one.2 == address);
-    let leads_out = |(_, state, local, remote): &&(u64, &str, &str, &str)| {
-        *state == TCP_ESTABLISHED && !served.contains(&port(local)) && !is_own_end(remote)
-    };
-    own.iter().filter(leads_out).map(|one| one.0).collect()
+    let served: Vec<_> = own.iter().filter(|tcp| tcp.state == TCP_LISTENING).map(|tcp| port(tcp.local)).collect();
+    let is_served = |address: &str| served.contains(&port(address));
+    let is_own_end = |address: &str| is_served(address) || own.iter().any(|tcp| tcp.local == address);
+    let leads_out = |tcp: &&Socket| tcp.state == TCP_ESTABLISHED && !is_served(tcp.local) && !is_own_end(tcp.remote);
+    own.iter().filter(leads_out).map(|tcp| tcp.inode).collect()
 }
 
 /// What tells our root folder from a container's, as the hook writes it.

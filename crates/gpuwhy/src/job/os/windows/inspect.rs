@@ -6,12 +6,12 @@ use std::time::Duration;
 use gpuwhy_core::job::Contact;
 
 use crate::collect::os::processes;
-use crate::job::witness::{Handles, Status};
+use crate::job::os::types::{Handles, Status};
 
 /// `None` once it has ended.
 pub fn status(pid: u32) -> Option<Status> {
-    let name = processes::name(pid).filter(|_| processes::is_alive(pid))?;
-    Some(Status {
+    let name = processes::name(pid)?;
+    processes::is_alive(pid).then(|| Status {
         name: name.trim_end_matches(".exe").to_owned(),
         is_running: false,
         is_fork: false,

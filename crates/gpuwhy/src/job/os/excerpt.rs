@@ -8,12 +8,12 @@ use std::io::{Read, Seek, SeekFrom};
 const KEPT: usize = 256 << 10;
 
 #[derive(Default)]
-pub struct Kept {
+pub struct Excerpt {
     start: Vec<u8>,
     end: VecDeque<u8>,
 }
 
-impl Kept {
+impl Excerpt {
     pub fn add(&mut self, bytes: &[u8]) {
         let (first, rest) = bytes.split_at(bytes.len().min(KEPT - self.start.len()));
         self.start.extend(first);
@@ -26,7 +26,7 @@ impl Kept {
     }
 }
 
-/// Of output that went to a file, from `start` on.
+/// The excerpt of output that went to a file, from `start` on.
 pub fn of_file(mut file: File, start: u64) -> Option<Vec<u8>> {
     let (end, mut bytes) = (file.metadata().ok()?.len(), Vec::new());
     for from in [start, (start + KEPT as u64).max(end.saturating_sub(KEPT as u64))] {

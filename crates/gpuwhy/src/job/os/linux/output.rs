@@ -18,8 +18,8 @@ use rustix::termios::{self, OptionalActions, OutputModes};
 
 use super::relay;
 use crate::collect::disk;
-use crate::job::kept;
-use crate::job::supervise::News;
+use crate::job::os::excerpt;
+use crate::job::os::types::RelayEvent;
 
 pub struct Capture {
     socket: UnixStream,
@@ -28,7 +28,7 @@ pub struct Capture {
 }
 
 /// The end that the relay reads, and the end that the job writes to.
-fn terminal() -> io::Result<(OwnedFd, OwnedFd)> {
+fn pseudo_terminal() -> io::Result<(OwnedFd, OwnedFd)> {
     let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
     rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC)?;
     pty::unlockpt(&master)?;
@@ -43,26 +43,28 @@ fn terminal() -> io::Result<(OwnedFd, OwnedFd)> {
 }
 
 impl Capture {
-    /// Changes `job` only once nothing can fail any more. The relay is started even if `wanted` is false, for its news
-    /// of signals.
-    pub fn start(job: &mut Command, wanted: bool, deliver: impl Fn(News) + Send + 'static) -> io::Result<Self> {
+    /// Changes `job` only once nothing can fail any more. The relay is started even if `wanted` is false, for the
+    /// signals that it reports.
+    pub fn start(job: &mut Command, wanted: bool, deliver: impl Fn(RelayEvent) + Send + 'static) -> io::Result<Self> {
         let errors = fstat(stderr())?;
         let is_file = FileType::from_raw_mode(errors.st_mode) == FileType::RegularFile;
-        let ends = match termios::isatty(stderr()) {
-            _ if is_file || !wanted => None,
-            true => terminal().ok(),
-            false => Some(io::pipe().map(|(read, write)| (read.into(), write.into()))?),
+        let ends = if is_file || !wanted {
+            None
+        } else if termios::isatty(stderr()) {
+            pseudo_terminal().ok()
+        } else {
+            Some(io::pipe().map(|(read, write)| (read.into(), write.into()))?)
         };
         let together = fstat(stdout()).is_ok_and(|out| (out.st_dev, out.st_ino) == (errors.st_dev, errors.st_ino));
         let (source, sink) = ends.unzip();
-        let second = sink.as_ref().filter(|_| together).map(OwnedFd::try_clone).transpose()?;
+        let second = if together { sink.as_ref().map(OwnedFd::try_clone).transpose()? } else { None };
         let (socket, theirs) = UnixStream::pair()?;
         let listening = socket.try_clone()?;
         let mut helper = Command::new(disk::path_of(&disk::own_program()));
         helper.arg0("output-relay").arg(relay::HELPER).stdin(source.map_or(Stdio::null(), Stdio::from));
         helper.stdout(OwnedFd::from(theirs)).spawn()?;
         std::thread::Builder::new()
-            .spawn(move || deliver(News::Output(listen(listening, &deliver).unwrap_or_default())))?;
+            .spawn(move || deliver(RelayEvent::Output(listen(listening, &deliver).unwrap_or_default())))?;
         sink.map(|sink| job.stderr(sink));
         second.map(|second| job.stdout(second));
         Ok(Self { socket, offset: (is_file && wanted).then_some(errors.st_size as u64) })
@@ -73,21 +75,21 @@ impl Capture {
         None
     }
 
-    /// Asks the relay for its `News::Output`.
+    /// Asks the relay for its `RelayEvent::Output`.
     pub fn finish(&self) {
         let _ = self.socket.shutdown(Shutdown::Write);
     }
 
     /// The start and the end of what the job wrote, if that went to a file.
     pub fn read_back(&self) -> Option<Vec<u8>> {
-        kept::of_file(File::open("/proc/self/fd/2").ok()?, self.offset?)
+        excerpt::of_file(File::open("/proc/self/fd/2").ok()?, self.offset?)
     }
 }
 
-fn listen(mut socket: UnixStream, deliver: &impl Fn(News)) -> io::Result<Vec<u8>> {
+fn listen(mut socket: UnixStream, deliver: &impl Fn(RelayEvent)) -> io::Result<Vec<u8>> {
     let (mut kind, mut length) = ([0], [0; 4]);
     while socket.read_exact(&mut kind).map(|()| kind[0] != relay::OUTPUT)? {
-        deliver(News::Signal(kind[0].into()));
+        deliver(RelayEvent::Signal(kind[0].into()));
     }
     socket.read_exact(&mut length)?;
     let mut bytes = Vec::new();

@@ -12,8 +12,10 @@ use gpuwhy_core::job::outline::is_python;
 use gpuwhy_core::job::{Contact, Observed};
 use gpuwhy_core::text::file_name;
 
-use super::inspect;
+use super::os::inspect;
+use super::os::types::{Handles, Status};
 use super::python::OutsidePython;
+use super::threads::join_soon;
 use super::tree::Tree;
 use crate::collect::disk;
 use crate::collect::os::processes;
@@ -54,34 +56,16 @@ const WAITING_SHARE: f64 = 0.1;
 const SOME_WORK: Duration = Duration::from_millis(200);
 const MOST_PYTHONS: usize = 16;
 
-pub struct Status {
-    pub name: String,
-    pub is_running: bool,
-    /// Whether it is a copy of its parent that has started no program of its own.
-    pub is_fork: bool,
-    pub own_time: Duration,
-    /// That of the children that it has waited for.
-    pub childrens_time: Duration,
-    /// Of its address space, which changes with its mappings.
-    pub size: Option<u64>,
-}
-
-#[derive(Default)]
-pub struct Handles {
-    pub contact: Contact,
-    pub sockets: Vec<u64>,
-}
-
 /// All that has been seen, as of one look.
 #[derive(Clone, Default)]
-pub struct Seen {
+pub struct Observation {
     pub observed: Observed,
     /// The job's processes now, with their programs.
     pub members: BTreeMap<u32, String>,
     pub pythons: BTreeMap<u32, Arc<OutsidePython>>,
 }
 
-impl Seen {
+impl Observation {
     pub fn pids(&self) -> Vec<u32> {
         self.members.keys().copied().collect()
     }
@@ -101,12 +85,12 @@ struct Member {
     is_python: bool,
 }
 
-struct Looker {
+struct Scanner {
     tree: Tree,
     /// The folder of the job's hook.
     hook: Option<String>,
     start: Instant,
-    seen: Seen,
+    seen: Observation,
     /// Every process of the last look, the job's or not.
     listed: HashSet<u32>,
     members: BTreeMap<u32, Member>,
@@ -115,15 +99,15 @@ struct Looker {
     time_used: Duration,
     most_time: Duration,
     /// Once the job is known to work on a GPU, only its Pythons still matter.
-    settled: bool,
+    pythons_only: bool,
 }
 
-impl Looker {
+impl Scanner {
     fn find_members(&mut self) {
         let listed: HashSet<u32> = processes::all().into_iter().collect();
         self.members.retain(|pid, _| listed.contains(pid));
         for &pid in listed.difference(&self.listed) {
-            if pid != std::process::id() && self.tree.has(pid, |one| self.members.contains_key(&one)) {
+            if pid != std::process::id() && self.tree.has(pid, |ancestor| self.members.contains_key(&ancestor)) {
                 self.members.insert(pid, Member::default());
             }
         }
@@ -140,7 +124,7 @@ impl Looker {
         self.seen.members = statuses.iter().map(|(pid, status)| (*pid, status.name.clone())).collect();
         let (mut sockets, mut with_new_socket) = (HashSet::new(), None);
         for (pid, status) in &statuses {
-            let handles = if self.settled { Some(Handles::default()) } else { inspect::handles(*pid) };
+            let handles = if self.pythons_only { Some(Handles::default()) } else { inspect::handles(*pid) };
             let Some(handles) = handles else {
                 self.note_closed(*pid, status);
                 continue;
@@ -155,7 +139,7 @@ impl Looker {
         self.note_time(began, &statuses);
     }
 
-    /// A process that is ending refuses a look too.
+    /// Notes a process that we may not look into, unless that is only because it is ending.
     fn note_closed(&mut self, pid: u32, status: &Status) {
         let observed = &mut self.seen.observed;
         observed.launcher = observed.launcher.take().or_else(|| launcher(&status.name, Vec::new));
@@ -181,11 +165,11 @@ impl Looker {
         observed.contact = observed.contact.max(contact);
         let maps_can_add =
             observed.contact == Contact::None || (contact == Contact::Open && observed.contact == contact);
-        if !self.settled && maps_can_add && (has_changed || contact == Contact::Open) {
+        if !self.pythons_only && maps_can_add && (has_changed || contact == Contact::Open) {
             observed.contact = observed.contact.max(inspect::contact(pid));
         }
         let is_known = self.seen.pythons.contains_key(&pid);
-        if member.is_python && !status.is_fork && has_changed && !(self.settled && is_known) {
+        if member.is_python && !status.is_fork && has_changed && !(self.pythons_only && is_known) {
             self.note_python(pid);
         }
         self.note_worker(pid, status);
@@ -247,67 +231,67 @@ fn pause(elapsed: Duration, cost: Duration) -> Duration {
     usual.max(cost * if elapsed < Duration::from_secs(5) { 30 } else { 400 })
 }
 
-enum Request {
+enum Message {
     Look,
-    Settle,
+    PythonsOnly,
 }
 
-pub struct Witness {
-    requests: Sender<Request>,
+pub struct Observer {
+    messages: Sender<Message>,
     thread: JoinHandle<()>,
 }
 
-impl Witness {
+impl Observer {
     /// `strangers` are processes that are known not to be the job's. `deliver` gets the result of each look.
     pub fn start(
         tree: Tree,
         hook: Option<String>,
         strangers: Vec<u32>,
         start: Instant,
-        deliver: impl Fn(Seen) + Send + 'static,
+        deliver: impl Fn(Observation) + Send + 'static,
     ) -> std::io::Result<Self> {
-        let (requests, inbox) = channel();
-        let mut looker = Looker {
+        let (messages, inbox) = channel();
+        let mut scanner = Scanner {
             tree,
             hook,
             start,
-            seen: Seen::default(),
+            seen: Observation::default(),
             listed: strangers.into_iter().collect(),
             members: BTreeMap::new(),
             sockets: HashSet::new(),
             outgoing: HashSet::new(),
             time_used: Duration::ZERO,
             most_time: Duration::ZERO,
-            settled: false,
+            pythons_only: false,
         };
         let thread = thread::Builder::new().spawn(move || {
             loop {
                 let before = processes::processor_time();
-                looker.look();
+                scanner.look();
                 let cost = processes::processor_time().saturating_sub(before);
-                deliver(looker.seen.clone());
+                deliver(scanner.seen.clone());
                 match inbox.recv_timeout(pause(start.elapsed(), cost)) {
-                    Ok(Request::Settle) => looker.settled = true,
-                    Ok(Request::Look) | Err(RecvTimeoutError::Timeout) => {}
+                    Ok(Message::PythonsOnly) => scanner.pythons_only = true,
+                    Ok(Message::Look) | Err(RecvTimeoutError::Timeout) => {}
                     Err(RecvTimeoutError::Disconnected) => return,
                 }
             }
         })?;
-        Ok(Self { requests, thread })
+        Ok(Self { messages, thread })
     }
 
     pub fn look_now(&self) {
-        let _ = self.requests.send(Request::Look);
+        let _ = self.messages.send(Message::Look);
     }
 
-    /// Says that the job has worked on a GPU, after which little is left to find out.
-    pub fn settle(&self) {
-        let _ = self.requests.send(Request::Settle);
+    /// Stops looking at files and sockets, which no longer matter once the job has worked on a GPU.
+    pub fn narrow_to_pythons(&self) {
+        let _ = self.messages.send(Message::PythonsOnly);
     }
 
     /// Whether its thread has ended.
     pub fn stop(self) -> bool {
-        drop(self.requests);
-        super::join_soon(self.thread)
+        drop(self.messages);
+        join_soon(self.thread)
     }
 }

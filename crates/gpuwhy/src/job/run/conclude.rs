@@ -7,13 +7,14 @@ use gpuwhy_core::job::{self, JobReport};
 use gpuwhy_core::logs::Log;
 use gpuwhy_core::text::and_list;
 
-use super::{Event, Supervisor};
+use super::supervisor::{Event, Supervisor};
 use crate::collect::{Collector, os};
+use crate::job::folder::Folder;
 use crate::job::node::Failure;
-use crate::job::output::Capture;
+use crate::job::observer::Observer;
+use crate::job::os::output::Capture;
+use crate::job::os::signals::{self, SIGKILL};
 use crate::job::sampler::Sampler;
-use crate::job::signals::{self, SIGKILL};
-use crate::job::witness::Witness;
 
 /// How long the first sample and the last look are waited for.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -41,12 +42,12 @@ impl Supervisor<'_> {
 
     fn look_once_more(&mut self) {
         let now = self.seconds();
-        self.witness.iter().for_each(Witness::look_now);
-        self.wait_until(Some(PATIENCE), |this| this.witness.is_none() || this.seen.observed.last_look >= now);
+        self.observer.iter().for_each(Observer::look_now);
+        self.wait_until(Some(PATIENCE), |this| this.observer.is_none() || this.seen.observed.last_look >= now);
     }
 
-    /// Notes what has outlived the job, and keeps the controls in force for it.
-    fn mind_leftovers(&mut self) {
+    /// Notes what has outlived the job.
+    fn find_leftovers(&mut self) {
         self.look_once_more();
         // The other ranks' processes count as the job's, and their own gpuwhy follows them.
         let matters = !self.record.saw_work() && self.node.is_none();
@@ -62,57 +63,49 @@ impl Supervisor<'_> {
 
     fn keep_controls_for_leftovers(&mut self) {
         let needs_folder = !self.settings.is_empty() || self.request.trace.is_some();
-        let Some(folder) = self.folder.as_mut().filter(|_| needs_folder && !self.seen.members.is_empty()) else {
-            return;
-        };
-        if let Err(error) = folder.leave_behind() {
+        let has_leftovers = !self.seen.members.is_empty();
+        if needs_folder
+            && has_leftovers
+            && let Some(Err(error)) = self.folder.as_mut().map(Folder::leave_behind)
+        {
             self.notices.add(format!("the controls lapse in the processes that outlive the job: {error}"));
         }
     }
 
-    /// Settles which rank speaks for the node, and gives the failure that it is to speak of.
+    /// Decides which rank speaks for the node, and gives the failure that it is to speak of.
     fn meet_ranks(&mut self, own: Option<Failure>) -> Option<Failure> {
-        let Some((node, Ok(turn))) = self.node.as_ref().map(|node| (node, node.leave(own.as_ref()))) else {
-            return own;
-        };
-        (self.duties, self.evidence.ranks) = ((turn.prints, turn.saves), Some(node.count()));
-        if turn.absent > 0 {
-            self.notices.add(format!("{} of this node's ranks had not ended under gpuwhy by then", turn.absent));
+        let Some(node) = &self.node else { return own };
+        let Ok(role) = node.leave(own.as_ref()) else { return own };
+        (self.prints, self.saves, self.evidence.ranks) = (role.prints, role.saves, Some(node.count()));
+        if role.absent > 0 {
+            self.notices.add(format!("{} of this node's ranks had not ended under gpuwhy by then", role.absent));
         }
         if self.request.trace.is_some() || self.request.controls.placement {
             self.notices.add(format!("operations and kernels are counted for local rank {} alone", node.local()));
         }
-        turn.failure.or(own)
+        role.failure.or(own)
     }
 
-    pub(super) fn conclude(
-        &mut self,
-        status: ExitStatus,
-        capture: Option<&Capture>,
-        sampler: Option<Sampler>,
-    ) -> JobReport {
+    pub fn conclude(&mut self, status: ExitStatus, capture: Option<&Capture>, sampler: Option<Sampler>) -> JobReport {
         self.evidence.seconds = self.seconds();
         if self.evidence.stopped {
             self.signal_all(SIGKILL);
         }
         // Our report comes after all of the job's output. A short job can end before NVML has said anything.
         capture.inspect(|capture| capture.finish());
-        self.mind_leftovers();
+        self.find_leftovers();
         self.wait_until(Some(PATIENCE), |this| this.record.samples > 0 || this.record.trouble.is_some());
         self.wait_until(None, |this| capture.is_none() || this.output.is_some());
-        self.witness = None;
+        self.observer = None;
         self.update_evidence();
-        let has_settled = self.evidence.stopped || !self.evidence.wants_facts(&self.record);
+        let needs_check = !self.evidence.stopped && self.evidence.wants_facts(&self.record);
         sampler.map(|mut sampler| sampler.stop());
 
         let wants_output = !status.success() || !self.record.saw_work();
         let read = || capture.and_then(Capture::read_back).or(self.output.take());
         let output = without_own_lines(&wants_output.then(read).flatten().unwrap_or_default());
         let own = Failure { exit_code: status.code(), signal: os::signal_of(status), output };
-        let ending = match status.success() {
-            true => self.meet_ranks(None).unwrap_or(own),
-            false => self.meet_ranks(Some(own.clone())).unwrap_or(own),
-        };
+        let ending = self.meet_ranks((!status.success()).then(|| own.clone())).unwrap_or(own);
         (self.evidence.exit_code, self.evidence.signal) = (ending.exit_code, ending.signal);
         self.evidence.log = (!ending.output.is_empty()).then(|| Log::of_output(&ending.output));
         if !self.evidence.succeeded() && !self.evidence.stopped {
@@ -121,7 +114,7 @@ impl Supervisor<'_> {
 
         self.note_what_was_missed();
         self.keep_controls_for_leftovers();
-        if !has_settled && (self.duties.0 || self.duties.1) {
+        if needs_check && (self.prints || self.saves) {
             self.wait_until(None, |this| this.examining == 0);
             self.start_examining(Collector::new(self.request.timeout));
             self.wait_until(None, |this| this.examining == 0);

@@ -18,8 +18,8 @@ use windows_sys::Win32::Storage::FileSystem::{
 
 use super::relay;
 use crate::collect::{disk, os};
-use crate::job::kept::{self, Kept};
-use crate::job::supervise::News;
+use crate::job::os::excerpt::{self, Excerpt};
+use crate::job::os::types::RelayEvent;
 
 /// How long the output is waited for, when what the job left behind still has it open.
 const LINGER: Duration = Duration::from_millis(300);
@@ -33,7 +33,7 @@ pub struct Capture {
 
 impl Capture {
     /// Changes `job` only once nothing can fail any more.
-    pub fn start(job: &mut Command, wanted: bool, deliver: impl Fn(News) + Send + 'static) -> io::Result<Self> {
+    pub fn start(job: &mut Command, wanted: bool, deliver: impl Fn(RelayEvent) + Send + 'static) -> io::Result<Self> {
         let (out, errors) = (io::stdout(), io::stderr());
         // SAFETY: both take any handle.
         let (kind, together) = unsafe {
@@ -46,7 +46,7 @@ impl Capture {
         let offset = (wanted && kind == FILE_TYPE_DISK).then(length).flatten();
         let capture = Self { ended: Arc::default(), offset, console: wanted && errors.is_terminal() };
         if !wanted || kind != FILE_TYPE_PIPE || capture.console {
-            deliver(News::Output(Vec::new()));
+            deliver(RelayEvent::Output(Vec::new()));
             return Ok(capture);
         }
         let (source, sink) = io::pipe()?;
@@ -56,7 +56,7 @@ impl Capture {
         let ended = Arc::clone(&capture.ended);
         std::thread::Builder::new().spawn(move || {
             let (mut pipes, mut kept, mut buffer, mut deadline) =
-                (os::pipes_of(&mut helper), Kept::default(), vec![0; 64 << 10], None);
+                (os::pipes_of(&mut helper), Excerpt::default(), vec![0; 64 << 10], None);
             while deadline.is_none_or(|deadline| Instant::now() < deadline) {
                 if os::readable(&pipes, LINGER)[0] {
                     let Some(Ok(count @ 1..)) = pipes[0].as_mut().map(|pipe| pipe.read(&mut buffer)) else { break };
@@ -64,7 +64,7 @@ impl Capture {
                 }
                 deadline = deadline.or_else(|| ended.load(Ordering::Relaxed).then(|| Instant::now() + LINGER));
             }
-            deliver(News::Output(kept.bytes()));
+            deliver(RelayEvent::Output(kept.bytes()));
         })?;
         job.stderr(sink);
         second.map(|second| job.stdout(second));
@@ -78,7 +78,7 @@ impl Capture {
         )
     }
 
-    /// Asks for the `News::Output`.
+    /// Asks for the `RelayEvent::Output`.
     pub fn finish(&self) {
         self.ended.store(true, Ordering::Relaxed);
     }
@@ -91,6 +91,6 @@ impl Capture {
             let handle = ReOpenFile(io::stderr().as_raw_handle(), GENERIC_READ, shared, 0);
             (handle != INVALID_HANDLE_VALUE).then(|| File::from_raw_handle(handle))?
         };
-        kept::of_file(file, offset)
+        excerpt::of_file(file, offset)
     }
 }

@@ -11,7 +11,7 @@ use libc::{SIG_BLOCK, SIG_SETMASK, SIG_UNBLOCK, SIGCHLD, SIGCONT, SIGHUP, SIGINT
 pub use libc::{SIGKILL, SIGTERM};
 use rustix::process::{self, Resource, Rlimit};
 
-/// Those by which a user or a scheduler asks a program to end.
+/// The signals by which a user or a scheduler asks a program to end.
 const ENDING: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 
 fn set_of(signals: &[i32]) -> sigset_t {
@@ -26,7 +26,7 @@ fn set_of(signals: &[i32]) -> sigset_t {
     }
 }
 
-/// All but those that are about our own children and our own pauses.
+/// All signals but those that are about our own children and our own pauses.
 fn for_the_job() -> sigset_t {
     let mut set = set_of(&[]);
     // SAFETY: the set is valid.
@@ -46,8 +46,8 @@ fn mask(how: i32, set: &sigset_t) -> sigset_t {
     old
 }
 
-/// Keeps signals for `catch`, in this thread and in every thread and helper that it starts. `job` is spared that.
-pub fn hold(job: &mut Command) {
+/// Blocks signals for `catch`, in this thread and in every thread and helper that it starts. `job` is spared that.
+pub fn block(job: &mut Command) {
     let inherited = mask(SIG_BLOCK, &for_the_job());
     // SAFETY: the closure makes one system call.
     unsafe {
@@ -58,7 +58,7 @@ pub fn hold(job: &mut Command) {
     }
 }
 
-/// Hands over each signal that is held, on a thread of its own.
+/// Hands over each signal that is blocked, on a thread of its own.
 pub fn catch(deliver: impl Fn(i32) + Send + 'static) -> io::Result<()> {
     let wait = move || {
         let (set, mut signal) = (for_the_job(), 0);
@@ -71,7 +71,7 @@ pub fn catch(deliver: impl Fn(i32) + Send + 'static) -> io::Result<()> {
 }
 
 /// With the job over, the user can end us as any other program.
-pub fn release() {
+pub fn unblock() {
     mask(SIG_UNBLOCK, &set_of(&ENDING));
 }
 
@@ -79,8 +79,8 @@ pub fn asks_to_end(signal: i32) -> bool {
     ENDING.contains(&signal)
 }
 
-/// Has a signal do to us what it would have done, had it not been held.
-pub fn suffer(signal: i32) {
+/// Has a signal do to us what it would have done, had it not been blocked.
+pub fn raise_unblocked(signal: i32) {
     let before = mask(SIG_UNBLOCK, &set_of(&[signal]));
     // SAFETY: it takes any number.
     unsafe { libc::raise(signal) };
@@ -127,6 +127,6 @@ pub fn end_like(status: ExitStatus) -> u8 {
     let _ = process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
     // SAFETY: no handler is installed.
     unsafe { libc::signal(signal, libc::SIG_DFL) };
-    suffer(signal);
+    raise_unblocked(signal);
     128 + signal as u8
 }

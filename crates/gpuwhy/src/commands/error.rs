@@ -41,7 +41,8 @@ pub enum Error {
     #[error("there is no Python here; name one with `--python`")]
     NoPython,
     #[error(
-        "{python} is managed by the system, and gpuwhy does not change it. Make an environment of your own, as in `{command}`"
+        "{python} is managed by the system, and gpuwhy does not change it. Make an environment of your own, as in \
+         `{command}`"
     )]
     SystemPython { python: String, command: String },
     /// A package that the fix would change is outside the environment, as this sentence says.

@@ -69,10 +69,8 @@ impl Events {
                     self.settings.retain(|known| known.name != name);
                 }
             }
-            ["notice", message]
-                if self.notices.len() < MOST_OTHERS && !self.notices.iter().any(|known| known == message) =>
-            {
-                self.notices.push(message.into());
+            ["notice", message] if self.notices.len() < MOST_OTHERS => {
+                self.notices = unique(self.notices.drain(..).chain([message.to_owned()]));
             }
             ["op", name, device, count] => {
                 let is_known = || self.operations.contains_key(&(name.into(), device.into()));

@@ -45,13 +45,10 @@ fn take_assignments(words: &[OsString]) -> &[OsString] {
     for word in &words[..count] {
         let bytes = word.as_encoded_bytes();
         let (name, value) = bytes.split_at(memchr::memchr(b'=', bytes).unwrap_or(0));
-        // SAFETY: the word is split at an ASCII character, and no other thread has been started yet.
-        unsafe {
-            std::env::set_var(
-                OsStr::from_encoded_bytes_unchecked(name),
-                OsStr::from_encoded_bytes_unchecked(&value[1..]),
-            );
-        }
+        // SAFETY: the word is split at an ASCII character.
+        let [name, value] = [name, &value[1..]].map(|part| unsafe { OsStr::from_encoded_bytes_unchecked(part) });
+        // SAFETY: no other thread has been started yet.
+        unsafe { std::env::set_var(name, value) };
     }
     &words[count..]
 }
@@ -111,12 +108,11 @@ pub fn not_started(words: &[String], source: io::Error) -> Error {
 fn settings(request: &Request, notices: &mut Notices) -> Result<Settings, Error> {
     let found = request.controls.needs_devices().then(|| devices(&Collector::new(request.timeout).machine()));
     let mask = disk::variable("CUDA_VISIBLE_DEVICES");
-    let offer = found.as_ref().map(|found| Offer {
+    let offer = found.as_ref().map_or_else(Offer::default, |found| Offer {
         devices: &found.devices,
         unanswered: found.unanswered,
         mask: mask.as_deref(),
     });
-    let offer = offer.unwrap_or_default();
     let mut settings = request.controls.settings(&offer).map_err(Error::Controls)?;
     let overridden = folder::outer_settings().map(|outer| settings.nest_in(outer)).unwrap_or_default();
     if !overridden.is_empty() {

@@ -37,7 +37,7 @@ pub struct Role {
 }
 
 pub struct Node {
-    rank: Rank,
+    pub rank: Rank,
     folder: PathBuf,
     /// A script can run one job after another. Each is a round, with a folder of its own.
     round: PathBuf,
@@ -75,14 +75,6 @@ impl Node {
 
     pub fn mark(&self) -> String {
         disk::text_of(&self.round)
-    }
-
-    pub fn count(&self) -> u32 {
-        self.rank.count
-    }
-
-    pub fn local(&self) -> u32 {
-        self.rank.local
     }
 
     /// Marks this rank as ended. One that has failed reports at once, since the launcher may kill the rest outright.

@@ -21,33 +21,8 @@ use crate::collect::disk;
 use crate::collect::os::processes;
 
 /// Programs that have their work done by a daemon, or on another machine.
-const LAUNCHERS: [&str; 25] = [
-    "docker",
-    "docker-compose",
-    "podman",
-    "podman-compose",
-    "nerdctl",
-    "ctr",
-    "lxc",
-    "incus",
-    "kubectl",
-    "oc",
-    "ssh",
-    "pdsh",
-    "srun",
-    "sbatch",
-    "qsub",
-    "bsub",
-    "ray",
-    "ollama",
-    "systemd-run",
-    "flatpak-spawn",
-    "tmux",
-    "screen",
-    "at",
-    "wsl",
-    "runai",
-];
+const LAUNCHERS: &str = "docker docker-compose podman podman-compose nerdctl ctr lxc incus kubectl oc ssh pdsh srun \
+                         sbatch qsub bsub ray ollama systemd-run flatpak-spawn tmux screen at wsl runai";
 /// Our own programs, which are in the tree under a nested `run` and in a notebook.
 const OWN_HELPERS: [&str; 2] = ["gpuwhy", "output-relay"];
 /// A job that uses less of one core than this is waiting.
@@ -75,7 +50,7 @@ impl Observation {
 pub fn launcher(program: &str, words: impl FnOnce() -> Vec<String>) -> Option<String> {
     let name = file_name(program).split(':').next().unwrap_or_default().trim_end_matches(".exe");
     let is_server = name == "ollama" && words().iter().any(|word| word == "serve" || word == "runner");
-    (LAUNCHERS.contains(&name) && !is_server).then(|| name.to_owned())
+    (LAUNCHERS.split(' ').any(|launcher| launcher == name) && !is_server).then(|| name.to_owned())
 }
 
 #[derive(Default)]
@@ -85,11 +60,11 @@ struct Member {
     is_python: bool,
 }
 
+#[derive(Default)]
 struct Scanner {
     tree: Tree,
     /// The folder of the job's hook.
     hook: Option<String>,
-    start: Instant,
     seen: Observation,
     /// Every process of the last look, the job's or not.
     listed: HashSet<u32>,
@@ -114,8 +89,8 @@ impl Scanner {
         self.listed = listed;
     }
 
-    fn look(&mut self) {
-        let began = self.start.elapsed().as_secs_f64();
+    /// `began` is the number of seconds since the job's start.
+    fn look(&mut self, began: f64) {
         self.find_members();
         let own_name = disk::own_program();
         let is_ours = |name: &str| OWN_HELPERS.contains(&name) || name == file_name(&own_name);
@@ -251,23 +226,11 @@ impl Observer {
         deliver: impl Fn(Observation) + Send + 'static,
     ) -> std::io::Result<Self> {
         let (messages, inbox) = channel();
-        let mut scanner = Scanner {
-            tree,
-            hook,
-            start,
-            seen: Observation::default(),
-            listed: strangers.into_iter().collect(),
-            members: BTreeMap::new(),
-            sockets: HashSet::new(),
-            outgoing: HashSet::new(),
-            time_used: Duration::ZERO,
-            most_time: Duration::ZERO,
-            pythons_only: false,
-        };
+        let mut scanner = Scanner { tree, hook, listed: strangers.into_iter().collect(), ..Scanner::default() };
         let thread = thread::Builder::new().spawn(move || {
             loop {
                 let before = processes::processor_time();
-                scanner.look();
+                scanner.look(start.elapsed().as_secs_f64());
                 let cost = processes::processor_time().saturating_sub(before);
                 deliver(scanner.seen.clone());
                 match inbox.recv_timeout(pause(start.elapsed(), cost)) {

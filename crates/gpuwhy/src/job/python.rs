@@ -108,13 +108,8 @@ impl OutsidePython {
         }
         let has = |part: &str| living.libraries.iter().any(|path| path.contains(part));
         let imported = unique(FRAMEWORK_LIBRARIES.into_iter().filter(|(part, _)| has(part)).map(|(_, name)| name));
-        Some(Self {
-            interpreter: running::interpreter(&living),
-            variables,
-            libraries: living.libraries,
-            imported,
-            unhooked,
-        })
+        let interpreter = running::interpreter(&living);
+        Some(Self { interpreter, variables, libraries: living.libraries, imported, unhooked })
     }
 }
 

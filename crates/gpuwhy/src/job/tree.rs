@@ -10,7 +10,7 @@ use crate::collect::os::processes::{self, has_driver, ids_are_the_hosts, parent,
 const LATEST_BASELINE: f64 = 1.0;
 const MPS_SERVER: &str = "nvidia-cuda-mps";
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Tree {
     /// `None` for every process.
     pub root: Option<u32>,

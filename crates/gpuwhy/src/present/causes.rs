@@ -14,8 +14,7 @@ pub fn cause_list(page: &mut Page) {
 pub fn cause_page(page: &mut Page, cause: &Cause) {
     page.prose("", &format!("{}: {}", paint(BOLD, cause.id), cause.title));
     for (heading, text) in [("What it means", cause.meaning), ("What to do", cause.remedy)] {
-        page.line("");
-        page.line(&paint(BOLD, heading));
+        page.heading(heading);
         page.prose("  ", text);
     }
 }
@@ -23,7 +22,6 @@ pub fn cause_page(page: &mut Page, cause: &Cause) {
 pub fn noise_page(page: &mut Page, noise: &Noise) {
     page.prose("", &format!("{}: a harmless message; {}.", paint(BOLD, noise.id), noise.title));
     if !noise.matters.is_empty() {
-        page.line("");
-        page.prose("", &format!("It matters only if {}.", noise.matters));
+        page.paragraph("", &format!("It matters only if {}.", noise.matters));
     }
 }

@@ -55,10 +55,9 @@ pub fn check(page: &mut Page, report: &Report) {
     list(page, "or: ", &report.plan.otherwise);
     findings(page, &others);
     if let Some(first) = planned.first() {
-        page.line("");
         let by_hand = report.plan.safety != Safety::Advice && !is_for_fix(&report.plan.steps);
         let next = if by_hand { "Run gpuwhy again afterwards. " } else { "" };
-        page.prose("", &format!("{next}For more: gpuwhy causes {}", first.id));
+        page.paragraph("", &format!("{next}For more: gpuwhy causes {}", first.id));
     }
 }
 
@@ -78,9 +77,8 @@ fn what_fix_does(steps: &[Step]) -> &'static str {
 
 fn offer_fix(page: &mut Page, report: &Report) {
     let same = if report.assumed || report.machine.is_some() { ", with the same options for the machine" } else { "" };
-    page.line("");
     let text = format!("Run `gpuwhy fix`{same}. It {}:", what_fix_does(&report.plan.steps));
-    page.prose(&format!("  {} ", paint(BOLD, "fix:")), &text);
+    page.paragraph(&format!("  {} ", paint(BOLD, "fix:")), &text);
     let python = report.python.iter().flat_map(|python| ["--python", python]);
     let line = page.shell.line(&command(["gpuwhy", "fix"].into_iter().chain(python)));
     page.line(&format!("         {}", paint(CYAN, &line)));
@@ -100,8 +98,7 @@ pub fn evidence(page: &mut Page, finding: &Finding) {
         Severity::Warning => (YELLOW, "warning"),
         Severity::Note => (CYAN, "note"),
     };
-    page.line("");
-    page.prose("", &format!("{}: {}", paint(style, &format!("{word}[{}]", finding.id)), finding.summary));
+    page.paragraph("", &format!("{}: {}", paint(style, &format!("{word}[{}]", finding.id)), finding.summary));
     for line in &finding.evidence {
         page.prose("  - ", line);
     }
@@ -115,10 +112,9 @@ pub fn steps(page: &mut Page, label: &str, steps: &[Step]) {
     if label != "fix:" || !is_for_fix(steps) {
         return list(page, label, steps);
     }
-    page.line("");
     let text =
         format!("Run `gpuwhy fix` in that environment, or name it with `--python`. It {}.", what_fix_does(steps));
-    page.prose(&format!("  {} ", paint(BOLD, label)), &text);
+    page.paragraph(&format!("  {} ", paint(BOLD, label)), &text);
     list(page, "or: ", steps);
 }
 

@@ -15,8 +15,7 @@ fn causes(group: &Group) -> String {
 fn title(page: &mut Page, group: &Group, most: usize) {
     let more = group.files.len().saturating_sub(most);
     let names = group.files[..group.files.len() - more].join(", ");
-    page.line("");
-    page.prose("", &paint(BOLD, &if more > 0 { format!("{names} and {more} more") } else { names }));
+    page.paragraph("", &paint(BOLD, &if more > 0 { format!("{names} and {more} more") } else { names }));
     page.prose("  ", &format!("{}{}", group.headline, causes(group)));
 }
 

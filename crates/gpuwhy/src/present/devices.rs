@@ -38,12 +38,10 @@ pub fn devices(page: &mut Page, list: &Devices) {
         });
         let mut holders = list.devices.iter().flat_map(|device| device.processes.iter().flatten());
         if holders.any(|holder| holder.memory.is_none()) {
-            page.line("");
-            page.prose("Note: ", &format!("{NO_MEMORY_FIGURE}."));
+            page.paragraph("Note: ", &format!("{NO_MEMORY_FIGURE}."));
         }
         if list.devices.iter().any(|device| device.visible) {
-            page.line("");
-            page.prose("", "Programs use the numbers under CUDA, as in `cuda:0` and `/GPU:0`.");
+            page.paragraph("", "Programs use the numbers under CUDA, as in `cuda:0` and `/GPU:0`.");
         }
     }
     super::check::findings(page, &list.findings);

@@ -5,7 +5,7 @@ use gpuwhy_core::text::and_list;
 use itertools::Itertools;
 
 use super::check::{evidence, headline, steps};
-use super::page::{BOLD, CYAN, Page, paint};
+use super::page::{CYAN, Page, paint};
 
 pub fn explain(page: &mut Page, explanation: &Explanation) {
     headline(page, explanation.verdict, &explanation.headline);
@@ -26,8 +26,7 @@ pub fn explain(page: &mut Page, explanation: &Explanation) {
             "To check the machine itself, run `gpuwhy` there. Or give more of the output, from its first line.".into()
         }
     };
-    page.line("");
-    page.prose("", &next);
+    page.paragraph("", &next);
 }
 
 pub fn faults_and_notes(page: &mut Page, all: &[Finding]) {
@@ -39,8 +38,7 @@ pub fn faults_and_notes(page: &mut Page, all: &[Finding]) {
         steps(page, if open { "then:" } else { "or: " }, &fault.fix.otherwise);
     }
     if !notes.is_empty() {
-        page.line("");
-        page.line(&paint(BOLD, "Harmless:"));
+        page.heading("Harmless:");
     }
     for note in notes {
         page.prose("  ", &format!("{}: {}", paint(CYAN, &format!("note[{}]", note.id)), note.summary));

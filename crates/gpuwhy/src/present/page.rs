@@ -138,6 +138,17 @@ impl Page {
         }
     }
 
+    /// Prose after an empty line.
+    pub fn paragraph(&mut self, lead: &str, text: &str) {
+        self.line("");
+        self.prose(lead, text);
+    }
+
+    pub fn heading(&mut self, text: &str) {
+        self.line("");
+        self.line(&paint(BOLD, text));
+    }
+
     /// Whether a table of these rows would keep within the terminal.
     pub fn has_room(&self, head: &[&str], rows: &[Vec<String>]) -> bool {
         self.columns.is_none_or(|most| column_widths(head, rows).iter().map(|width| width + 2).sum::<usize>() <= most)

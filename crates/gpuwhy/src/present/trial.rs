@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::check::headline;
 use super::explain::faults_and_notes;
-use super::page::{BOLD, CYAN, GREEN, Page, RED, paint};
+use super::page::{CYAN, GREEN, Page, RED, paint};
 
 const BAR_WIDTH: f64 = 40.0;
 
@@ -37,14 +37,12 @@ impl Progress {
 pub fn trial(page: &mut Page, trial: &Trial) {
     headline(page, trial.verdict, &trial.headline);
     if !trial.driver.is_empty() {
-        page.line("");
-        page.line(&paint(BOLD, "The driver alone"));
+        page.heading("The driver alone");
         trial.driver.iter().for_each(|attempt| attempt_row(page, attempt));
     }
     for framework in trial.frameworks.iter().filter(|framework| !framework.attempts.is_empty()) {
-        page.line("");
         let version = framework.version.as_deref().unwrap_or_default();
-        page.line(&paint(BOLD, format!("{} {version}", framework.name.framework().title()).trim_end()));
+        page.heading(format!("{} {version}", framework.name.framework().title()).trim_end());
         framework.attempts.iter().for_each(|attempt| attempt_row(page, attempt));
         timings(page, framework);
     }
@@ -66,8 +64,7 @@ fn attempt_row(page: &mut Page, attempt: &Attempt) {
 fn timings(page: &mut Page, framework: &FrameworkTrial) {
     let times = framework.timings.iter().flat_map(|timing| [timing.cpu_seconds, timing.gpu_seconds]).flatten();
     let Some((least, most)) = times.map(|seconds| seconds.max(1e-9)).minmax().into_option() else { return };
-    page.line("");
-    page.prose("  ", "Multiplying two square matrices (shorter is faster; the scale is logarithmic):");
+    page.paragraph("  ", "Multiplying two square matrices (shorter is faster; the scale is logarithmic):");
     for timing in &framework.timings {
         let rows = [("CPU", CYAN, '░', timing.cpu_seconds), ("GPU", GREEN, '█', timing.gpu_seconds)];
         let mut size = timing.size.to_string();

@@ -7,15 +7,17 @@ use gpuwhy_core::fix::{Action, Safety, Step};
 use gpuwhy_core::judge::{Options, Wanted, judge, unanswered};
 use gpuwhy_core::report::{Finding, Report, Severity};
 use gpuwhy_core::text::{is_inside, parent, printable};
+use gpuwhy_core::trial::Task;
+use gpuwhy_core::trial::verify::{self, Answer};
 use serde_json::json;
 
 use crate::apply::{self, Journal, Outcome, interrupt};
 use crate::cli::{FixArgs, Format};
-use crate::collect::{Collector, disk};
+use crate::collect::{Collector, disk, python};
 use crate::commands::error::Error;
-use crate::commands::facts;
 use crate::commands::output::{show, tell};
-use crate::present::{self, NotApplied, Page};
+use crate::commands::{facts, unfinished};
+use crate::present::{self, NotApplied, Page, Progress};
 
 /// A plan foresees the faults that its own steps uncover. These rounds are for a release that surprises it.
 const MOST_ROUNDS: usize = 4;
@@ -26,6 +28,10 @@ fn steps_to_apply(report: &Report) -> Vec<&Step> {
         return Vec::new();
     }
     report.plan.steps.iter().filter(|step| step.action.safety() == Safety::Environment).collect()
+}
+
+fn changes_packages(step: &Step) -> bool {
+    matches!(step.action, Action::Install { .. } | Action::Uninstall { .. })
 }
 
 /// Asks whether to apply the plan. The error says why not.
@@ -42,9 +48,7 @@ fn ask_consent(args: &FixArgs) -> Result<(), NotApplied> {
 
 /// Names a package that the plan would change outside the environment, since an installer reaches into any folder.
 fn package_outside(facts: &Facts, python: &Python, report: &Report) -> Option<String> {
-    let installs = steps_to_apply(report)
-        .iter()
-        .any(|step| matches!(step.action, Action::Install { .. } | Action::Uninstall { .. }));
+    let installs = steps_to_apply(report).into_iter().any(changes_packages);
     let errors: Vec<&Finding> = report.findings.iter().filter(|finding| finding.severity == Severity::Error).collect();
     let at_fault = |name| errors.iter().any(|finding| finding.frameworks.contains(&name));
     let outside = |location: &str| !is_inside(&disk::real(parent(location)), &disk::real(&python.prefix));
@@ -66,8 +70,8 @@ fn package_outside(facts: &Facts, python: &Python, report: &Report) -> Option<St
 
 /// The environment as it was last examined, and the steps that have been applied to it.
 pub struct Fixer<'a> {
-    pub args: &'a FixArgs,
-    pub options: Options,
+    args: &'a FixArgs,
+    options: Options,
     /// The facts of `--machine`.
     there: Option<Facts>,
     pub facts: Facts,
@@ -127,6 +131,38 @@ impl<'a> Fixer<'a> {
                 examine(self.args, &self.options, self.there.clone()).map_err(io::Error::other)?;
         }
         Ok(None)
+    }
+
+    /// Imports the frameworks that the fix has affected, since the check that follows a plan shares the plan's mistakes,
+    /// and corrects the report by their answers. `None` if it was interrupted.
+    pub fn verify(&mut self, before: &Facts) -> Option<Vec<Answer>> {
+        if self.args.no_verify {
+            return Some(Vec::new());
+        }
+        let Some(python) = self.facts.python.value() else { return Some(Vec::new()) };
+        let every = Options { only: Vec::new(), install: Vec::new(), ..self.options.clone() };
+        let changed_packages = self.applied.iter().any(changes_packages);
+        let (before, after) = (judge(before, &every), judge(&self.facts, &every));
+        let mut questions = verify::questions(&self.facts, &before, &after, changed_packages);
+        if !changed_packages {
+            questions.retain(|question| self.report.frameworks.iter().any(|judged| judged.name == question.name));
+        }
+        let (program, limit) = (python.executable.clone(), self.args.time_limit);
+        let answers: Vec<Answer> = interrupt::unless_interrupted(move || {
+            let mut progress = Progress::default();
+            let mut answers = Vec::new();
+            for question in &questions {
+                let title = question.name.framework().title();
+                progress.show(title, "starting Python");
+                let run = python::trial(&program, Task::Verify(question), limit, |doing| progress.show(title, doing));
+                answers.push(verify::answer(question, &run));
+            }
+            progress.end();
+            answers
+        })?;
+        let undo = Step::new("Take the fix back", Some(unfinished::undo_command(&python.prefix)), Action::Manual);
+        verify::correct(&mut self.report, &answers, undo);
+        Some(answers)
     }
 
     /// The check's exit code, or 1 if something that `--install` names is still not there.

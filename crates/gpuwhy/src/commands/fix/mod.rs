@@ -2,7 +2,6 @@
 
 mod fixer;
 mod undo;
-mod verify;
 
 use gpuwhy_core::facts::Python;
 use gpuwhy_core::text::quote;
@@ -68,7 +67,7 @@ pub fn fix(args: &FixArgs, format: Format) -> Result<u8, Error> {
     if let Some(NotApplied::Outside(why)) = stop {
         return Err(Error::OutsideEnvironment(why));
     }
-    let Some(answers) = verify::verify(&mut fixer, &before) else {
+    let Some(answers) = fixer.verify(&before) else {
         let text = "interrupted. The fix is applied, and not verified; `gpuwhy fix --undo` takes it back.";
         tell(|page| page.prose("gpuwhy: ", text));
         return Ok(interrupt::pass_on());

@@ -50,15 +50,15 @@ impl Supervisor<'_> {
     fn find_leftovers(&mut self) {
         self.look_once_more();
         // The other ranks' processes count as the job's, and their own gpuwhy follows them.
-        let matters = !self.record.saw_work() && self.node.is_none();
+        if self.record.saw_work() || self.node.is_some() {
+            return;
+        }
         let since = Instant::now();
-        while matters && !self.seen.members.is_empty() && since.elapsed() < LINGER {
+        while !self.seen.members.is_empty() && since.elapsed() < LINGER {
             std::thread::sleep(Duration::from_millis(10));
             self.look_once_more();
         }
-        if matters {
-            self.evidence.observed.leftovers = self.seen.members.clone().into_iter().collect();
-        }
+        self.evidence.observed.leftovers = self.seen.members.clone().into_iter().collect();
     }
 
     fn keep_controls_for_leftovers(&mut self) {
@@ -76,12 +76,12 @@ impl Supervisor<'_> {
     fn meet_ranks(&mut self, own: Option<Failure>) -> Option<Failure> {
         let Some(node) = &self.node else { return own };
         let Ok(role) = node.leave(own.as_ref()) else { return own };
-        (self.prints, self.saves, self.evidence.ranks) = (role.prints, role.saves, Some(node.count()));
+        (self.prints, self.saves, self.evidence.ranks) = (role.prints, role.saves, Some(node.rank.count));
         if role.absent > 0 {
             self.notices.add(format!("{} of this node's ranks had not ended under gpuwhy by then", role.absent));
         }
         if self.request.trace.is_some() || self.request.controls.placement {
-            self.notices.add(format!("operations and kernels are counted for local rank {} alone", node.local()));
+            self.notices.add(format!("operations and kernels are counted for local rank {} alone", node.rank.local));
         }
         role.failure.or(own)
     }

@@ -113,14 +113,8 @@ pub fn serve() -> ! {
         }
     });
     let modes = termios::tcgetattr(stdin()).ok();
-    let mut relay = Relay {
-        source: duplicate(stdin()),
-        out: duplicate(stderr()),
-        buffer: vec![0; 64 << 10],
-        kept: Excerpt::default(),
-        modes,
-        open: true,
-    };
+    let (source, out) = (duplicate(stdin()), duplicate(stderr()));
+    let mut relay = Relay { source, out, buffer: vec![0; 64 << 10], kept: Excerpt::default(), modes, open: true };
     let mut asked = false;
     while relay.open || !asked {
         let watched = [(stdin(), relay.open), (stdout(), !asked)];

@@ -35,13 +35,10 @@ impl Capture {
     /// Changes `job` only once nothing can fail any more.
     pub fn start(job: &mut Command, wanted: bool, deliver: impl Fn(RelayEvent) + Send + 'static) -> io::Result<Self> {
         let (out, errors) = (io::stdout(), io::stderr());
-        // SAFETY: both take any handle.
-        let (kind, together) = unsafe {
-            (
-                GetFileType(errors.as_raw_handle()),
-                CompareObjectHandles(out.as_raw_handle(), errors.as_raw_handle()) != 0,
-            )
-        };
+        // SAFETY: it takes any handle.
+        let kind = unsafe { GetFileType(errors.as_raw_handle()) };
+        // SAFETY: it takes any handles.
+        let together = unsafe { CompareObjectHandles(out.as_raw_handle(), errors.as_raw_handle()) != 0 };
         let length = || Some(File::from(errors.as_handle().try_clone_to_owned().ok()?).metadata().ok()?.len());
         let offset = (wanted && kind == FILE_TYPE_DISK).then(length).flatten();
         let capture = Self { ended: Arc::default(), offset, console: wanted && errors.is_terminal() };

@@ -16,7 +16,8 @@ pub fn headline(page: &mut Page, verdict: Verdict, text: &str) {
 pub fn check(page: &mut Page, report: &Report) {
     let assumed = match &report.machine {
         Some(file) => format!(" (on the machine of {file})"),
-        None => if report.assumed { " (on the assumed machine)" } else { "" }.into(),
+        None if report.assumed => " (on the assumed machine)".into(),
+        None => String::new(),
     };
     headline(page, report.verdict, &format!("{}{assumed}", report.headline));
     page.line("");
@@ -39,8 +40,11 @@ pub fn check(page: &mut Page, report: &Report) {
         page.prose(&format!("  {status}  {area:<9}  "), &check.detail);
     }
     // The plan has the steps for what `fix` has left, whether or not that is an error.
-    let (planned, others): (Vec<Finding>, Vec<Finding>) =
-        report.findings.iter().cloned().partition(|one| one.severity == Severity::Error || one.id == "fix-outdated");
+    let (planned, others): (Vec<Finding>, Vec<Finding>) = report
+        .findings
+        .iter()
+        .cloned()
+        .partition(|finding| finding.severity == Severity::Error || finding.id == "fix-outdated");
     planned.iter().for_each(|finding| evidence(page, finding));
     if is_for_fix(&report.plan.steps) {
         offer_fix(page, report);
@@ -51,10 +55,9 @@ pub fn check(page: &mut Page, report: &Report) {
     list(page, "or: ", &report.plan.otherwise);
     findings(page, &others);
     if let Some(first) = planned.first() {
-        page.line("");
         let by_hand = report.plan.safety != Safety::Advice && !is_for_fix(&report.plan.steps);
         let next = if by_hand { "Run gpuwhy again afterwards. " } else { "" };
-        page.prose("", &format!("{next}For more: gpuwhy causes {}", first.id));
+        page.paragraph("", &format!("{next}For more: gpuwhy causes {}", first.id));
     }
 }
 
@@ -74,9 +77,8 @@ fn what_fix_does(steps: &[Step]) -> &'static str {
 
 fn offer_fix(page: &mut Page, report: &Report) {
     let same = if report.assumed || report.machine.is_some() { ", with the same options for the machine" } else { "" };
-    page.line("");
     let text = format!("Run `gpuwhy fix`{same}. It {}:", what_fix_does(&report.plan.steps));
-    page.prose(&format!("  {} ", paint(BOLD, "fix:")), &text);
+    page.paragraph(&format!("  {} ", paint(BOLD, "fix:")), &text);
     let python = report.python.iter().flat_map(|python| ["--python", python]);
     let line = page.shell.line(&command(["gpuwhy", "fix"].into_iter().chain(python)));
     page.line(&format!("         {}", paint(CYAN, &line)));
@@ -96,8 +98,7 @@ pub fn evidence(page: &mut Page, finding: &Finding) {
         Severity::Warning => (YELLOW, "warning"),
         Severity::Note => (CYAN, "note"),
     };
-    page.line("");
-    page.prose("", &format!("{}: {}", paint(style, &format!("{word}[{}]", finding.id)), finding.summary));
+    page.paragraph("", &format!("{}: {}", paint(style, &format!("{word}[{}]", finding.id)), finding.summary));
     for line in &finding.evidence {
         page.prose("  - ", line);
     }
@@ -111,10 +112,9 @@ pub fn steps(page: &mut Page, label: &str, steps: &[Step]) {
     if label != "fix:" || !is_for_fix(steps) {
         return list(page, label, steps);
     }
-    page.line("");
     let text =
         format!("Run `gpuwhy fix` in that environment, or name it with `--python`. It {}.", what_fix_does(steps));
-    page.prose(&format!("  {} ", paint(BOLD, label)), &text);
+    page.paragraph(&format!("  {} ", paint(BOLD, label)), &text);
     list(page, "or: ", steps);
 }
 
@@ -128,10 +128,8 @@ fn list(page: &mut Page, label: &str, steps: &[Step]) {
         // The command that writes a hook holds all of its source.
         if let Action::Write { path, .. } = &step.action {
             let file = printable(file_name(path));
-            page.prose(
-                &lead,
-                &format!("{}, through {file} (`gpuwhy fix --dry-run` prints the command).", step.description),
-            );
+            let text = format!("{}, through {file} (`gpuwhy fix --dry-run` prints the command).", step.description);
+            page.prose(&lead, &text);
             continue;
         }
         let mark = match step.command {

@@ -86,7 +86,7 @@ impl Page {
         Self::fitting(terminal_size_of(std::io::stderr()))
     }
 
-    /// With whole paths and whole lines.
+    /// A page with whole paths and whole lines.
     pub fn for_pasting() -> Self {
         Self { shortcuts: Vec::new(), ..Self::fitting(None) }
     }
@@ -114,7 +114,7 @@ impl Page {
         self.text.push('\n');
     }
 
-    /// With paths from the current folder or from home. On Windows they stay whole, and get their backslashes.
+    /// A text with its paths from the current folder or from home. On Windows they stay whole, and get their backslashes.
     pub fn shorten(&self, text: &str) -> String {
         let shorten = |text: String, (folder, short): &(String, &str)| text.replace(folder, &format!(" {short}"));
         if cfg!(windows) {
@@ -136,6 +136,17 @@ impl Page {
         for line in textwrap::wrap(&text, options) {
             self.line(&line);
         }
+    }
+
+    /// Prose after an empty line.
+    pub fn paragraph(&mut self, lead: &str, text: &str) {
+        self.line("");
+        self.prose(lead, text);
+    }
+
+    pub fn heading(&mut self, text: &str) {
+        self.line("");
+        self.line(&paint(BOLD, text));
     }
 
     /// Whether a table of these rows would keep within the terminal.

@@ -5,9 +5,9 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
+use super::files::FOLDER;
 use super::installed::{self, Listing, Package, Release};
-use super::record::{Changes, FOLDER};
-use super::tree::{self, Entry, Tree, folders_of, is_bytecode, source_of};
+use super::tree::{self, Changes, Entry, Tree, folders_of, is_bytecode, source_of};
 use crate::collect::disk;
 
 /// What steps are about to change. It is saved before they run, so that it is known after a kill.

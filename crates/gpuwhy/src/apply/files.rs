@@ -9,6 +9,8 @@ use gpuwhy_core::text::parent;
 use crate::collect::disk::{self, path_of};
 use crate::collect::os;
 
+/// The folder of an environment in which gpuwhy keeps its own files.
+pub const FOLDER: &str = ".gpuwhy";
 /// Larger files get no checksum, because reading gigabytes of libraries would hold up every fix.
 const LARGEST_SUMMED: u64 = 256 << 10;
 

@@ -7,12 +7,12 @@ use std::path::Component;
 use std::{fs, io};
 
 use super::claims::Claims;
-use super::files::{checksum, link_or_copy, remove_all, with_folder};
+use super::files::{FOLDER, checksum, link_or_copy, remove_all, with_folder};
 use super::installed;
-use super::record::{self, Changes, Details, FOLDER, Modes, Record, State, UNDOING};
+use super::record::{self, Details, Modes, Record, State, UNDOING};
 use super::restore::{Restore, Undone};
 use super::since::Since;
-use super::tree::{self, Entry, Tree, folders_of, is_bytecode};
+use super::tree::{self, Changes, Entry, Tree, folders_of, is_bytecode};
 use crate::collect::disk::{self, path_of};
 use crate::collect::os;
 

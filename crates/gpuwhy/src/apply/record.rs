@@ -8,17 +8,14 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use super::claims::Claims;
-use super::files::{replace_file, with_folder};
-use super::tree::{Entry, Tree};
+use super::files::{FOLDER, replace_file, with_folder};
+use super::tree::{Changes, Tree};
 use crate::collect::disk::{self, path_of};
 
-pub const FOLDER: &str = ".gpuwhy";
 /// An empty file beside the record, for as long as the fix is being taken back.
 pub const UNDOING: &str = "undoing";
 const VERSION: u32 = 1;
 
-/// What was at each path before, and after.
-pub type Changes = BTreeMap<String, (Option<Entry>, Option<Entry>)>;
 /// The mode of each folder before a fix, and after it if the folder was still there.
 pub type Modes = BTreeMap<String, (u32, Option<u32>)>;
 

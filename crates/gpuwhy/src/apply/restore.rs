@@ -7,8 +7,8 @@ use gpuwhy_core::text::parent;
 use serde::Serialize;
 
 use super::files::with_folder;
-use super::record::{Changes, Details};
-use super::tree::{self, Entry, is_bytecode, source_of};
+use super::record::Details;
+use super::tree::{self, Changes, Entry, is_bytecode, source_of};
 use crate::collect::disk::{self, path_of};
 use crate::collect::os::{self, symlink};
 

@@ -7,8 +7,8 @@ use gpuwhy_core::facts::FrameworkName;
 
 use super::files::{checksum, have_same_bytes};
 use super::installed::{self, Package, files_of};
-use super::record::{Changes, Details};
-use super::tree::{self, Entry, Tree, alike, folders_of, is_bytecode, source_of};
+use super::record::Details;
+use super::tree::{self, Changes, Entry, Tree, alike, folders_of, is_bytecode, source_of};
 
 pub struct Since<'a> {
     pub prefix: &'a str,

@@ -21,6 +21,9 @@ pub enum Entry {
 /// By path from the environment's folder.
 pub type Tree = BTreeMap<String, Entry>;
 
+/// What was at each path before, and after.
+pub type Changes = BTreeMap<String, (Option<Entry>, Option<Entry>)>;
+
 pub fn entry(path: &str) -> Option<Entry> {
     let found = disk::path_of(path).symlink_metadata().ok()?;
     let (changed, number) = os::stamp(&found);

@@ -7,9 +7,10 @@ use std::io::{self, BufRead, Read};
 use gpuwhy_core::facts::{Facts, FrameworkName};
 use gpuwhy_core::text::encode;
 
+use super::collector::Collector;
+use super::error::Error;
 use super::python::Choice;
-use super::{Collector, disk, running};
-use crate::collect::error::Error;
+use super::{disk, running};
 
 const MASK: &str = "CUDA_VISIBLE_DEVICES";
 /// The loader reads these when a process starts.
@@ -50,39 +51,43 @@ fn with(choice: &Choice, name: &'static str, value: Option<&str>) -> Choice {
     choice
 }
 
-pub fn facts(collector: &Collector, pid: u32, asked: &[FrameworkName]) -> Result<Facts, Error> {
-    let account = Account::read().map_err(|error| Error(format!("cannot read from the caller: {error}")))?;
-    let pair = |item: &str| item.split_once('=').map(|(name, value)| (name.into(), disk::path_of(value).into()));
-    let variables: Vec<(OsString, OsString)> = account.all("variable").filter_map(pair).collect();
-    if !variables.is_empty() {
-        running::take_variables(&variables);
-    }
-    let python =
-        account.all("python").next().filter(|path| !path.is_empty()).map(|path| disk::text_of(disk::path_of(path)));
-    let (process, at_start) = running::beside(pid, python)?;
-    let start = |name: &str| at_start.iter().find(|(own, _)| own == name).map(|(_, value)| disk::text_of(value));
-    let mut late: Vec<&str> = READ_AT_START.into_iter().filter(|name| start(name) != disk::variable(name)).collect();
-    let choice = Choice { path: Some(account.all("path").map(str::to_owned).collect()), ..process.choice.clone() };
-    let choice = late.iter().fold(choice, |choice, name| with(&choice, name, start(name).as_deref()));
-    let mut facts = collector.gather(Some(&choice));
-
-    // Once CUDA has started, the process keeps the GPUs that it got then. Which setting gave those is found by trying.
-    let got: Vec<String> = account.all("gpu").map(str::to_owned).collect();
-    let is_settled = |facts: &Facts| account.all("cuda").next().is_none() || offered(facts) == got;
-    if !is_settled(&facts) {
-        let earlier = [start(MASK)].into_iter().chain((!got.is_empty()).then(|| Some(got.join(","))));
-        if let Some(found) =
-            earlier.map(|value| collector.gather(Some(&with(&choice, MASK, value.as_deref())))).find(is_settled)
-        {
-            facts = found;
-            late.push(MASK);
+impl Collector {
+    /// The Python that has started us through its package.
+    pub fn caller(&self, pid: u32, asked: &[FrameworkName]) -> Result<Facts, Error> {
+        let account = Account::read().map_err(|error| Error(format!("cannot read from the caller: {error}")))?;
+        let pair = |item: &str| item.split_once('=').map(|(name, value)| (name.into(), disk::path_of(value).into()));
+        let variables: Vec<(OsString, OsString)> = account.all("variable").filter_map(pair).collect();
+        if !variables.is_empty() {
+            running::take_variables(&variables);
         }
+        let python =
+            account.all("python").next().filter(|path| !path.is_empty()).map(|path| disk::text_of(disk::path_of(path)));
+        let (process, at_start) = running::beside(pid, python)?;
+        let start = |name: &str| at_start.iter().find(|(own, _)| own == name).map(|(_, value)| disk::text_of(value));
+        let mut late: Vec<&str> =
+            READ_AT_START.into_iter().filter(|name| start(name) != disk::variable(name)).collect();
+        let choice = Choice { path: Some(account.all("path").map(str::to_owned).collect()), ..process.choice.clone() };
+        let choice = late.iter().fold(choice, |choice, name| with(&choice, name, start(name).as_deref()));
+        let mut facts = self.gather(Some(&choice));
+
+        // Once CUDA has started, the process keeps the GPUs that it got then. Which setting gave those is found by trying.
+        let got: Vec<String> = account.all("gpu").map(str::to_owned).collect();
+        let is_settled = |facts: &Facts| account.all("cuda").next().is_none() || offered(facts) == got;
+        if !is_settled(&facts) {
+            let earlier = [start(MASK)].into_iter().chain((!got.is_empty()).then(|| Some(got.join(","))));
+            if let Some(found) =
+                earlier.map(|value| self.gather(Some(&with(&choice, MASK, value.as_deref())))).find(is_settled)
+            {
+                facts = found;
+                late.push(MASK);
+            }
+        }
+        let failed_earlier = !is_settled(&facts) && got.is_empty();
+        process.complete(&mut facts, asked);
+        if let Some(running) = &mut facts.running {
+            (running.from_outside, running.failed_earlier) = (false, failed_earlier);
+            running.late = late.into_iter().map(|name| (name.to_owned(), disk::variable(name))).collect();
+        }
+        Ok(facts)
     }
-    let failed_earlier = !is_settled(&facts) && got.is_empty();
-    process.complete(&mut facts, asked);
-    if let Some(running) = &mut facts.running {
-        (running.from_outside, running.failed_earlier) = (false, failed_earlier);
-        running.late = late.into_iter().map(|name| (name.to_owned(), disk::variable(name))).collect();
-    }
-    Ok(facts)
 }

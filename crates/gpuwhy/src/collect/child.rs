@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use log::debug;
 
+use super::disk;
 use super::os::{self, Tied};
 
 const LARGEST_OUTPUT: usize = 4 << 20;
@@ -56,7 +57,7 @@ pub fn follow(
     progress: &mut dyn FnMut(&[u8]),
 ) -> io::Result<Output> {
     // The log gets no argument, variable or output, since any of them may hold a secret.
-    let program = os::text_of(command.get_program());
+    let program = disk::text_of(command.get_program());
     let mut tied = Tied::start(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))
         .inspect_err(|error| debug!("{program} cannot be started: {error}"))?;
     let (pid, start) = (tied.child.id(), Instant::now());

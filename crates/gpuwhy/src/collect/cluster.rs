@@ -1,32 +1,10 @@
-//! Slurm and environment modules, from the variables that they set.
+//! A cluster's environment modules and its node's name, from the variables that they set.
 
-use gpuwhy_core::facts::{EnvironmentModule, Slurm, Variables};
+use gpuwhy_core::facts::{EnvironmentModule, Variables};
 use gpuwhy_core::text::{is_inside, parent};
 
 use super::disk::{self, variable};
-
-pub fn slurm() -> Option<Slurm> {
-    if variable("SLURM_JOB_ID").is_none() {
-        // A distribution's package may be installed with no cluster behind it. A site's own build has its settings elsewhere.
-        let settings = ["/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/run/slurm/conf/slurm.conf"];
-        let is_set_up = |program: &String| {
-            variable("SLURM_CONF").is_some()
-                || settings.iter().any(|file| disk::exists(file))
-                || parent(&disk::real(program)) != "/usr/bin"
-        };
-        return disk::on_path("sbatch").chain(disk::on_path("srun")).next().filter(is_set_up).map(|_| Slurm::Outside);
-    }
-    let listed = ["SLURM_STEP_GPUS", "SLURM_JOB_GPUS"]
-        .into_iter()
-        .filter_map(variable)
-        .find(|list| !list.is_empty() && list != "NoDevFiles");
-    let counted = variable("SLURM_GPUS_ON_NODE").and_then(|count| count.parse().ok());
-    let gpus = counted.or(listed.map(|list| list.split(',').count() as u32));
-    // Only a node's daemon sets these, and `salloc` none of them.
-    let on_node =
-        gpus.is_some() || ["SLURMD_NODENAME", "SLURM_PROCID"].into_iter().any(|name| variable(name).is_some());
-    Some(if on_node { Slurm::Job { gpus: gpus.unwrap_or(0) } } else { Slurm::Allocation })
-}
+use super::os::host;
 
 /// How sure it is that a module added a folder. No variable says so, and a modulefile is a program.
 fn likeness(name: &str, text: &str, entry: &str) -> Option<u8> {
@@ -73,7 +51,7 @@ pub fn modules(variables: &Variables) -> Vec<EnvironmentModule> {
 
 /// The name of this node, fit to be that of a file.
 pub fn node_name() -> String {
-    let name = variable("SLURMD_NODENAME").filter(|name| !name.is_empty()).unwrap_or_else(super::host::name);
+    let name = variable("SLURMD_NODENAME").filter(|name| !name.is_empty()).unwrap_or_else(host::name);
     let safe: String =
         name.chars().map(|c| if c.is_alphanumeric() || "-_.".contains(c) { c } else { '_' }).take(100).collect();
     Some(safe.trim_start_matches('.')).filter(|name| !name.is_empty()).unwrap_or("host").to_owned()

@@ -7,12 +7,13 @@ use gpuwhy_core::frameworks::{Inspection, Site};
 use gpuwhy_core::plan::{Need, Open};
 use gpuwhy_core::text::{file_name, parent};
 
-use super::loader::{Image, Process, Run, System};
+use super::load_plan::Simulation;
+use super::loader::{Image, Process, System};
 use super::nvidia::copies::Copies;
 use super::nvidia::{compiler, cudnn, driver, fatbin};
 use super::os::OS;
-use super::record;
 use super::waiting::Waiting;
+use super::{record, threads};
 
 pub struct Context<'a> {
     pub system: &'a System,
@@ -25,15 +26,15 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    fn run(&self) -> Run<'_> {
-        Run::new(self.system, self.process, self.copies)
+    fn simulate(&self) -> Simulation<'_> {
+        Simulation::new(self.system, self.process, self.copies)
     }
 
     /// The driver's library as the interpreter itself would find it, and its answer.
     pub fn libcuda(&self) -> Libcuda {
-        let mut run = self.run();
-        run.open(&Open::new(OS.driver(), Need::Nothing).native());
-        self.ask(&run.finish()).unwrap_or_default()
+        let mut simulation = self.simulate();
+        simulation.open(&Open::new(OS.driver(), Need::Nothing).native());
+        self.ask(&simulation.finish()).unwrap_or_default()
     }
 
     /// `None` if the plan never came to the driver.
@@ -90,11 +91,11 @@ pub fn collect(context: &Context, site: &Site, name: FrameworkName) -> Option<Fo
                 code_files.iter().filter(|_| is_cuda).map(|file| fatbin::code(file)).find(|code| !code.is_absent());
             (record::check(context.audits, name.module(), &rivals, &parts), code.unwrap_or_default())
         });
-        let mut run = context.run();
+        let mut simulation = context.simulate();
         // The libraries of another maker's build are not ours to judge.
-        plan.iter().filter(|_| !matches!(install.build, Build::Other { .. })).for_each(|step| run.step(step));
-        open_cudnn_parts(&mut run, cudnn_start);
-        (super::join(on_disk), run.finish())
+        plan.iter().filter(|_| !matches!(install.build, Build::Other { .. })).for_each(|step| simulation.step(step));
+        open_cudnn_parts(&mut simulation, cudnn_start);
+        (threads::join(on_disk), simulation.finish())
     });
     if let Some(winner) = files.owners.first().filter(|_| files.shared) {
         install.version = Some(winner.version.clone());
@@ -102,14 +103,16 @@ pub fn collect(context: &Context, site: &Site, name: FrameworkName) -> Option<Fo
     (install.files, install.code, install.loading) = (files, code, loading);
     if is_cuda {
         describe_cudnn(&mut install);
-        install.compiler = compiler.map(|search| compiler::search(context, site.python, &search));
+        install.compiler = compiler
+            .map(|search| compiler::search(&search, site.python, context.variables, context.copies, context.waiting));
     }
     Some(Found(install))
 }
 
 /// The loads that hide inside `libcudnn`.
-fn open_cudnn_parts(run: &mut Run, first: Need) {
-    let Some(file) = run.loading().library("cudnn").filter(|library| library.loads).map(|library| library.file.clone())
+fn open_cudnn_parts(simulation: &mut Simulation, first: Need) {
+    let Some(file) =
+        simulation.loading().library("cudnn").filter(|library| library.loads).map(|library| library.file.clone())
     else {
         return;
     };
@@ -120,11 +123,12 @@ fn open_cudnn_parts(run: &mut Run, first: Need) {
             let (major, minor, patch) = version.triple();
             [format!("lib{}.so.{major}.{minor}.{patch}", stem(part)), format!("lib{}.so.{major}.{minor}", stem(part))]
         });
-        let name = exact.into_iter().flatten().find(|name| run.can_find(name, &file.name)).unwrap_or(part.clone());
-        run.open(&Open::new(name, if index == 0 { first } else { Need::Work }).by(&file.name));
+        let name =
+            exact.into_iter().flatten().find(|name| simulation.can_find(name, &file.name)).unwrap_or(part.clone());
+        simulation.open(&Open::new(name, if index == 0 { first } else { Need::Work }).by(&file.name));
     }
     if OS == Os::Windows && file.version.is_some_and(|version| ((8, 3, 0)..(8, 9, 4)).contains(&version.triple())) {
-        run.open(&Open::new(ZLIB, Need::Work).by(&file.name));
+        simulation.open(&Open::new(ZLIB, Need::Work).by(&file.name));
     }
 }
 

@@ -1,14 +1,18 @@
 //! The other environments that a user may be taking this one for.
 
+use std::path::Path;
+
 use gpuwhy_core::facts::{Build, Facts, FrameworkName, Neighbour, Python, Tie};
 use gpuwhy_core::judge::{Options, judge};
 use gpuwhy_core::report::Verdict;
 use gpuwhy_core::text::file_name;
 
+use super::collector::Collector;
+use super::disk;
+use super::error::Error;
 use super::os::{is_trusted, places};
 use super::packages::normalise;
 use super::python::{self, Choice, identity};
-use super::{Collector, disk};
 
 /// Whether it is worth starting an interpreter: its own folders have one of these frameworks.
 fn may_have(program: &str, wanted: &[FrameworkName]) -> bool {
@@ -103,7 +107,7 @@ fn working(collector: &Collector, facts: &Facts, own: &Python, tied: &[Neighbour
 }
 
 /// `pip` and the kernel are held against the Python only if it is the one that the shell would run.
-pub fn find(collector: &Collector, facts: &Facts, is_the_shells: bool) -> Vec<Neighbour> {
+fn find(collector: &Collector, facts: &Facts, is_the_shells: bool) -> Vec<Neighbour> {
     let Some(here) = facts.python.value() else { return Vec::new() };
     let own = &here.executable;
     let mut tied = Vec::new();
@@ -115,4 +119,14 @@ pub fn find(collector: &Collector, facts: &Facts, is_the_shells: bool) -> Vec<Ne
         tied.retain(|other| identity(&other.python) != identity(own));
     }
     [working(collector, facts, here, &tied), tied].concat()
+}
+
+impl Collector {
+    /// The machine, and the Python that was named or that the user would run.
+    pub fn everything(&self, python: Option<&Path>) -> Result<Facts, Error> {
+        let choice = python::find(python)?;
+        let mut facts = self.gather(choice.as_ref());
+        facts.neighbours = find(self, &facts, choice.is_some_and(|choice| choice.is_the_shells));
+        Ok(facts)
+    }
 }

@@ -8,10 +8,11 @@ use std::time::SystemTime;
 use gpuwhy_core::facts::{Build, Facts, FrameworkName, Running};
 use gpuwhy_core::text::{file_name, is_inside, parent};
 
+use super::collector::Collector;
 use super::disk;
+use super::error::Error;
 use super::os::{Living, places, processes};
 use super::python::{Choice, in_environment};
-use crate::collect::error::Error;
 
 pub struct Adopted {
     pub choice: Choice,
@@ -103,5 +104,15 @@ impl Adopted {
             |path: &&str| path.contains("-packages/") || gpuwhy_core::data::libraries::is_cuda(file_name(path));
         let outdated = deleted.filter(matters).map(str::to_owned).chain(hooks.filter(is_newer)).take(20).collect();
         facts.running = Some(Running { pid: self.pid, outdated, from_outside: true, ..Running::default() });
+    }
+}
+
+impl Collector {
+    /// A running Python. This process takes on its variables and its folder, so no other thread may be running.
+    pub fn running(&self, pid: u32) -> Result<Facts, Error> {
+        let process = adopt(pid)?;
+        let mut facts = self.gather(Some(&process.choice));
+        process.complete(&mut facts, &[]);
+        Ok(facts)
     }
 }

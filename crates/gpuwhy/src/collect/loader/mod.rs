@@ -4,53 +4,15 @@
 mod file;
 #[cfg(unix)]
 mod glibc;
-mod run;
+mod outcome;
+mod start;
 #[cfg(windows)]
 mod windows;
-
-use std::rc::Rc;
 
 pub use file::Rejection;
 #[cfg(unix)]
 pub use glibc::{Cache, Elf as Image, Linker, Process, System};
-use gpuwhy_core::facts::{Failure, FoundBy, LibraryFile, Python, Variables};
-pub(super) use run::Run;
+pub use outcome::Outcome;
+pub use start::Start;
 #[cfg(windows)]
 pub use windows::{Linker, Pe as Image, Process, System};
-
-/// More than any framework loads, and fewer than a process may have open.
-const MOST_OBJECTS: usize = 700;
-
-/// Lists the copies of libraries that are off the search path. Only a failure asks for them.
-pub type Elsewhere<'a> = Box<dyn Fn() -> &'a [LibraryFile] + 'a>;
-
-/// An interpreter at the moment when the user's code starts to run.
-pub struct Start<'a> {
-    /// The file that is running, with links followed.
-    pub program: &'a str,
-    pub python: &'a Python,
-    pub variables: &'a Variables,
-    /// The libraries that it has by then, and how they came to be there.
-    pub mapped: Vec<String>,
-    pub mapped_by: FoundBy,
-    /// What start-up code gave to `os.add_dll_directory`.
-    pub added: Vec<String>,
-}
-
-/// An object that a call found, whether or not the call succeeded.
-pub struct Mapped {
-    pub name: String,
-    pub path: String,
-    pub found_by: FoundBy,
-    pub wanted_by: String,
-    pub image: Rc<Image>,
-    /// For a CUDA library, the file that the search would come to next.
-    pub next: Option<String>,
-}
-
-#[derive(Default)]
-pub struct Outcome {
-    pub mapped: Vec<Mapped>,
-    /// The real loader stops at the first. The model goes on to find every library that is missing.
-    pub failures: Vec<Failure>,
-}

@@ -2,14 +2,13 @@
 
 use std::process::Command;
 
-use gpuwhy_core::facts::{Compiler, Python, Tool};
+use gpuwhy_core::facts::{Compiler, Python, Tool, Variables};
 use gpuwhy_core::frameworks::CompilerSearch;
 use gpuwhy_core::text::unique;
 use gpuwhy_core::version::Version;
 use log::debug;
 
-use super::copies;
-use crate::collect::framework::Context;
+use super::copies::{self, Copies};
 use crate::collect::waiting::Waiting;
 use crate::collect::{child, disk};
 
@@ -31,14 +30,18 @@ pub fn nvcc(waiting: &Waiting) -> Option<Tool> {
     disk::on_path("nvcc").next().map(|path| Tool { version: version(&path, waiting), path })
 }
 
-pub fn search(context: &Context, python: &Python, search: &CompilerSearch) -> Compiler {
+pub fn search(
+    search: &CompilerSearch,
+    python: &Python,
+    variables: &Variables,
+    copies: &Copies,
+    waiting: &Waiting,
+) -> Compiler {
     let roots = unique(search.roots.iter().map(|root| disk::tidy_folder(root)));
     debug!("looking for ptxas and libdevice in {}", roots.join(", "));
     let in_roots = roots.iter().map(|root| format!("{root}/bin/ptxas")).filter(|path| disk::is_program(path));
-    let tool = |path: String| Tool {
-        version: context.copies.recorded_version(&path).or_else(|| version(&path, context.waiting)),
-        path,
-    };
+    let tool =
+        |path: String| Tool { version: copies.recorded_version(&path).or_else(|| version(&path, waiting)), path };
     let ptxas: Vec<Tool> = unique(disk::on_path("ptxas").chain(in_roots)).into_iter().map(tool).collect();
     // XLA's last resort is the file alone, in the current folder.
     let mut candidates =
@@ -50,7 +53,7 @@ pub fn search(context: &Context, python: &Python, search: &CompilerSearch) -> Co
             disk::exists(&format!("{root}/{LIBDEVICE}"))
                 && (!ptxas.is_empty() || disk::is_program(&format!("{root}/bin/ptxas")))
         };
-        wheels.chain(copies::toolkits(Some(python), context.variables)).find(whole)
+        wheels.chain(copies::toolkits(Some(python), variables)).find(whole)
     });
     let worth_naming = |root: &String| {
         root.starts_with("/usr/")

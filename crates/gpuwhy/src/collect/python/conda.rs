@@ -2,7 +2,7 @@
 
 use gpuwhy_core::text::{file_name, parent};
 
-use super::find::in_environment;
+use super::interpreter::in_environment;
 use crate::collect::disk::{self, variable};
 use crate::collect::os::{OS, places};
 

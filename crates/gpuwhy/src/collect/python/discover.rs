@@ -2,7 +2,7 @@
 
 use gpuwhy_core::facts::Variables;
 
-use super::find::{Choice, identity, in_environment};
+use super::interpreter::{Choice, identity, in_environment};
 use super::{conda, editors, jupyter, manager};
 use crate::collect::disk::{self, variable};
 use crate::collect::os::{is_trusted, places};

@@ -2,7 +2,7 @@
 
 use regex_lite::Regex;
 
-use super::find::in_environment;
+use super::interpreter::in_environment;
 use crate::collect::disk;
 use crate::collect::os::places;
 

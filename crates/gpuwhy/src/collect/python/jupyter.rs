@@ -5,7 +5,7 @@ use gpuwhy_core::text::file_name;
 use regex_lite::{Captures, Regex};
 use serde::Deserialize;
 
-use super::find::{identity, in_environment};
+use super::interpreter::{identity, in_environment};
 use crate::collect::disk::{self, variable};
 use crate::collect::os::{OS, places};
 

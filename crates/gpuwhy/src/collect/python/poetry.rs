@@ -7,7 +7,7 @@ use gpuwhy_core::version::Version;
 use sha2::{Digest, Sha256};
 use toml::Value;
 
-use super::find::{first_on_path, in_environment};
+use super::interpreter::{expand_home, first_on_path, in_environment};
 use super::manifest::{at, toml};
 use crate::collect::disk::{self, variable};
 use crate::collect::os::places;
@@ -42,7 +42,7 @@ impl Settings {
     pub fn folder(&self) -> String {
         let cache = self.get("cache-dir").unwrap_or_else(places::poetry_cache);
         let path = self.get("virtualenvs.path").unwrap_or("{cache-dir}/virtualenvs".into());
-        disk::text_of(disk::path_of(&super::find::expand_home(&path.replace("{cache-dir}", &cache))))
+        disk::text_of(disk::path_of(&expand_home(&path.replace("{cache-dir}", &cache))))
     }
 }
 

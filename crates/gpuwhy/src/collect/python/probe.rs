@@ -13,7 +13,8 @@ use gpuwhy_core::text::{encode, parent, unique};
 use gpuwhy_core::version::Version;
 use log::debug;
 
-use super::{Choice, manager};
+use super::interpreter::Choice;
+use super::manager;
 use crate::collect::loader::{Process, Start};
 use crate::collect::os::{OS, processes};
 use crate::collect::waiting::Waiting;
@@ -40,6 +41,9 @@ impl Unanswered {
 }
 
 pub fn probe(choice: &Choice, waiting: &Waiting) -> Result<Probed, Unanswered> {
+    if let Some(why) = &choice.absent {
+        return Err(Unanswered::because(why.clone()));
+    }
     debug!("asking {} ({})", choice.program, choice.source);
     waiting.wait_for(&format!("{} to start", choice.program), |limit| ask(choice, limit)).inspect(log_answer)
 }

@@ -3,7 +3,7 @@
 use gpuwhy_core::facts::Lock;
 use gpuwhy_core::text::file_name;
 
-use super::find::in_environment;
+use super::interpreter::in_environment;
 use super::manifest::{at, toml};
 use super::poetry;
 use crate::collect::disk::{self, variable};

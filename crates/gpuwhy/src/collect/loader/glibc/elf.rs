@@ -79,6 +79,11 @@ impl Elf {
         Ok(elf)
     }
 
+    /// A 32-bit Python is told apart only on Windows, where people install one by mistake.
+    pub fn is_32_bit(_: &str) -> bool {
+        false
+    }
+
     fn read_dynamic(&mut self) -> Option<()> {
         let Some(segment) = self.segments_of(elf::PT_DYNAMIC).next() else { return Some(()) };
         let entries: Vec<Dyn64<LE>> =

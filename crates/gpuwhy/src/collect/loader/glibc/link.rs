@@ -7,10 +7,12 @@ use gpuwhy_core::facts::{BadFile, Failure, FoundBy, Problem};
 use gpuwhy_core::plan::{Need, Open};
 use gpuwhy_core::text::{encode, file_name, unique};
 
+use super::elf::Elf;
 use super::search::{Hit, Object, Search};
-use super::{Elf, Process, System};
+use super::system::{Process, System};
 use crate::collect::disk;
-use crate::collect::loader::{Elsewhere, MOST_OBJECTS, Mapped, Outcome};
+use crate::collect::loader::outcome::{Mapped, Outcome};
+use crate::collect::loader::start::{Elsewhere, MOST_OBJECTS};
 
 pub struct Linker<'a> {
     search: Search<'a>,

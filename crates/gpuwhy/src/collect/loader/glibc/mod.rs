@@ -1,7 +1,7 @@
 //! glibc's loader.
 
 mod cache;
-mod elf;
+pub(super) mod elf;
 mod link;
 mod search;
 mod symbols;
@@ -11,5 +11,3 @@ pub use cache::Cache;
 pub use elf::Elf;
 pub use link::Linker;
 pub use system::{Process, System};
-
-use super::Rejection;

@@ -8,9 +8,10 @@ use gpuwhy_core::facts::{BadFile, FoundBy, Problem, Searched};
 use gpuwhy_core::text::{is_inside, parent};
 use log::debug;
 
-use super::{Elf, Process, Rejection, System};
+use super::elf::Elf;
+use super::system::{Process, System};
 use crate::collect::disk;
-use crate::collect::loader::file::log_candidate;
+use crate::collect::loader::file::{Rejection, log_candidate};
 
 /// An object in the process.
 pub struct Object {

@@ -4,7 +4,7 @@ use object::elf::{self, Rela64, Sym64, Verdaux, Verdef, Vernaux, Verneed};
 use object::{LittleEndian as LE, Pod, U16, U64};
 use rustc_hash::FxHashMap;
 
-use super::Elf;
+use super::elf::Elf;
 
 const SYMBOL: u64 = size_of::<Sym64<LE>>() as u64;
 /// Bounds every walk along links that a damaged file could make endless.

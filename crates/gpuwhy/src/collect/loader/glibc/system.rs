@@ -8,9 +8,10 @@ use gpuwhy_core::text::encode;
 use gpuwhy_core::version::Version;
 use log::debug;
 
-use super::{Cache, Elf};
-use crate::collect::loader::Start;
-use crate::collect::{child, disk};
+use super::cache::Cache;
+use super::elf::Elf;
+use crate::collect::loader::start::Start;
+use crate::collect::{child, disk, variables};
 
 pub struct System {
     pub(super) loader: Option<String>,
@@ -135,6 +136,6 @@ impl Process {
 
     /// Stands in when there is no Python.
     pub fn own() -> Self {
-        Self::new(&disk::own_program(), &crate::collect::own_variables(), None, Vec::new())
+        Self::new(&disk::own_program(), &variables::own(), None, Vec::new())
     }
 }

@@ -8,10 +8,12 @@ use gpuwhy_core::plan::{Need, Open};
 use gpuwhy_core::text::{encode, file_name, unique};
 use log::debug;
 
-use super::{Pe, Process, System};
+use super::pe::Pe;
+use super::search::{Process, System};
 use crate::collect::disk;
-use crate::collect::loader::file::log_candidate;
-use crate::collect::loader::{Elsewhere, MOST_OBJECTS, Mapped, Outcome, Rejection};
+use crate::collect::loader::file::{Rejection, log_candidate};
+use crate::collect::loader::outcome::{Mapped, Outcome};
+use crate::collect::loader::start::{Elsewhere, MOST_OBJECTS};
 
 struct Module {
     pe: Rc<Pe>,

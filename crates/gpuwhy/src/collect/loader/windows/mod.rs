@@ -1,7 +1,7 @@
 //! Windows's loader. Source: Microsoft's "Dynamic-link library search order" and the page of `LoadLibraryExW`.
 
 mod link;
-mod pe;
+pub(super) mod pe;
 mod search;
 
 pub use link::Linker;

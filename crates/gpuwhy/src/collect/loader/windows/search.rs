@@ -6,8 +6,8 @@ use gpuwhy_core::data::libraries::NVCUDA;
 use gpuwhy_core::facts::{FoundBy, Searched, Variables};
 use gpuwhy_core::text::{is_inside, parent};
 
-use crate::collect::loader::Start;
-use crate::collect::{disk, os};
+use crate::collect::loader::start::Start;
+use crate::collect::{disk, os, variables};
 
 /// What conda's Python adds to its list. Source: the patch `Add-CondaEcosystemModifyDllSearchPath` of its recipes.
 const CONDA_FOLDERS: [&str; 5] = ["Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin"];
@@ -86,7 +86,7 @@ impl Process {
     pub fn own() -> Self {
         Self {
             program: disk::own_program(),
-            path: path_of(&crate::collect::own_variables()),
+            path: path_of(&variables::own()),
             added: Vec::new(),
             mapped: Vec::new(),
             mapped_by: FoundBy::Startup,

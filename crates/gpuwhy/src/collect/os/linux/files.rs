@@ -1,60 +1,26 @@
-//! Paths and files.
+//! Files: their owners, permissions, locks and sizes.
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 pub use std::os::unix::fs::symlink;
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
+use std::path::Path;
 
-use gpuwhy_core::text::{decode, encode, file_name, parent};
+use gpuwhy_core::text::{file_name, parent};
 use rustix::fs::{AtFlags, Mode, OFlags, openat, statat};
 use rustix::io::Errno;
 
-use crate::collect::disk::absolute;
-
-pub fn path_of(text: &str) -> PathBuf {
-    if text.is_ascii() { text.into() } else { std::ffi::OsString::from_vec(decode(text)).into() }
-}
-
-pub fn text_of(path: impl AsRef<OsStr>) -> String {
-    encode(path.as_ref().as_bytes())
-}
+use crate::collect::disk::{open, path_of, text_of};
 
 /// A word of a command line, which need not be a path.
 pub fn word_of(word: impl AsRef<OsStr>) -> String {
     text_of(word)
 }
 
-pub fn open(path: &str) -> io::Result<File> {
-    File::options().read(true).custom_flags(rustix::fs::OFlags::NONBLOCK.bits().cast_signed()).open(path_of(path))
-}
-
 pub(super) fn is_ours(path: &str) -> bool {
     fs::metadata(path_of(path)).is_ok_and(|found| found.uid() == rustix::process::geteuid().as_raw())
-}
-
-pub fn is_program(path: &str) -> bool {
-    fs::metadata(path_of(path)).is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
-}
-
-/// With links followed.
-pub fn real(path: &str) -> String {
-    fs::canonicalize(path_of(path)).map_or_else(|_| path.to_owned(), text_of)
-}
-
-/// A folder without its `..`, spelled as before where that leads to the same place.
-pub fn tidy_folder(folder: &str) -> String {
-    let folder = absolute(folder);
-    let mut parts = Vec::new();
-    for part in folder.split('/').filter(|part| !part.is_empty()) {
-        if part == ".." { parts.truncate(parts.len().saturating_sub(1)) } else { parts.push(part) }
-    }
-    let plain = format!("/{}", parts.join("/"));
-    let identity = |path: &str| fs::metadata(path_of(path)).ok().map(|found| (found.dev(), found.ino()));
-    if !folder.contains("..") || identity(&plain) == identity(&folder) { plain } else { real(&folder) }
 }
 
 /// Another user's program is not run unasked.

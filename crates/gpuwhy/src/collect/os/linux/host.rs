@@ -9,8 +9,7 @@ use gpuwhy_core::text::{file_name, unique};
 use gpuwhy_core::version::{DriverVersion, Version};
 use rustix::fs::{Access, access};
 
-use super::containers;
-use crate::collect::cluster;
+use super::{containers, slurm};
 use crate::collect::disk::{self, variable};
 
 /// `root` is empty for this machine, or a folder that stands for another's file system.
@@ -30,7 +29,7 @@ pub fn collect(root: &str) -> Host {
         container: inside.is_some(),
         engines: if inside.is_some() { Engines::default() } else { containers::engines(root) },
         inside,
-        slurm: root.is_empty().then(cluster::slurm).flatten(),
+        slurm: root.is_empty().then(slurm::detect).flatten(),
         rights: root.is_empty().then(rights),
         switches: disk::list(&format!("{root}/proc/driver/nvidia-nvswitch/devices")).len(),
         mps: Some(variable("CUDA_MPS_PIPE_DIRECTORY").unwrap_or("/tmp/nvidia-mps".into()))

@@ -6,6 +6,7 @@ mod files;
 pub mod host;
 pub mod places;
 pub mod processes;
+mod slurm;
 
 pub use children::*;
 pub use containers::is_compat;

@@ -6,7 +6,6 @@ use gpuwhy_core::text::{file_name, parent};
 use super::containers;
 use crate::collect::disk::{self, variable};
 
-pub const HOME: &str = "HOME";
 pub const NVML: &[&str] = &["libnvidia-ml.so.1"];
 /// Where an environment's folder, or a project's, has its interpreter.
 pub const INTERPRETERS: &[&str] = &["bin/python", "bin/python3", "python", "python3", ".venv/bin/python"];
@@ -48,15 +47,6 @@ pub fn shared_jupyter() -> Vec<String> {
 /// The interpreters that the system keeps a list of.
 pub fn registered_pythons() -> Vec<String> {
     Vec::new()
-}
-
-/// Whether a program only stands in for one that is not installed.
-pub fn is_placeholder(_: &str) -> bool {
-    false
-}
-
-pub fn is_32_bit(_: &str) -> bool {
-    false
 }
 
 /// The environment that an interpreter is in.

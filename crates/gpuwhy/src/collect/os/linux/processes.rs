@@ -9,9 +9,9 @@ use std::time::{Duration, SystemTime};
 use gpuwhy_core::text::{encode, file_name, unique};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::is_ours;
+use super::files::is_ours;
 use crate::collect::disk;
-use crate::collect::os::Living;
+use crate::collect::os::living::Living;
 
 /// The fields of `/proc/PID/stat` after the program's name: the state, the parent, and so on.
 fn status(pid: u32) -> Option<Vec<String>> {

@@ -18,7 +18,7 @@ use windows_sys::Win32::System::JobObjects::{
 use windows_sys::Win32::System::Pipes::PeekNamedPipe;
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, TerminateProcess};
 
-use super::owned;
+use super::ffi::owned;
 
 /// A job object that ends the process, and all that it starts, when it is closed. A crash in it shows no dialog.
 fn job_for(child: &Child) -> Option<OwnedHandle> {

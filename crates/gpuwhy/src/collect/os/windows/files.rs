@@ -1,4 +1,4 @@
-//! Paths and files. Facts have paths with forward slashes, so that the code which judges them knows only one kind.
+//! Files: their permissions, locks and sizes.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -8,56 +8,19 @@ use std::io;
 pub use std::os::windows::fs::symlink_file as symlink;
 use std::os::windows::fs::{FileExt, MetadataExt};
 use std::os::windows::io::OwnedHandle;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use gpuwhy_core::text::{file_name, is_windows_path, parent};
+use gpuwhy_core::text::{file_name, parent};
 use windows_sys::Win32::Foundation::{ERROR_ALREADY_EXISTS, ERROR_CANT_RESOLVE_FILENAME, GetLastError};
 use windows_sys::Win32::System::SystemInformation::GetSystemWindowsDirectoryW;
 use windows_sys::Win32::System::Threading::CreateMutexW;
 
-use super::{narrow, owned, wide};
-use crate::collect::disk::absolute;
-
-pub fn path_of(text: &str) -> PathBuf {
-    if is_windows_path(text) { text.replace('/', "\\").into() } else { text.into() }
-}
-
-pub fn text_of(path: impl AsRef<OsStr>) -> String {
-    let text = word_of(path).replace('\\', "/");
-    match text.strip_prefix("//?/") {
-        Some(rest) => rest.strip_prefix("UNC/").map_or(rest.to_owned(), |share| format!("//{share}")),
-        None => text,
-    }
-}
+use super::ffi::{narrow, owned, wide};
+use crate::collect::disk::{path_of, real, text_of};
 
 /// A word of a command line, which need not be a path.
 pub fn word_of(word: impl AsRef<OsStr>) -> String {
     word.as_ref().to_string_lossy().into_owned()
-}
-
-pub fn open(path: &str) -> io::Result<File> {
-    File::open(path_of(path))
-}
-
-/// A program from the Microsoft Store is a kind of link that cannot be followed.
-pub fn is_program(path: &str) -> bool {
-    path.to_ascii_lowercase().ends_with(".exe") && path_of(path).symlink_metadata().is_ok_and(|found| !found.is_dir())
-}
-
-/// With links followed.
-pub fn real(path: &str) -> String {
-    fs::canonicalize(path_of(path)).map_or_else(|_| path.to_owned(), text_of)
-}
-
-/// A folder without its `..`, and in the case that it has on the disk, so that two spellings compare as equal.
-pub fn tidy_folder(folder: &str) -> String {
-    let folder = absolute(folder);
-    let (plain, real) = (folder.trim_end_matches('/'), real(&folder));
-    match plain.len() {
-        ..3 => folder.to_uppercase(),
-        _ if real.to_lowercase() == plain.to_lowercase() => real,
-        _ => plain.to_owned(),
-    }
 }
 
 pub fn windows_folder() -> String {

@@ -1,4 +1,4 @@
-//! What Windows says of its devices and its settings. The registry is only ever read.
+//! What Windows says of its devices and its settings.
 
 use std::ptr::{null, null_mut};
 
@@ -10,11 +10,11 @@ use windows_sys::Win32::Devices::DeviceAndDriverInstallation::{
     DIGCF_ALLCLASSES, DIGCF_PRESENT, SP_DEVINFO_DATA, SPDRP_HARDWAREID, SPDRP_LOCATION_INFORMATION, SPDRP_SERVICE,
     SetupDiDestroyDeviceInfoList, SetupDiEnumDeviceInfo, SetupDiGetClassDevsW, SetupDiGetDeviceRegistryPropertyW,
 };
-use windows_sys::Win32::System::Environment::ExpandEnvironmentStringsW;
-use winreg::enums::{HKEY_CURRENT_USER, HKEY_LOCAL_MACHINE};
-use winreg::{HKEY, RegKey};
+use winreg::enums::HKEY_LOCAL_MACHINE;
 
-use super::{narrow, processes, wide};
+use super::ffi::wide;
+use super::processes;
+use super::registry::{saved_path, setting};
 use crate::collect::disk::{self, variable};
 
 /// The service of NVIDIA's driver.
@@ -36,28 +36,6 @@ pub fn collect(_: &str) -> Host {
         host.module = Fact::unknown("only NVML tells the driver's version on Windows");
     }
     host
-}
-
-fn setting(root: HKEY, key: &str, name: &str) -> Option<String> {
-    RegKey::predef(root).open_subkey(key).ok()?.get_value(name).ok()
-}
-
-pub(super) fn saved_path() -> Vec<String> {
-    let machine = r"SYSTEM\CurrentControlSet\Control\Session Manager\Environment";
-    let keys = [(HKEY_CURRENT_USER, "Environment"), (HKEY_LOCAL_MACHINE, machine)];
-    let expand = |entry: &str| {
-        // A variable that is as new as the entry is not among ours either.
-        let saved = |(at, part): (usize, &str)| match at % 2 {
-            0 => part.to_owned(),
-            _ => keys.iter().find_map(|(root, key)| setting(*root, key, part)).unwrap_or(format!("%{part}%")),
-        };
-        let (text, mut buffer) = (wide(entry.split('%').enumerate().map(saved).collect::<String>()), [0; 1024]);
-        // SAFETY: the text ends in a zero, and the buffer has the stated length.
-        unsafe { ExpandEnvironmentStringsW(text.as_ptr(), buffer.as_mut_ptr(), buffer.len() as u32) };
-        disk::text_of(narrow(&buffer))
-    };
-    let lists: Vec<String> = keys.iter().rev().filter_map(|(root, key)| setting(*root, key, "Path")).collect();
-    lists.iter().flat_map(|list| list.split(';')).filter(|entry| !entry.is_empty()).map(expand).collect()
 }
 
 /// From ids such as `PCI\VEN_10DE&DEV_2204&CC_0300`.

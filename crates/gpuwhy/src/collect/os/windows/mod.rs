@@ -1,37 +1,15 @@
 mod children;
+mod ffi;
 mod files;
 pub mod host;
 mod owners;
 pub mod places;
 pub mod processes;
-
-use std::ffi::OsStr;
-use std::os::windows::ffi::OsStrExt;
-use std::os::windows::io::{FromRawHandle, OwnedHandle};
+mod registry;
 
 pub use children::*;
 pub use files::*;
 use gpuwhy_core::data::os::Os;
 pub use owners::is_trusted;
-use windows_sys::Win32::Foundation::HANDLE;
 
 pub const OS: Os = Os::Windows;
-
-/// A string as Windows's functions take it.
-fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
-    text.as_ref().encode_wide().chain([0]).collect()
-}
-
-/// A string that one of them has written.
-fn narrow(buffer: &[u16]) -> String {
-    String::from_utf16_lossy(buffer.split(|&unit| unit == 0).next().unwrap_or_default())
-}
-
-/// # Safety
-/// The handle is null, or is open and belongs to nothing else.
-unsafe fn owned(handle: HANDLE) -> std::io::Result<OwnedHandle> {
-    // SAFETY: the caller's promise.
-    (!handle.is_null())
-        .then(|| unsafe { OwnedHandle::from_raw_handle(handle) })
-        .ok_or_else(std::io::Error::last_os_error)
-}

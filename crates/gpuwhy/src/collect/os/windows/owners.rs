@@ -11,8 +11,8 @@ use windows_sys::Win32::Security::{
 };
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
-use super::{owned, path_of, wide};
-use crate::collect::disk;
+use super::ffi::{owned, wide};
+use crate::collect::disk::{self, path_of};
 
 /// The system, the administrators, and the service that installs Windows.
 const PRIVILEGED: [&str; 3] =

@@ -8,10 +8,10 @@ use gpuwhy_core::version::Version;
 use winreg::RegKey;
 use winreg::enums::{HKEY_CURRENT_USER, HKEY_LOCAL_MACHINE};
 
+use super::files::windows_folder;
+use super::registry::saved_path;
 use crate::collect::disk::{self, variable};
-use crate::collect::loader::Image;
 
-pub const HOME: &str = "USERPROFILE";
 /// Drivers from before 2019 have it only in a folder of their own.
 pub const NVML: &[&str] = &["nvml.dll", r"C:\Program Files\NVIDIA Corporation\NVSMI\nvml.dll"];
 /// Where an environment's folder, or a project's, has its interpreter.
@@ -36,7 +36,7 @@ pub fn poetry_cache() -> String {
 }
 
 pub fn pyenv() -> String {
-    variable("PYENV_ROOT").unwrap_or(folder(HOME) + "/.pyenv/pyenv-win")
+    variable("PYENV_ROOT").unwrap_or(disk::home().unwrap_or_default() + "/.pyenv/pyenv-win")
 }
 
 /// Beside those in the user's home.
@@ -77,18 +77,6 @@ pub fn registered_pythons() -> Vec<String> {
     }
     found.sort_by(|a, b| a.0.cmp(&b.0));
     found.into_iter().map(|(_, program)| program).collect()
-}
-
-/// Whether a program only stands in for one that is not installed: Windows has a `python.exe` that opens the Store.
-pub fn is_placeholder(program: &str) -> bool {
-    let folder = parent(program);
-    folder.ends_with("/Microsoft/WindowsApps")
-        && file_name(program).starts_with("python")
-        && !disk::list(folder).iter().any(|name| name.starts_with("PythonSoftwareFoundation."))
-}
-
-pub fn is_32_bit(program: &str) -> bool {
-    Image::is_32_bit(program)
 }
 
 /// The environment that an interpreter is in.
@@ -139,7 +127,7 @@ fn bins(folder: &str, inside: bool, depth: u32) -> Vec<String> {
 
 /// Where people leave cuDNN's archive once they have unpacked it.
 fn unpacked(toolkits: &[String]) -> Vec<String> {
-    let (home, drive, programs) = (folder(HOME), folder("SystemDrive"), folder("ProgramFiles"));
+    let (home, drive, programs) = (disk::home().unwrap_or_default(), folder("SystemDrive"), folder("ProgramFiles"));
     let own = ["Downloads", "Desktop", "Documents", "OneDrive/Desktop"].map(|name| format!("{home}/{name}"));
     let shared = [
         format!("{drive}/"),
@@ -169,15 +157,14 @@ pub fn library_folders(python: Option<&Python>, variables: &Variables, toolkits:
         folders.extend(wheels.iter().flat_map(|wheel| [format!("{wheel}/bin"), format!("{wheel}/bin/x86_64")]));
         folders.push(format!("{entry}/torch/lib"));
     }
-    let windows = super::windows_folder().to_lowercase();
+    let windows = windows_folder().to_lowercase();
     let path = variables
         .get("PATH")
         .into_iter()
         .flat_map(|list| list.split(';'))
         .map(|entry| entry.trim_matches('"').to_owned());
     folders.extend(
-        path.chain(super::host::saved_path())
-            .filter(|entry| !entry.is_empty() && !is_inside(&entry.to_lowercase(), &windows)),
+        path.chain(saved_path()).filter(|entry| !entry.is_empty() && !is_inside(&entry.to_lowercase(), &windows)),
     );
     for root in toolkits {
         folders

@@ -15,9 +15,12 @@ use windows_sys::Win32::System::Threading::{
     PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, PROCESS_VM_READ, TerminateProcess, WaitForSingleObject,
 };
 
+use super::ffi::{narrow, owned};
+use super::files::word_of;
 use super::owners::{own_user, user_of};
-use super::{narrow, owned, text_of, word_of};
-use crate::collect::os::Living;
+use super::places::base_program;
+use crate::collect::disk::{real, text_of};
+use crate::collect::os::living::Living;
 
 /// Listing the processes takes milliseconds, so the list is kept until one is asked for that it lacks.
 static LIST: LazyLock<Mutex<Option<System>>> = LazyLock::new(|| Mutex::new(System::new().ok()));
@@ -153,8 +156,7 @@ fn modules(pid: u32) -> Vec<String> {
 fn with_redirector(pid: u32) -> (u32, Option<String>) {
     let redirector = |pid| {
         let program = in_detail(pid, |process| process.exe().map(text_of))??;
-        (file_name(&program).starts_with("python") && super::places::base_program(&program) != super::real(&program))
-            .then_some(program)
+        (file_name(&program).starts_with("python") && base_program(&program) != real(&program)).then_some(program)
     };
     let child = || {
         all()
@@ -173,7 +175,7 @@ pub fn living(pid: u32) -> Result<Living, String> {
     let pair =
         |item: &std::ffi::OsString| word_of(item).split_once('=').map(|(name, value)| (name.into(), value.into()));
     let found = in_detail(pid, |process| {
-        let program = super::real(&text_of(process.exe()?));
+        let program = real(&text_of(process.exe()?));
         Some(Living {
             variables: Some(process.environ()).filter(|all| !all.is_empty())?.iter().filter_map(pair).collect(),
             folder: process.cwd().map(text_of).unwrap_or_default(),

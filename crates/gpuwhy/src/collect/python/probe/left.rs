@@ -8,6 +8,7 @@ use gpuwhy_core::text::{file_name, parent, unique};
 use log::debug;
 
 use crate::collect::disk;
+use crate::collect::site::Disk;
 
 /// The `.pth` file of a hook, from the path of either of its files.
 fn pth_of(path: &str) -> Option<String> {
@@ -40,7 +41,7 @@ fn one_line(hook: &Hook, text: &str, python: &Python, variables: &Variables) -> 
         HookKind::DllFolders => python.dll_folders.clone(),
         HookKind::Xla => vec![data_dir(variables.get("XLA_FLAGS")?)?.to_owned()],
         HookKind::KerasBackend => {
-            let (configured, _) = configured_backend(&disk::Disk, variables, disk::home().as_deref());
+            let (configured, _) = configured_backend(&Disk, variables, disk::home().as_deref());
             vec![text.rsplit('"').nth(1)?.to_owned(), configured]
         }
     })

@@ -5,22 +5,22 @@ use gpuwhy_core::facts::{Library, Loading, Problem};
 use gpuwhy_core::plan::{Need, Open, Step};
 use log::debug;
 
-use super::{Linker, Outcome, Process, System};
-use crate::collect::disk;
-use crate::collect::nvidia::copies::Copies;
+use super::disk;
+use super::loader::{Linker, Outcome, Process, System};
+use super::nvidia::copies::Copies;
 
-pub struct Run<'a> {
+pub struct Simulation<'a> {
     linker: Linker<'a>,
     copies: &'a Copies<'a>,
     loading: Loading,
 }
 
-impl<'a> Run<'a> {
+impl<'a> Simulation<'a> {
     pub fn new(system: &'a System, process: &'a Process, copies: &'a Copies) -> Self {
         let (linker, outcome) = Linker::start(system, process, Box::new(|| copies.files()));
-        let mut run = Self { linker, copies, loading: Loading::default() };
-        run.record(outcome);
-        run
+        let mut simulation = Self { linker, copies, loading: Loading::default() };
+        simulation.record(outcome);
+        simulation
     }
 
     pub fn loading(&self) -> &Loading {

@@ -1,16 +1,21 @@
 //! The file system, by the string paths that facts use. Nothing here blocks on a pipe or reads without a limit.
 
+#[cfg(unix)]
+mod linux;
+#[cfg(windows)]
+mod windows;
+
 use std::fs;
 use std::io::{self, Read};
 
-use gpuwhy_core::facts::Package;
-use gpuwhy_core::frameworks::Files;
 use gpuwhy_core::text::{encode, file_name, parent};
 use log::debug;
 
-use super::loader::Image;
-use super::os::{OS, places};
-pub use super::os::{is_program, open, path_of, real, text_of, tidy_folder};
+#[cfg(unix)]
+use self::linux as native;
+pub use self::native::{is_program, open, path_of, real, text_of};
+#[cfg(windows)]
+use self::windows as native;
 
 const LARGEST_SOURCE: u64 = 1 << 20;
 
@@ -19,7 +24,7 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 pub fn home() -> Option<String> {
-    variable(places::HOME)
+    variable(native::HOME)
 }
 
 pub fn current_folder() -> Option<String> {
@@ -92,6 +97,11 @@ pub fn absolute(path: &str) -> String {
     std::path::absolute(path_of(if path.is_empty() { "." } else { path })).map_or_else(|_| path.to_owned(), text_of)
 }
 
+/// A folder's absolute path, without its `..`.
+pub fn tidy_folder(folder: &str) -> String {
+    native::tidy_folder(&absolute(folder))
+}
+
 pub fn tidy(path: &str) -> String {
     format!("{}/{}", tidy_folder(parent(path)).trim_end_matches('/'), file_name(path))
 }
@@ -100,7 +110,7 @@ pub fn tidy(path: &str) -> String {
 pub fn on_path(name: &str) -> impl Iterator<Item = String> {
     let folders: Vec<String> = variable("PATH")
         .unwrap_or_default()
-        .split(OS.separator())
+        .split(native::PATH_SEPARATOR)
         .map(|entry| absolute(entry.trim_matches('"')))
         .collect();
     let ending = std::env::consts::EXE_SUFFIX;
@@ -108,33 +118,7 @@ pub fn on_path(name: &str) -> impl Iterator<Item = String> {
     folders
         .into_iter()
         .map(move |folder| format!("{}/{name}", folder.trim_end_matches('/')))
-        .filter(|path| is_program(path) && !places::is_placeholder(path))
+        .filter(|path| is_program(path) && !native::is_placeholder(path))
         // Only what is found is logged: `name` may be a word of the user's command line.
         .inspect(|path| debug!("PATH has {path}"))
-}
-
-pub struct Disk;
-
-impl Files for Disk {
-    fn read(&self, path: &str) -> Option<String> {
-        read(path)
-    }
-
-    fn exists(&self, path: &str) -> bool {
-        exists(path)
-    }
-
-    fn list(&self, folder: &str) -> Vec<String> {
-        list(folder)
-    }
-
-    fn needed(&self, path: &str) -> Option<Vec<String>> {
-        Image::open(path).ok().map(|image| image.needed)
-    }
-
-    fn is_as_recorded(&self, package: &Package, path: &str) -> bool {
-        let size = fs::metadata(path_of(path)).ok().map(|found| found.len());
-        let entries = super::record::entries(package);
-        entries.iter().any(|entry| entry.size == size && format!("{}/{}", package.site(), entry.path) == path)
-    }
 }

@@ -1,0 +1,71 @@
+//! An interpreter to ask, and how to tell one from another.
+
+use gpuwhy_core::facts::Variables;
+use log::debug;
+
+use crate::collect::disk;
+use crate::collect::os::places;
+
+#[derive(Clone)]
+pub struct Choice {
+    pub program: String,
+    /// Why this one, in words.
+    pub source: &'static str,
+    /// Whether it is what `python` means in the user's shell.
+    pub is_the_shells: bool,
+    /// What it is started with, beyond our own variables.
+    pub variables: Variables,
+    /// Those of our own that it is started without.
+    pub without: Vec<&'static str>,
+    /// For a running process, the libraries that it has.
+    pub loaded: Option<Vec<String>>,
+    /// For the calling process, its `sys.path`.
+    pub path: Option<Vec<String>>,
+    /// Why there is no such program yet.
+    pub absent: Option<String>,
+}
+
+impl Choice {
+    pub fn new(program: String, source: &'static str) -> Self {
+        Self {
+            program,
+            source,
+            is_the_shells: false,
+            variables: Variables::new(),
+            without: Vec::new(),
+            loaded: None,
+            path: None,
+            absent: None,
+        }
+    }
+}
+
+/// What makes two paths one Python: the environment's folder, and the program that the links lead to.
+pub fn identity(program: &str) -> (String, String) {
+    let (beside, real) = (places::prefix_of(program), disk::real(program));
+    match disk::exists(&format!("{beside}/pyvenv.cfg")) {
+        true => (disk::real(beside), String::new()),
+        false => (places::prefix_of(&real).to_owned(), real),
+    }
+}
+
+pub fn in_environment(folder: &str) -> Option<String> {
+    let candidates = places::INTERPRETERS.iter().map(|file| format!("{}/{file}", folder.trim_end_matches('/')));
+    let candidates: Vec<String> = candidates.collect();
+    debug!("looking for an interpreter in {folder}");
+    // A link that leads nowhere is kept, so that the report says what is wrong with it.
+    let is_link = |path: &&String| disk::path_of(path).is_symlink() && !disk::exists(path);
+    candidates
+        .iter()
+        .find(|path| disk::is_program(path))
+        .or(candidates.iter().find(is_link))
+        .map(|path| disk::absolute(path))
+}
+
+pub(super) fn first_on_path() -> Option<String> {
+    disk::on_path("python").chain(disk::on_path("python3")).next()
+}
+
+pub(super) fn expand_home(path: &str) -> String {
+    path.strip_prefix("~/").zip(disk::home()).map_or(path.to_owned(), |(rest, home)| format!("{home}/{rest}"))
+}

@@ -1,0 +1,35 @@
+//! The disk, as the core reads a framework's files through it.
+
+use std::fs;
+
+use gpuwhy_core::facts::Package;
+use gpuwhy_core::frameworks::Files;
+
+use super::loader::Image;
+use super::{disk, record};
+
+pub struct Disk;
+
+impl Files for Disk {
+    fn read(&self, path: &str) -> Option<String> {
+        disk::read(path)
+    }
+
+    fn exists(&self, path: &str) -> bool {
+        disk::exists(path)
+    }
+
+    fn list(&self, folder: &str) -> Vec<String> {
+        disk::list(folder)
+    }
+
+    fn needed(&self, path: &str) -> Option<Vec<String>> {
+        Image::open(path).ok().map(|image| image.needed)
+    }
+
+    fn is_as_recorded(&self, package: &Package, path: &str) -> bool {
+        let size = fs::metadata(disk::path_of(path)).ok().map(|found| found.len());
+        let entries = record::entries(package);
+        entries.iter().any(|entry| entry.size == size && format!("{}/{}", package.site(), entry.path) == path)
+    }
+}

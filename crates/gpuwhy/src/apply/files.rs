@@ -1,9 +1,10 @@
 //! Small operations on files.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
+use fs_err as fs;
 use gpuwhy_core::text::parent;
 
 use crate::collect::disk::{self, path_of};
@@ -28,10 +29,11 @@ pub fn with_folder(path: &str) -> io::Result<PathBuf> {
 
 /// Puts a new file in the old one's place. The old one may be a hard link into a cache, and is never written to.
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let named = |error: io::Error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()));
     let mut file = os::temporary(0o666).tempfile_in(path.parent().unwrap_or(path))?;
     file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|error| error.error)
+    file.as_file().sync_all().map_err(named)?;
+    file.persist(path).map(drop).map_err(|error| named(error.error))
 }
 
 /// A hard link, or where the disk has none, a copy with the same time that is made at `scratch` first.
@@ -40,7 +42,8 @@ pub fn link_or_copy(from: &Path, to: &Path, scratch: &Path) -> io::Result<()> {
         return Ok(());
     }
     fs::copy(from, scratch)?;
-    File::options().read(true).write(cfg!(windows)).open(scratch)?.set_modified(from.metadata()?.modified()?)?;
+    let modified = fs::metadata(from)?.modified()?;
+    fs::OpenOptions::new().read(true).write(cfg!(windows)).open(scratch)?.set_modified(modified)?;
     fs::rename(scratch, to)
 }
 

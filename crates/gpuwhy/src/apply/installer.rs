@@ -226,7 +226,7 @@ impl<'a> Installers<'a> {
             Action::Install { requirements, reinstall, installer, index } => {
                 let flags = match installer {
                     Installer::Pip => {
-                        std::fs::create_dir_all(path_of(&self.wheels()))?;
+                        fs_err::create_dir_all(path_of(&self.wheels()))?;
                         let local = ["--no-index".into(), "--find-links".into(), "wheels".into()];
                         [options(installer, *reinstall, None), local.into()].concat()
                     }

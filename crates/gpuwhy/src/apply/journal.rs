@@ -3,8 +3,10 @@
 //! A fix applies one plan or several. Before a step runs, the record has the whole tree and what the step claims.
 //! After each plan it has only the changes that the steps made.
 
+use std::io;
 use std::path::Component;
-use std::{fs, io};
+
+use fs_err as fs;
 
 use super::claims::Claims;
 use super::files::{FOLDER, checksum, link_or_copy, remove_all, with_folder};
@@ -129,7 +131,7 @@ impl Journal {
     pub(super) fn downloads(&self) -> io::Result<String> {
         let folder = format!("{}/downloads", self.folder());
         remove_all(&folder)?;
-        match fs::create_dir_all(path_of(&folder)) {
+        match std::fs::create_dir_all(path_of(&folder)) {
             Ok(()) => Ok(folder),
             Err(error) => Err(io::Error::other(format!("cannot write to {}: {error}", self.prefix))),
         }

@@ -12,8 +12,9 @@ mod restore;
 mod since;
 mod tree;
 
-use std::{fs, io};
+use std::io;
 
+use fs_err as fs;
 use gpuwhy_core::facts::Python;
 use gpuwhy_core::fix::{Action, Installer, Step};
 use gpuwhy_core::text::{file_name, is_inside, parent, relative};

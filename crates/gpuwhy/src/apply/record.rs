@@ -3,8 +3,9 @@
 //! Format 1 is released. Every field but `version` and `state` is optional.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::{fs, io};
+use std::io;
 
+use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use super::claims::Claims;

@@ -1,8 +1,9 @@
 //! Putting files and folders back as a record says that they were.
 
 use std::collections::BTreeSet;
-use std::{fs, io};
+use std::io;
 
+use fs_err as fs;
 use gpuwhy_core::text::parent;
 use serde::Serialize;
 

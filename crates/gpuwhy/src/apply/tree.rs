@@ -1,8 +1,9 @@
 //! What an environment's folders hold, in enough detail to tell later what has changed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::{fs, io};
+use std::io;
 
+use fs_err as fs;
 use gpuwhy_core::text::{file_name, parent};
 use serde::{Deserialize, Serialize};
 

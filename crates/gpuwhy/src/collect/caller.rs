@@ -54,7 +54,7 @@ fn with(choice: &Choice, name: &'static str, value: Option<&str>) -> Choice {
 impl Collector {
     /// The Python that has started us through its package.
     pub fn caller(&self, pid: u32, asked: &[FrameworkName]) -> Result<Facts, Error> {
-        let account = Account::read().map_err(|error| Error(format!("cannot read from the caller: {error}")))?;
+        let account = Account::read().map_err(Error::Caller)?;
         let pair = |item: &str| item.split_once('=').map(|(name, value)| (name.into(), disk::path_of(value).into()));
         let variables: Vec<(OsString, OsString)> = account.all("variable").filter_map(pair).collect();
         if !variables.is_empty() {

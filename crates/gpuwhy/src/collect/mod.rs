@@ -23,6 +23,6 @@ mod variables;
 mod waiting;
 
 pub use collector::Collector;
-pub use error::Error;
+pub use error::{Error, ProcessError, PythonError};
 pub use os::host;
 pub use os::host::identity;

@@ -10,7 +10,7 @@ use gpuwhy_core::text::{file_name, is_inside, parent};
 
 use super::collector::Collector;
 use super::disk;
-use super::error::Error;
+use super::error::{Error, ProcessError};
 use super::os::{Living, places, processes};
 use super::python::{Choice, in_environment};
 
@@ -21,25 +21,20 @@ pub struct Adopted {
     started: Option<SystemTime>,
 }
 
-fn cannot(pid: u32, why: &str) -> Error {
-    Error(format!("cannot examine process {pid}: {why}"))
-}
-
 /// A process that has started us, and so shares our variables and folder, with the variables that it started with.
 pub fn beside(pid: u32, python: Option<String>) -> Result<(Adopted, Vec<(OsString, OsString)>), Error> {
     let Living { program, variables, libraries, deleted, started, .. } =
-        processes::living(pid).map_err(|why| cannot(pid, &why))?;
+        processes::living(pid).map_err(|source| Error::Process { pid, source })?;
     let choice = Choice { loaded: Some(libraries), ..Choice::new(python.unwrap_or(program), "this process's") };
     Ok((Adopted { choice, pid, deleted, started }, variables))
 }
 
 /// Makes the process's variables and folder our own, so that everything is then found as it would find it.
-pub fn adopt(pid: u32) -> Result<Adopted, Error> {
-    let fail = |why: &str| cannot(pid, why);
+fn adopt(pid: u32) -> Result<Adopted, ProcessError> {
     // Its interpreter is about to be run with its variables, which must not happen with another user's rights.
-    let living = processes::living(pid).map_err(|why| fail(&why))?;
+    let living = processes::living(pid)?;
     if !file_name(&living.program).starts_with("python") {
-        return Err(fail(&format!("it is {}, not a Python", living.program)));
+        return Err(ProcessError::NotPython(living.program));
     }
     let _ = std::env::set_current_dir(disk::path_of(&living.folder));
     take_variables(&living.variables);
@@ -110,7 +105,7 @@ impl Adopted {
 impl Collector {
     /// A running Python. This process takes on its variables and its folder, so no other thread may be running.
     pub fn running(&self, pid: u32) -> Result<Facts, Error> {
-        let process = adopt(pid)?;
+        let process = adopt(pid).map_err(|source| Error::Process { pid, source })?;
         let mut facts = self.gather(Some(&process.choice));
         process.complete(&mut facts, &[]);
         Ok(facts)

@@ -9,15 +9,14 @@ use super::conda;
 use super::interpreter::{Choice, expand_home, first_on_path, identity, in_environment};
 use super::project::{self, Nearest};
 use crate::collect::disk::{self, variable};
-use crate::collect::error::Error;
+use crate::collect::error::{Error, PythonError};
 use crate::collect::os::{is_trusted, places};
 
 /// `None` if nothing was named and there is no Python.
 pub fn find(named: Option<&Path>) -> Result<Option<Choice>, Error> {
-    match named {
-        Some(name) => Ok(Some(Choice::new(resolve(&disk::text_of(name))?, "named by --python"))),
-        None => Ok(usual()),
-    }
+    let Some(name) = named.map(disk::text_of) else { return Ok(usual()) };
+    let program = resolve(&name).map_err(|source| Error::Python { name, source })?;
+    Ok(Some(Choice::new(program, "named by --python")))
 }
 
 fn usual() -> Option<Choice> {
@@ -75,21 +74,25 @@ fn project_environment() -> Option<String> {
     folders.filter_map(|folder| in_environment(&format!("{folder}/.venv"))).find(|program| is_trusted(program))
 }
 
-fn resolve(name: &str) -> Result<String, Error> {
+/// The interpreter of a conda environment with this name, or a program on `PATH`.
+fn by_name(name: &str) -> Option<String> {
+    if name.is_empty() || name.contains('/') {
+        return None;
+    }
+    conda::named(name).or_else(|| disk::on_path(name).next())
+}
+
+fn resolve(name: &str) -> Result<String, PythonError> {
     let path = &expand_home(name);
     let with_ending = format!("{path}{}", std::env::consts::EXE_SUFFIX);
-    let bare = || {
-        (!name.contains('/') && !name.is_empty()).then(|| conda::named(name).or_else(|| disk::on_path(name).next()))?
-    };
-    let found = match std::fs::metadata(disk::path_of(path)) {
-        Ok(found) if found.is_dir() => in_environment(path)
-            .or_else(bare)
-            .ok_or(format!("that folder has no {} that this user can reach", places::INTERPRETERS[0])),
+    match std::fs::metadata(disk::path_of(path)) {
+        Ok(found) if found.is_dir() => {
+            in_environment(path).or_else(|| by_name(name)).ok_or(PythonError::NotInFolder(places::INTERPRETERS[0]))
+        }
         Ok(_) if disk::is_program(path) => Ok(disk::absolute(path)),
-        Ok(_) => bare().ok_or("that file is not a program".into()),
+        Ok(_) => by_name(name).ok_or(PythonError::NotAProgram),
         Err(_) if disk::is_program(&with_ending) => Ok(disk::absolute(&with_ending)),
-        Err(error) if name.contains('/') => Err(error.to_string()),
-        Err(_) => bare().ok_or("there is no such file, folder, conda environment or program on PATH".into()),
-    };
-    found.map_err(|why: String| Error(format!("cannot use `--python {name}`: {why}")))
+        Err(error) if name.contains('/') => Err(PythonError::Io(error)),
+        Err(_) => by_name(name).ok_or(PythonError::NotFound),
+    }
 }

@@ -43,7 +43,7 @@ pub fn read(file: Option<&Path>) -> Result<Log, Error> {
             Ok(Box::new(io::stdin().lock()))
         }
     };
-    source.and_then(log_of).map_err(|error| Error(format!("cannot read {name}: {error}")))
+    source.and_then(log_of).map_err(|source| Error::Read { name, source })
 }
 
 /// The first bytes, and a stream that still has them.

@@ -22,12 +22,22 @@ macro_rules! call {
 
 pub(super) use call;
 
-pub fn open(path: &OsStr) -> Result<&'static Library, String> {
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The loader's own words, which name the file, are the source's.
+    #[error("{}", std::error::Error::source(.0).unwrap_or(.0))]
+    Unloadable(libloading::Error),
+    #[error("the driver has no {0}")]
+    NoFunction(&'static str),
+    #[error("{function}: CUDA error {code}: {name}")]
+    Failed { function: &'static str, code: c_int, name: String },
+}
+
+pub fn open(path: &OsStr) -> Result<&'static Library, Error> {
     // SAFETY: loading runs the library's own start-up code, which is why this is a process of its own.
-    let library = unsafe { os::load_library(path) };
+    let library = unsafe { os::load_library(path) }.map_err(Error::Unloadable)?;
     // Unloading a driver can hang too, so it stays.
-    let kept = library.map(|library| &*Box::leak(Box::new(library)));
-    kept.map_err(|error| std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string))
+    Ok(Box::leak(Box::new(library)))
 }
 
 pub fn error_name(library: &Library, code: c_int) -> Option<String> {
@@ -40,7 +50,7 @@ pub fn error_name(library: &Library, code: c_int) -> Option<String> {
 pub fn ask(path: &OsStr) -> Reply {
     let library = match open(path) {
         Ok(library) => library,
-        Err(why) => return Reply::Unloadable { why },
+        Err(error) => return Reply::Unloadable { why: error.to_string() },
     };
     let Some(init) = call!(library, "cuInit", 0 => u32) else {
         return Reply::Unloadable { why: format!("{} has no cuInit, so it is not NVIDIA's driver", path.display()) };

@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use gpuwhy_core::trial::Attempt;
 use libloading::Library;
 
-use super::cuda::{self, call};
+use super::cuda::{self, Error, call};
 
 const PTX: &str = concat!(include_str!("kernel.ptx"), "\0");
 const THREADS: usize = 64;
@@ -16,24 +16,29 @@ pub fn attempt(device: c_int, right: Option<bool>, detail: String) -> Attempt {
 }
 
 pub fn run(libcuda: &OsStr, device: c_int) -> Attempt {
-    match cuda::open(libcuda).and_then(|library| launch(library, device)) {
-        Ok(values) => match values.iter().zip(0..).find(|(value, thread)| **value != 3 * thread + 7) {
-            Some((value, thread)) => {
-                attempt(device, Some(false), format!("thread {thread} wrote {value} in place of {}", 3 * thread + 7))
-            }
-            None => attempt(device, Some(true), String::new()),
-        },
-        Err(why) => attempt(device, None, why),
+    let values = match cuda::open(libcuda).and_then(|library| launch(library, device)) {
+        Ok(values) => values,
+        Err(error) => return attempt(device, None, error.to_string()),
+    };
+    for (value, thread) in values.into_iter().zip(0..) {
+        let expected = 3 * thread + 7;
+        if value != expected {
+            return attempt(device, Some(false), format!("thread {thread} wrote {value} in place of {expected}"));
+        }
     }
+    attempt(device, Some(true), String::new())
 }
 
-fn launch(library: &Library, index: c_int) -> Result<[u32; THREADS], String> {
+fn launch(library: &Library, index: c_int) -> Result<[u32; THREADS], Error> {
     macro_rules! must {
         ($name:literal, $($argument:expr => $type:ty),*) => {
             match call!(library, $name, $($argument => $type),*) {
                 Some(0) => {}
-                Some(code) => return Err(format!("{}: CUDA error {code}: {}", $name, cuda::error_name(library, code).unwrap_or_default())),
-                None => return Err(format!("the driver has no {}", $name)),
+                Some(code) => {
+                    let name = cuda::error_name(library, code).unwrap_or_default();
+                    return Err(Error::Failed { function: $name, code, name });
+                }
+                None => return Err(Error::NoFunction($name)),
             }
         };
     }

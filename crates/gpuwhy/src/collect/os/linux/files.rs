@@ -4,10 +4,10 @@ use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::fd::OwnedFd;
-pub use std::os::unix::fs::symlink;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 
+pub use fs_err::os::unix::fs::symlink;
 use gpuwhy_core::text::{file_name, parent};
 use rustix::fs::{AtFlags, Mode, OFlags, openat, statat};
 use rustix::io::Errno;
@@ -62,7 +62,7 @@ pub fn set_mode(folder: &str, mode: u32) -> io::Result<()> {
     if mode_of(folder) == Some(mode) {
         return Ok(());
     }
-    fs::set_permissions(path_of(folder), fs::Permissions::from_mode(mode))
+    fs_err::set_permissions(path_of(folder), fs::Permissions::from_mode(mode))
 }
 
 /// Gives back the disk space of a file's first bytes.

@@ -11,6 +11,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 use super::files::is_ours;
 use crate::collect::disk;
+use crate::collect::error::ProcessError;
 use crate::collect::os::living::Living;
 
 /// The fields of `/proc/PID/stat` after the program's name: the state, the parent, and so on.
@@ -93,22 +94,17 @@ fn started(folder: &str) -> Option<SystemTime> {
     SystemTime::now().checked_sub(Duration::try_from_secs_f64(uptime - ticks / 100.0).ok()?)
 }
 
-/// The error says why it cannot be examined.
-pub fn living(pid: u32) -> Result<Living, String> {
+pub fn living(pid: u32) -> Result<Living, ProcessError> {
     let folder = format!("/proc/{pid}");
     if !is_ours(&folder) {
-        return Err(if disk::exists(&folder) {
-            "it is another user's; run gpuwhy as that user"
-        } else {
-            "there is no such process"
-        }
-        .into());
+        return Err(if disk::exists(&folder) { ProcessError::OtherUser } else { ProcessError::NotFound });
     }
-    let read = |name: &str| disk::bytes(&format!("{folder}/{name}"), 64 << 20).map_err(|error| error.to_string());
+    let unreadable = |name: &str, source| ProcessError::Read { path: format!("{folder}/{name}"), source };
+    let read = |name: &str| disk::bytes(&format!("{folder}/{name}"), 64 << 20).map_err(|error| unreadable(name, error));
     let root = |folder: &str| fs::metadata(format!("{folder}/root")).ok().map(|found| (found.dev(), found.ino()));
-    let program = fs::read_link(format!("{folder}/exe")).map(disk::text_of).map_err(|error| error.to_string())?;
+    let program = disk::text_of(fs::read_link(format!("{folder}/exe")).map_err(|error| unreadable("exe", error))?);
     if root(&folder) != root("/proc/self") {
-        return Err("it is in a container; run gpuwhy inside that".into());
+        return Err(ProcessError::InContainer);
     }
     let environ = read("environ")?;
     let pairs = environ.split(|&byte| byte == 0).filter_map(|item| Some(item.split_at(memchr::memchr(b'=', item)?)));

@@ -5,11 +5,11 @@ use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-pub use std::os::windows::fs::symlink_file as symlink;
 use std::os::windows::fs::{FileExt, MetadataExt};
 use std::os::windows::io::OwnedHandle;
 use std::path::Path;
 
+pub use fs_err::os::windows::fs::symlink_file as symlink;
 use gpuwhy_core::text::{file_name, parent};
 use windows_sys::Win32::Foundation::{ERROR_ALREADY_EXISTS, ERROR_CANT_RESOLVE_FILENAME, GetLastError};
 use windows_sys::Win32::System::SystemInformation::GetSystemWindowsDirectoryW;

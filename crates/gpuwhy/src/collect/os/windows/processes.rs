@@ -20,6 +20,7 @@ use super::files::word_of;
 use super::owners::{own_user, user_of};
 use super::places::base_program;
 use crate::collect::disk::{real, text_of};
+use crate::collect::error::ProcessError;
 use crate::collect::os::living::Living;
 
 /// Listing the processes takes milliseconds, so the list is kept until one is asked for that it lacks.
@@ -130,7 +131,7 @@ pub fn has_driver(pid: u32) -> bool {
 
 /// The name of one of the user's own processes.
 pub fn program(pid: u32) -> Option<String> {
-    name(pid).filter(|_| is_ours(pid))
+    if is_ours(pid) { name(pid) } else { None }
 }
 
 /// The paths in the interpreter's own account of its libraries, one on each line.
@@ -169,8 +170,7 @@ fn with_redirector(pid: u32) -> (u32, Option<String>) {
     }
 }
 
-/// The error says why it cannot be examined.
-pub fn living(pid: u32) -> Result<Living, String> {
+pub fn living(pid: u32) -> Result<Living, ProcessError> {
     let (pid, redirector) = with_redirector(pid);
     let pair =
         |item: &std::ffi::OsString| word_of(item).split_once('=').map(|(name, value)| (name.into(), value.into()));
@@ -187,10 +187,5 @@ pub fn living(pid: u32) -> Result<Living, String> {
             program,
         })
     });
-    let why = if is_alive(pid) {
-        "it is another user's, or runs as administrator; run gpuwhy in the same way"
-    } else {
-        "there is no such process"
-    };
-    found.flatten().ok_or(why.into())
+    found.flatten().ok_or_else(|| if is_alive(pid) { ProcessError::OtherUser } else { ProcessError::NotFound })
 }

@@ -4,13 +4,14 @@ use std::process::Command;
 use std::time::Duration;
 
 use gpuwhy_core::facts::Python;
-use gpuwhy_core::text::encode;
+use gpuwhy_core::text::{encode, parent};
 
 use super::claims::Claims;
-use super::installed::{Listing, Release, record_line};
+use super::installed::{Listing, Release};
 use super::tree::Relative;
 use crate::collect::child::{self, End};
 use crate::collect::disk::{self, path_of};
+use crate::collect::metadata::record_line;
 
 /// Prints a wheel's files in the form of a `RECORD`. The wheel's own may be missing or wrong.
 const LIST_WHEEL: &str = "import sys, zipfile
@@ -25,7 +26,7 @@ fn list_wheel(python: &Python, wheel: &str) -> Option<String> {
     let mut command = Command::new(path_of(&python.executable));
     command.args(["-BS", "-c", LIST_WHEEL]).arg(path_of(wheel)).env("PYTHONIOENCODING", "utf-8");
     // The user's folder, or their `PYTHONPATH`, may have a `zipfile.py`.
-    command.current_dir(path_of(gpuwhy_core::text::parent(wheel))).env_remove("PYTHONPATH");
+    command.current_dir(path_of(parent(wheel))).env_remove("PYTHONPATH");
     let output = child::run(command, Duration::from_secs(60), None).ok()?;
     matches!(output.end, End::Exited(status) if status.success()).then(|| encode(&output.stdout))
 }

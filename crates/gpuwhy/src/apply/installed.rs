@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::tree::{Relative, Tree};
 use crate::collect::disk::{self, path_of};
-use crate::collect::packages::normalise;
+use crate::collect::metadata::{self, name_in, normalise, record_line};
 
 /// Paths, each with its size where that is known.
 pub type Listing = BTreeMap<String, Option<u64>>;
@@ -30,12 +30,6 @@ impl Release {
         let mut parts = name.split('-');
         Self::new(parts.next().unwrap_or_default(), parts.next().unwrap_or_default())
     }
-}
-
-/// The package that a requirement names, such as `jax` for `jax[cuda12]==0.4.30`.
-pub fn name_in(requirement: &str) -> String {
-    let ends_name = |c: char| !c.is_alphanumeric() && !"-_.".contains(c);
-    normalise(requirement.trim().split(ends_name).next().unwrap_or_default())
 }
 
 #[derive(Clone)]
@@ -119,18 +113,8 @@ impl Package {
         if self.is_condas() {
             return self.conda_list(root, "depends").iter().map(|requirement| name_in(requirement)).collect();
         }
-        let metadata = text(&format!("{root}/{}/METADATA", self.metadata));
-        let headers = metadata.lines().take_while(|line| !line.is_empty());
-        let requirements = headers.filter_map(|line| line.strip_prefix("Requires-Dist:"));
-        requirements.filter(|line| !line.replace(' ', "").contains("extra==")).map(name_in).collect()
+        metadata::requirements(&format!("{root}/{}", self.metadata)).map(|line| line.name()).collect()
     }
-}
-
-/// The path and the size in a line of a wheel's `RECORD`, which is `path,hash,size`.
-pub fn record_line(line: &str) -> Option<(&str, Option<u64>)> {
-    let mut fields = line.rsplitn(3, ',');
-    let size = fields.next()?.parse().ok();
-    Some((fields.nth(1)?.trim_matches('"'), size))
 }
 
 pub fn packages(tree: &Tree) -> Vec<Package> {

@@ -7,12 +7,14 @@ use gpuwhy_core::advice::installer::{options, words};
 use gpuwhy_core::facts::Python;
 use gpuwhy_core::fix::{Action, Installer, command};
 use gpuwhy_core::text::encode;
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::claims::Claims;
-use super::installed::{Release, name_in};
+use super::installed::Release;
 use super::{downloads, interrupt};
 use crate::collect::disk::{self, path_of};
+use crate::collect::metadata::name_in;
 use crate::collect::os;
 
 pub struct Installers<'a> {
@@ -44,7 +46,7 @@ impl<'a> Installers<'a> {
         Self { python, downloads }
     }
 
-    /// Its output goes to our standard error, or is returned if `quiet`.
+    /// Runs an installer. Its output goes to our standard error, or is returned if `quiet`.
     fn call(
         &self,
         installer: &Installer,
@@ -71,10 +73,11 @@ impl<'a> Installers<'a> {
         if let Installer::Conda { cuda: Some(cuda), .. } = installer {
             child.env("CONDA_OVERRIDE_CUDA", cuda);
         }
-        match quiet {
-            true => child.stdout(Stdio::piped()).stderr(Stdio::piped()),
-            false => child.stdout(io::stderr()).stderr(Stdio::inherit()),
-        };
+        if quiet {
+            child.stdout(Stdio::piped()).stderr(Stdio::piped());
+        } else {
+            child.stdout(io::stderr()).stderr(Stdio::inherit());
+        }
         // The arguments stay out of the log: the address of an index may hold a token.
         log::debug!("starting {} to {verb}", line[0]);
         // An installer must not go on changing files once we are gone.
@@ -82,10 +85,11 @@ impl<'a> Installers<'a> {
         let output = os::output_while_we_live(&mut child, interrupt::has_come)
             .map_err(|error| io::Error::other(format!("`{}` cannot be run: {error}", line[0])))?;
         interrupt::check()?;
-        let said = encode(if matches!(installer, Installer::Uv) { &output.stderr } else { &output.stdout });
-        let complaint = encode(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
-        let failure = || io::Error::other(format!("`{}` failed ({}). {complaint}", command(&line), output.status));
-        output.status.success().then_some(said).ok_or_else(failure)
+        if !output.status.success() {
+            let complaint = encode(&output.stderr).split_whitespace().join(" ");
+            return Err(io::Error::other(format!("`{}` failed ({}). {complaint}", command(&line), output.status)));
+        }
+        Ok(encode(if matches!(installer, Installer::Uv) { &output.stderr } else { &output.stdout }))
     }
 
     fn wheels(&self) -> String {
@@ -106,7 +110,7 @@ impl<'a> Installers<'a> {
     /// Returns whether pip has said what it will install.
     fn for_pip(&self, requirements: &[String], index: &[String], removed: &[String]) -> io::Result<bool> {
         let (again, new): (Vec<String>, Vec<String>) =
-            requirements.iter().cloned().partition(|one| removed.contains(&name_in(one)));
+            requirements.iter().cloned().partition(|wanted| removed.contains(&name_in(wanted)));
         self.pip_download(&again, index, false)?;
         let wheels = disk::children(&self.wheels());
         let as_file = |requirement: &String| {
@@ -186,12 +190,8 @@ impl<'a> Installers<'a> {
                         }
                         Installer::Uv => self.uv_download(&self.ask_uv(arguments, &removed, &mut forecast)?, &index)?,
                         Installer::Conda { .. } => {
-                            self.call(
-                                installer,
-                                "install",
-                                strings(&["--download-only"]).chain(arguments.clone()),
-                                false,
-                            )?;
+                            let download = strings(&["--download-only"]).chain(arguments.clone());
+                            self.call(installer, "install", download, false)?;
                             self.ask_conda(installer, arguments, &mut forecast)?;
                         }
                     }

@@ -244,7 +244,9 @@ impl Journal {
         let spared =
             since.spare_packages(&mut fix.changes, &fix.details).map_err(|error| refusal(error.to_string()))?;
         let edited = since.edited(&fix.changes, &mut fix.details);
-        if let Some(path) = edited.first().filter(|_| purpose != Purpose::RollBack) {
+        if purpose != Purpose::RollBack
+            && let Some(path) = edited.first()
+        {
             return Err(refusal(format!("{}/{path} has been changed since the fix, and would be lost", self.prefix)));
         }
         fix.details.doubtful.extend(edited);

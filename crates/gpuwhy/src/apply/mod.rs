@@ -23,10 +23,11 @@ pub use record::is_unfinished;
 pub use restore::Undone;
 
 use self::claims::Claims;
-use self::installed::{Package, name_in};
+use self::installed::Package;
 use self::installer::{Forecast, Installers};
 use self::tree::Relative;
 use crate::collect::disk;
+use crate::collect::metadata::name_in;
 use crate::collect::os::symlink;
 
 pub enum Outcome {
@@ -91,8 +92,9 @@ fn already_there(actions: &[&Action], forecast: &Forecast, packages: &[Package],
     }
     let comes_back = |name: &String| releases.iter().any(|release| release.name == name_in(name));
     // Removing a damaged package and installing the same release again is a change.
-    let is_damaged =
-        |name: &String| packages.iter().any(|one| one.release.name == name_in(name) && !one.is_whole(prefix));
+    let is_damaged = |name: &String| {
+        packages.iter().any(|package| package.release.name == name_in(name) && !package.is_whole(prefix))
+    };
     let mut wanted = Vec::new();
     for action in actions {
         match action {
@@ -125,7 +127,7 @@ fn claim_files(python: &Python, paths: &[String], journal: &mut Journal) -> io::
 
 fn must_be_inside(python: &Python, folder: &str) -> io::Result<()> {
     let inside = disk::is_folder(folder) && is_inside(&disk::real(folder), &disk::real(&python.prefix));
-    inside.then_some(()).ok_or_else(|| io::Error::other(format!("{folder} is not a folder of this environment")))
+    if inside { Ok(()) } else { Err(io::Error::other(format!("{folder} is not a folder of this environment"))) }
 }
 
 fn link(python: &Python, targets: &[String], folder: &str, journal: &mut Journal) -> io::Result<()> {

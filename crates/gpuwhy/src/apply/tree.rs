@@ -48,16 +48,18 @@ pub fn alike(a: Option<&Entry>, b: Option<&Entry>) -> bool {
 pub fn scan(prefix: &str) -> io::Result<Tree> {
     // A virtual environment can share its folder with the user's project, and conda's base with other environments.
     let conda = disk::is_folder(&format!("{prefix}/conda-meta"));
-    let belongs = |name: &String| match conda {
-        true => !name.starts_with('.') && !["envs", "pkgs"].contains(&name.as_str()),
-        false => places::INSTALLED.contains(&name.to_lowercase().as_str()),
-    };
+    let is_condas = |name: &str| !name.starts_with('.') && !["envs", "pkgs"].contains(&name);
+    let is_installers = |name: &str| places::INSTALLED.contains(&name.to_lowercase().as_str());
+    let belongs = |name: &String| if conda { is_condas(name) } else { is_installers(name) };
     let mut queue: Vec<String> = disk::list(prefix).into_iter().filter(belongs).collect();
     let mut tree = Tree::new();
     while let Some(path) = queue.pop() {
         let full = format!("{prefix}/{path}");
         // conda appends to its history, which stays a true account of what happened.
-        let Some(found) = entry(&full).filter(|_| path != "conda-meta/history") else { continue };
+        if path == "conda-meta/history" {
+            continue;
+        }
+        let Some(found) = entry(&full) else { continue };
         if found == Entry::Folder {
             match fs::read_dir(disk::path_of(&full)) {
                 Ok(children) => {

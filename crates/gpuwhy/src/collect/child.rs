@@ -20,7 +20,7 @@ pub enum End {
 }
 
 impl End {
-    /// Reads on from "it".
+    /// How the program ended, in words that read on from "it".
     pub fn describe(&self, limit: Duration) -> String {
         match self {
             Self::Finished => "finished".into(),
@@ -87,7 +87,7 @@ fn watch(
         let ending = pipes.iter().all(Option::is_none) || exited.is_some();
         let ready = os::readable(&pipes, Duration::from_micros(if ending { 100 } else { 20_000 }));
         for ((slot, text), ready) in pipes.iter_mut().zip(&mut texts).zip(ready) {
-            if let Some(pipe) = slot.as_mut().filter(|_| ready) {
+            if ready && let Some(pipe) = slot {
                 let mut buffer = [0; 16 << 10];
                 match pipe.read(&mut buffer)? {
                     0 => *slot = None,
@@ -103,7 +103,7 @@ fn watch(
             break End::Finished;
         } else if texts.iter().any(|text| text.len() > LARGEST_OUTPUT) {
             break End::Flooded;
-        } else if let Some(status) = exited.filter(|_| !any) {
+        } else if !any && let Some(status) = exited {
             // The pipes were found empty after the exit, though a grandchild may still hold them open.
             break End::Exited(status);
         } else if Instant::now() > deadline {

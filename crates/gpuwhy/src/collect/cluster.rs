@@ -6,8 +6,9 @@ use gpuwhy_core::text::{is_inside, parent};
 use super::disk::{self, variable};
 use super::os::host;
 
-/// How sure it is that a module added a folder. No variable says so, and a modulefile is a program.
-fn likeness(name: &str, text: &str, entry: &str) -> Option<u8> {
+/// How likely it is that a module added a folder, from 0 for the likeliest.
+/// No variable says so, and a modulefile is a program.
+fn rank(name: &str, text: &str, entry: &str) -> Option<usize> {
     let code: Vec<&str> =
         text.lines().map(str::trim).filter(|line| !line.starts_with('#') && !line.starts_with("--")).collect();
     let names = |folder: &str| {
@@ -25,7 +26,6 @@ fn likeness(name: &str, text: &str, entry: &str) -> Option<u8> {
     [names(entry), root.is_some_and(|root| is_inside(entry, &root)), names(parent(entry)), in_name]
         .iter()
         .position(|sign| *sign)
-        .map(|rank| rank as u8)
 }
 
 /// The loaded modules that have put something on `LD_LIBRARY_PATH`.
@@ -42,8 +42,10 @@ pub fn modules(variables: &Variables) -> Vec<EnvironmentModule> {
         let ranks = loaded
             .iter()
             .enumerate()
-            .filter_map(|(index, (name, text))| Some((likeness(name, text, entry.trim_end_matches('/'))?, index)));
-        ranks.min().inspect(|(_, index)| found[*index].folders.push(entry.to_owned()));
+            .filter_map(|(index, (name, text))| Some((rank(name, text, entry.trim_end_matches('/'))?, index)));
+        if let Some((_, index)) = ranks.min() {
+            found[index].folders.push(entry.to_owned());
+        }
     }
     found.retain(|module| !module.folders.is_empty());
     found

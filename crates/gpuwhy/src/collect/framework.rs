@@ -2,7 +2,9 @@
 
 use gpuwhy_core::data::libraries::{ZLIB, is_driver, stem};
 use gpuwhy_core::data::os::Os;
-use gpuwhy_core::facts::{Build, Fact, Failure, FrameworkName, Install, Libcuda, Library, Loading, Problem, Variables};
+use gpuwhy_core::facts::{
+    Build, Fact, Failure, FrameworkName, Install, Libcuda, Library, Loading, Package, Problem, Variables,
+};
 use gpuwhy_core::frameworks::{Inspection, Site};
 use gpuwhy_core::plan::{Need, Open};
 use gpuwhy_core::text::{file_name, parent};
@@ -74,30 +76,34 @@ pub fn collect(context: &Context, site: &Site, name: FrameworkName) -> Option<Fo
     let Inspection { mut install, plan, cudnn_start, code_files, compiler, parts } = site.inspect(name)?;
     if matches!(install.build, Build::Impostor) {
         return Some(Found(install));
-    } else if cfg!(target_os = "macos") && !matches!(install.build, Build::Frontend { .. }) {
+    }
+    if cfg!(target_os = "macos") && !matches!(install.build, Build::Frontend { .. }) {
         // There is no CUDA there, and no model of its loader.
         install.build = Build::Other { platform: "macOS".into() };
         return Some(Found(install));
     }
-    let beside = |package: &&gpuwhy_core::facts::Package| {
-        package.site() == parent(&install.location) && name.framework().is_package(&package.name)
-    };
+    let beside =
+        |package: &&Package| package.site() == parent(&install.location) && name.framework().is_package(&package.name);
     let rivals: Vec<_> = site.packages.iter().filter(beside).collect();
     let parts: Vec<_> = parts.iter().filter_map(|part| site.package(part)).collect();
     let is_cuda = matches!(install.build, Build::Cuda { .. });
     let ((files, code), loading) = std::thread::scope(|scope| {
         let on_disk = scope.spawn(|| {
-            let code =
-                code_files.iter().filter(|_| is_cuda).map(|file| fatbin::code(file)).find(|code| !code.is_absent());
+            let files = if is_cuda { &code_files[..] } else { &[] };
+            let code = files.iter().map(|file| fatbin::code(file)).find(|code| !code.is_absent());
             (record::check(context.audits, name.module(), &rivals, &parts), code.unwrap_or_default())
         });
         let mut simulation = context.simulate();
         // The libraries of another maker's build are not ours to judge.
-        plan.iter().filter(|_| !matches!(install.build, Build::Other { .. })).for_each(|step| simulation.step(step));
+        if !matches!(install.build, Build::Other { .. }) {
+            plan.iter().for_each(|step| simulation.step(step));
+        }
         open_cudnn_parts(&mut simulation, cudnn_start);
         (threads::join(on_disk), simulation.finish())
     });
-    if let Some(winner) = files.owners.first().filter(|_| files.shared) {
+    if files.shared
+        && let Some(winner) = files.owners.first()
+    {
         install.version = Some(winner.version.clone());
     }
     (install.files, install.code, install.loading) = (files, code, loading);

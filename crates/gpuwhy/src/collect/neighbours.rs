@@ -6,12 +6,13 @@ use gpuwhy_core::facts::{Build, Facts, FrameworkName, Neighbour, Python, Tie};
 use gpuwhy_core::judge::{Options, judge};
 use gpuwhy_core::report::Verdict;
 use gpuwhy_core::text::file_name;
+use itertools::Itertools;
 
 use super::collector::Collector;
 use super::disk;
 use super::error::Error;
+use super::metadata::{self, normalise};
 use super::os::{is_trusted, places};
-use super::packages::normalise;
 use super::python::{self, Choice, identity};
 
 /// Whether it is worth starting an interpreter: its own folders have one of these frameworks.
@@ -49,9 +50,7 @@ fn users_packages(facts: &Facts, python: &Python) -> Vec<String> {
     let mut brought: Vec<&(String, String)> = installed.iter().filter(|(name, _)| is_framework(name)).collect();
     let mut next = 0;
     while let Some((_, folder)) = brought.get(next) {
-        let metadata = disk::read(&format!("{folder}/METADATA")).unwrap_or_default();
-        let required = metadata.lines().filter_map(|line| line.strip_prefix("Requires-Dist:"));
-        for name in required.filter(|line| !line.contains("extra ==")).map(python::package) {
+        for name in metadata::requirements(folder).map(|line| line.name()) {
             let found = installed.iter().find(|package| package.0 == name && !brought.contains(package));
             brought.extend(found);
         }
@@ -69,7 +68,8 @@ fn can_move(here: &Python, needed: &[String], other: &Python) -> bool {
         && needed.iter().all(|name| there.iter().any(|(has, _)| has == name))
 }
 
-/// Looked for only where the driver has a GPU and nothing here could use it.
+/// The environments in which a framework would use the GPU. They are looked for only where the driver has a GPU
+/// and nothing here could use it.
 fn working(collector: &Collector, facts: &Facts, own: &Python, tied: &[Neighbour]) -> Vec<Neighbour> {
     let answer = facts.driver.libcuda.found().and_then(|library| library.reply.answer());
     let engines: Vec<_> = facts.frameworks.iter().filter(|install| install.name != FrameworkName::Keras).collect();
@@ -83,27 +83,26 @@ fn working(collector: &Collector, facts: &Facts, own: &Python, tied: &[Neighbour
     } else {
         engines.iter().map(|install| install.name).collect()
     };
-    let mut choices: Vec<Choice> =
-        tied.iter().map(|tied| Choice::new(tied.python.clone(), "another environment")).collect();
-    choices.extend(python::discover().into_iter().map(|found| found.choice));
-    let mut seen = vec![identity(&own.executable)];
-    choices.retain(|choice| {
-        let id = identity(&choice.program);
-        let new = !seen.contains(&id);
-        seen.push(id);
-        new && is_trusted(&choice.program) && may_have(&choice.program, &wanted)
-    });
+    let tied = tied.iter().map(|tied| Choice::new(tied.python.clone(), "another environment"));
+    let choices: Vec<Choice> = tied
+        .chain(python::discover().into_iter().map(|found| found.choice))
+        .unique_by(|choice| identity(&choice.program))
+        .filter(|choice| is_trusted(&choice.program) && may_have(&choice.program, &wanted))
+        .filter(|choice| identity(&choice.program) != identity(&own.executable))
+        .collect();
     let needed = if choices.is_empty() { Vec::new() } else { users_packages(facts, own) };
     let neighbour = |(choice, facts): (&Choice, Facts)| {
         if !can_move(own, &needed, facts.python.value()?) {
             return None;
         }
         let report = judge(&facts, &Options::default());
-        let good = report.frameworks.iter().filter(|one| one.verdict == Verdict::Gpu && wanted.contains(&one.name));
-        let frameworks: Vec<_> = good.filter_map(|one| Some((one.name, facts.framework(one.name)?.title()))).collect();
+        let good =
+            report.frameworks.iter().filter(|judged| judged.verdict == Verdict::Gpu && wanted.contains(&judged.name));
+        let frameworks: Vec<_> =
+            good.filter_map(|judged| Some((judged.name, facts.framework(judged.name)?.title()))).collect();
         (!frameworks.is_empty()).then(|| Neighbour { python: choice.program.clone(), tie: Tie::Works { frameworks } })
     };
-    choices.iter().zip(collector.each(&choices.iter().collect::<Vec<_>>())).filter_map(neighbour).collect()
+    choices.iter().zip(collector.each(&choices.iter().collect_vec())).filter_map(neighbour).collect()
 }
 
 /// `pip` and the kernel are held against the Python only if it is the one that the shell would run.

@@ -1,25 +1,22 @@
 //! The installed packages that bear on the GPU, from their metadata folders.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, BufReader, Read};
 
-use gpuwhy_core::facts::{Dependent, Package, Requirement};
+use gpuwhy_core::facts::{Dependent, Package};
 use gpuwhy_core::frameworks::matters;
 use gpuwhy_core::version::Version;
 use log::debug;
 
 use super::disk;
+use super::metadata::{self, normalise};
 
-const LARGEST_METADATA: u64 = 128 << 10;
-
-pub fn normalise(name: &str) -> String {
-    name.to_lowercase().replace(['_', '.'], "-")
+/// Each site with each name in it, in the order of `sites`.
+fn entries(sites: &[String]) -> impl Iterator<Item = (&String, String)> {
+    sites.iter().flat_map(|site| disk::list(site).into_iter().map(move |entry| (site, entry)))
 }
 
-/// In the order of `sites`.
 pub fn installed(sites: &[String]) -> Vec<Package> {
-    let entries = sites.iter().flat_map(|site| disk::list(site).into_iter().map(move |entry| (site, entry)));
-    let packages = entries.filter_map(|(site, entry)| package(site, &entry));
+    let packages = entries(sites).filter_map(|(site, entry)| package(site, &entry));
     packages.inspect(|package| debug!("{} has {} {}", package.site(), package.name, package.version)).collect()
 }
 
@@ -29,9 +26,10 @@ fn package(site: &str, entry: &str) -> Option<Package> {
     let name = Some(normalise(name)).filter(|name| matters(name))?;
     let metadata = format!("{site}/{entry}");
     // NVIDIA's wheels require nothing that a rule asks about, and suit any Python.
-    let (requires, python) = match name.starts_with("nvidia-") {
-        true => Default::default(),
-        false => (requirements(&metadata), disk::read(&format!("{metadata}/WHEEL")).and_then(|text| built_for(&text))),
+    let (requires, python) = if name.starts_with("nvidia-") {
+        Default::default()
+    } else {
+        (required_versions(&metadata), disk::read(&format!("{metadata}/WHEEL")).and_then(|text| built_for(&text)))
     };
     Some(Package {
         name,
@@ -54,57 +52,35 @@ fn built_for(wheel: &str) -> Option<Version> {
     versions.next()?.filter(|first| versions.all(|other| other.as_ref() == Some(first)))
 }
 
-fn requirements(metadata: &str) -> BTreeMap<String, String> {
-    let bytes = disk::bytes(&format!("{metadata}/METADATA"), LARGEST_METADATA).unwrap_or_default();
+/// The first versions that a package gives for each of those that bear on the GPU.
+fn required_versions(folder: &str) -> BTreeMap<String, String> {
     let mut found = BTreeMap::new();
-    for line in String::from_utf8_lossy(&bytes).lines().take_while(|line| !line.is_empty()) {
-        if let Some((name, versions)) = line.strip_prefix("Requires-Dist:").and_then(requirement) {
-            found.entry(name).or_insert(versions);
+    for requirement in metadata::all_requirements(folder).map(|line| line.parse()) {
+        if matters(&requirement.name) && !requirement.versions.is_empty() {
+            found.entry(requirement.name).or_insert(requirement.versions);
         }
     }
     found
 }
 
-/// The name and the versions, if it has any.
-fn requirement(line: &str) -> Option<(String, String)> {
-    parse(line).filter(|one| matters(&one.name) && !one.versions.is_empty()).map(|one| (one.name, one.versions))
-}
-
-/// A URL in place of the versions is left out, since it may hold a password.
-fn parse(line: &str) -> Option<Requirement> {
-    let (line, marker) = line.split_once(';').unwrap_or((line, ""));
-    let line = line.trim();
-    let (name, rest) =
-        line.split_at(line.find(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).unwrap_or(line.len()));
-    let versions = rest.rsplit(']').next()?.replace(['(', ')', ' '], "");
-    let versions = if versions.starts_with(['<', '>', '=', '~', '!']) { versions } else { String::new() };
-    Some(Requirement { name: normalise(name), versions, conditional: !marker.trim().is_empty() })
-}
-
 /// Every package that requires a framework, an add-on or one of NVIDIA's libraries.
 pub fn dependents(sites: &[String]) -> Vec<Dependent> {
-    let entries = sites.iter().flat_map(|site| disk::list(site).into_iter().map(move |entry| (site, entry)));
-    entries.filter_map(|(site, entry)| dependent(site, &entry)).collect()
+    entries(sites).filter_map(|(site, entry)| dependent(site, &entry)).collect()
 }
 
 fn dependent(site: &str, entry: &str) -> Option<Dependent> {
     let (name, version) = entry.strip_suffix(".dist-info")?.split_once('-')?;
     let name = Some(normalise(name)).filter(|name| !name.starts_with("nvidia-") && name != "cuda-toolkit")?;
-    // Only the headers are read. The description after them can be long.
-    let file = BufReader::new(disk::open(&format!("{site}/{entry}/METADATA")).ok()?.take(LARGEST_METADATA));
-    let headers = file.split(b'\n').map_while(Result::ok).take_while(|line| !matches!(&line[..], b"" | b"\r"));
-    let mut requires = Vec::new();
-    for line in headers.filter_map(|line| String::from_utf8(line.strip_prefix(b"Requires-Dist:")?.to_vec()).ok()) {
-        let is_for_extra = line.split_once(';').is_some_and(|(_, marker)| marker.contains("extra"));
-        let bears = |one: &Requirement| matters(&one.name) && !["numpy", "protobuf"].contains(&&*one.name);
-        requires.extend(parse(&line).filter(|one| !is_for_extra && bears(one)));
-    }
+    let requires: Vec<_> = metadata::requirements(&format!("{site}/{entry}"))
+        .map(|line| line.parse())
+        .filter(|requirement| matters(&requirement.name) && !["numpy", "protobuf"].contains(&&*requirement.name))
+        .collect();
     (!requires.is_empty()).then(|| Dependent { name, version: version.to_owned(), requires })
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{built_for, dependents, requirement};
+    use super::{built_for, dependents};
 
     #[test]
     fn a_wheel_has_a_python_only_if_all_its_tags_name_it() {
@@ -126,20 +102,9 @@ mod tests {
             std::fs::write(site.path().join(folder).join("METADATA"), text).unwrap();
         }
         let [found] = &dependents(&[crate::collect::disk::text_of(site.path())])[..] else { panic!("not one") };
-        let requires: Vec<String> = found.requires.iter().map(|one| format!("{}{}", one.name, one.versions)).collect();
+        let requires: Vec<String> =
+            found.requires.iter().map(|needed| format!("{}{}", needed.name, needed.versions)).collect();
         assert_eq!((&*found.name, &*found.version), ("some-server", "1.2"));
         assert_eq!(requires, ["torch==2.14.0", "cupy-cuda13x"]);
-    }
-
-    #[test]
-    fn requirements_in_old_and_new_spellings() {
-        let pair = |name: &str, versions: &str| Some((name.to_owned(), versions.to_owned()));
-        assert_eq!(requirement(" torch (==2.5.1)"), pair("torch", "==2.5.1"));
-        assert_eq!(
-            requirement(" nvidia_cudnn_cu12 <10.0,>=9.1 ; extra == 'x'"),
-            pair("nvidia-cudnn-cu12", "<10.0,>=9.1")
-        );
-        assert_eq!(requirement(" cuda-toolkit[cudart,cufft]==13.2.2"), pair("cuda-toolkit", "==13.2.2"));
-        assert_eq!(requirement(" torch @ https://me:pw@example.org/torch.whl"), None);
     }
 }

@@ -1,5 +1,6 @@
 //! A framework's files against the `RECORD` that its installer left.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -10,6 +11,7 @@ use gpuwhy_core::text::{encode, file_name, parent};
 
 use super::disk;
 use super::loader::{Image, Rejection};
+use super::metadata::record_line;
 use super::os::Sizes;
 
 const LARGEST_RECORD: u64 = 64 << 20;
@@ -26,27 +28,25 @@ pub fn entries(package: &Package) -> Vec<Entry> {
     let mut reader = BufReader::with_capacity(64 << 10, file.take(LARGEST_RECORD));
     let (mut entries, mut line) = (Vec::new(), Vec::new());
     while reader.read_until(b'\n', &mut line).is_ok_and(|count| count > 0) {
-        entries.extend(entry(line.trim_ascii_end()));
+        let text = str::from_utf8(&line).map_or_else(|_| Cow::from(encode(&line)), Cow::from);
+        if let Some((path, size)) = record_line(text.trim_ascii_end()).filter(|(path, _)| is_code(path)) {
+            entries.push(Entry { path: path.to_owned(), size });
+        }
         line.clear();
     }
     entries
 }
 
-fn entry(line: &[u8]) -> Option<Entry> {
-    // From the right, because only the path can hold a comma.
-    let mut commas = memchr::memrchr_iter(b',', line);
-    let (size, path) = (&line[commas.next()? + 1..], &line[..commas.next()?]);
-    if path.ends_with(b".h") || path.ends_with(b".pyc") {
-        return None;
+fn is_code(path: &str) -> bool {
+    // `RECORD` doubles a quote in a path, which then names no file.
+    if path.ends_with(".h") || path.ends_with(".pyc") || path.contains('"') {
+        return false;
     }
-    let name = &path[memchr::memrchr(b'/', path).map_or(0, |at| at + 1)..];
-    ([&b".py"[..], b".pyd", b".dll"].iter().any(|ending| name.ends_with(ending))
-        || name.windows(3).any(|part| part == b".so")
-        || name == b"ptxas")
-        .then(|| Entry { path: encode(path), size: str::from_utf8(size).ok().and_then(|size| size.parse().ok()) })
+    let name = file_name(path);
+    [".py", ".pyd", ".dll"].iter().any(|ending| name.ends_with(ending)) || name.contains(".so") || name == "ptxas"
 }
 
-/// Files that nothing imports in use, and that images are often stripped of.
+/// Whether this is a file that nothing imports in use, and that images often lack.
 fn is_spare(path: &str) -> bool {
     path.starts_with("..") || path.split('/').any(|part| ["test", "tests", "examples", "include"].contains(&part))
 }
@@ -83,6 +83,15 @@ impl Audits {
     }
 }
 
+/// Why a file of another size cannot work. Files are patched and stripped for good reasons, so most can.
+fn damage(path: &str, size: u64) -> Option<String> {
+    if path.ends_with(".py") {
+        return (size == 0).then(|| "is empty".into());
+    }
+    let Err(Rejection::Fatal { why, .. }) = Image::open(path) else { return None };
+    Some(why)
+}
+
 fn audit(package: &Package) -> Audit {
     let entries = entries(package);
     let folders = entries.iter().filter_map(|entry| entry.path.strip_suffix("/__init__.py"));
@@ -94,15 +103,8 @@ fn audit(package: &Package) -> Audit {
             Ok(found) if entry.size.is_none_or(|size| size == found) => continue,
             Ok(found) => {
                 audit.resized += 1;
-                // Files are patched and stripped for good reasons, so only one that cannot work counts as damaged.
-                match entry.path.ends_with(".py") {
-                    true if found == 0 => "is empty".into(),
-                    true => continue,
-                    false => match Image::open(&format!("{}/{}", package.site(), entry.path)) {
-                        Err(Rejection::Fatal { why, .. }) => why,
-                        _ => continue,
-                    },
-                }
+                let Some(why) = damage(&format!("{}/{}", package.site(), entry.path), found) else { continue };
+                why
             }
             Err(error) if ![ErrorKind::NotFound, ErrorKind::NotADirectory].contains(&error.kind()) => {
                 format!("cannot be read: {error}")

@@ -79,10 +79,15 @@ impl Adopted {
             let folder = disk::real(&folder);
             files.iter().any(|file| is_inside(file, &folder) || is_inside(file, &format!("{folder}_core")))
         };
-        let imported: Vec<&str> =
-            facts.frameworks.iter().filter(|one| has(one.name, &one.location)).map(|one| one.name.module()).collect();
-        facts.frameworks.retain(|one| {
-            let runs_on = if let Build::Frontend { backend, .. } = &one.build { backend } else { one.name.module() };
+        let imported: Vec<&str> = facts
+            .frameworks
+            .iter()
+            .filter(|install| has(install.name, &install.location))
+            .map(|install| install.name.module())
+            .collect();
+        facts.frameworks.retain(|install| {
+            let runs_on =
+                if let Build::Frontend { backend, .. } = &install.build { backend } else { install.name.module() };
             imported.is_empty() || !asked.is_empty() || imported.contains(&runs_on)
         });
         let site = facts.python.value().and_then(|python| python.site());

@@ -9,6 +9,7 @@ use std::fs;
 use std::io::{self, Read};
 
 use gpuwhy_core::text::{encode, file_name, parent};
+use itertools::Itertools;
 use log::debug;
 
 #[cfg(unix)]
@@ -76,9 +77,7 @@ pub fn is_folder(path: &str) -> bool {
 /// The sorted names in a folder. One that cannot be read is empty.
 pub fn list(folder: &str) -> Vec<String> {
     let entries = logged("listing", folder, fs::read_dir(path_of(folder))).into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries.map(|entry| text_of(entry.file_name())).collect();
-    names.sort_unstable();
-    names
+    entries.map(|entry| text_of(entry.file_name())).sorted_unstable().collect()
 }
 
 /// The paths of what is in a folder.

@@ -57,17 +57,14 @@ impl<'a> Copies<'a> {
         let mut copies = Self { python, variables, system, files: OnceLock::new(), claims: HashMap::new() };
         for package in packages.iter().filter(|package| package.name.starts_with("nvidia-")) {
             for entry in record::entries(package).into_iter().filter(|entry| !entry.path.ends_with(".py")) {
-                copies
-                    .claims
-                    .entry(format!("{}/{}", package.site(), entry.path))
-                    .or_default()
-                    .push((package, entry.size));
+                let path = format!("{}/{}", package.site(), entry.path);
+                copies.claims.entry(path).or_default().push((package, entry.size));
             }
         }
         copies
     }
 
-    /// Listed when first asked for: a load plan needs them only if it fails, and need not wait for them otherwise.
+    /// The copies are listed when first asked for, since a load plan needs them only if it fails.
     pub fn files(&self) -> &[LibraryFile] {
         self.files.get_or_init(|| self.list())
     }
@@ -103,7 +100,7 @@ impl<'a> Copies<'a> {
     }
 
     /// The package whose file is at `path`.
-    pub fn owner(&self, path: &str) -> Option<&'a Package> {
+    fn owner(&self, path: &str) -> Option<&'a Package> {
         let claims = self.claims.get(path)?;
         let size = std::fs::metadata(disk::path_of(path)).ok().map(|found| found.len());
         claims.iter().find(|(_, recorded)| *recorded == size).or(claims.first()).map(|(package, _)| *package)
@@ -120,18 +117,19 @@ impl<'a> Copies<'a> {
         let recorded = if self.claims.contains_key(path) { path } else { &real };
         let owner = self.owner(recorded).map(|package| &package.name);
         let claimants = self.claims.get(recorded).into_iter().flatten().map(|(package, _)| &package.name);
-        let own =
-            image.filter(|_| stem(name).starts_with("cudnn")).and_then(|image| cudnn::version(image, name, &real));
+        let as_cudnn = if stem(name).starts_with("cudnn") {
+            image.and_then(|image| cudnn::version(image, name, &real))
+        } else {
+            None
+        };
+        let as_runtime = || if stem(name) == "cudart" { runtime_version(image?) } else { None };
         let named = suffix(file_name(&real))
             .filter(|version| version.part(2).is_some() || (name == LIBCUDA && version.major() > 100));
         LibraryFile {
             name: name.to_owned(),
             path: path.to_owned(),
             soname: image.and_then(|image| image.soname.clone()),
-            version: own
-                .or(named)
-                .or_else(|| self.recorded_version(recorded))
-                .or_else(|| runtime_version(image.filter(|_| stem(name) == "cudart")?)),
+            version: as_cudnn.or(named).or_else(|| self.recorded_version(recorded)).or_else(as_runtime),
             package: owner.cloned(),
             overwritten: claimants.filter(|other| Some(*other) != owner).cloned().collect(),
             usable: image.is_some_and(Image::is_library) && !real.contains("/stubs/"),

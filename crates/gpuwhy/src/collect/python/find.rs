@@ -30,7 +30,8 @@ fn usual() -> Option<Choice> {
     };
     let active = |name| variable(name).filter(|folder| !folder.is_empty()).and_then(|folder| in_environment(&folder));
     // conda activates `base` in every shell, so it says less about the user's intent than a project's `.venv` does.
-    let conda = active("CONDA_PREFIX").filter(|_| variable("CONDA_DEFAULT_ENV").is_none_or(|name| name != "base"));
+    let in_base = variable("CONDA_DEFAULT_ENV").as_deref() == Some("base");
+    let conda = if in_base { None } else { active("CONDA_PREFIX") };
     let activated = choice(active("VIRTUAL_ENV"), "the active environment")
         .or_else(|| choice(conda, "the active conda environment"));
     if activated.is_some() {

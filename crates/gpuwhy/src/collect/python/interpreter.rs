@@ -43,10 +43,10 @@ impl Choice {
 /// What makes two paths one Python: the environment's folder, and the program that the links lead to.
 pub fn identity(program: &str) -> (String, String) {
     let (beside, real) = (places::prefix_of(program), disk::real(program));
-    match disk::exists(&format!("{beside}/pyvenv.cfg")) {
-        true => (disk::real(beside), String::new()),
-        false => (places::prefix_of(&real).to_owned(), real),
+    if disk::exists(&format!("{beside}/pyvenv.cfg")) {
+        return (disk::real(beside), String::new());
     }
+    (places::prefix_of(&real).to_owned(), real)
 }
 
 pub fn in_environment(folder: &str) -> Option<String> {

@@ -9,7 +9,7 @@ use log::debug;
 use toml::{Table, Value};
 
 use crate::collect::disk;
-use crate::collect::packages::normalise;
+use crate::collect::metadata::name_in;
 
 const LARGEST_LOCK: u64 = 32 << 20;
 
@@ -37,13 +37,8 @@ fn text<'a>(value: &'a Value, path: &str) -> Option<&'a str> {
     at(value, path)?.as_str()
 }
 
-/// The package of a requirement such as `torch[x]>=2`.
-pub fn package(requirement: &str) -> String {
-    normalise(requirement.trim().split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).next().unwrap_or_default())
-}
-
 fn declare(manifest: &mut Manifest, requirement: &str, group: &Group, platform: Option<&str>) {
-    let name = package(requirement);
+    let name = name_in(requirement);
     if matters(&name) || name.starts_with("pytorch") {
         manifest.dependencies.push(Dependency { name, group: group.clone(), platform: platform.map(str::to_owned) });
     }
@@ -76,14 +71,14 @@ fn index(table: &Value, explicit: bool) -> Option<Index> {
 /// Notes where a package comes from. `key` is the one under which its table, or each of a list, names an index.
 fn bind(manifest: &mut Manifest, name: &str, value: &Value, key: &str) {
     let choices = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    let Some(first) = choices.first().filter(|_| matters(&package(name))) else { return };
+    let Some(first) = choices.first() else { return };
     let is_bound = |choice: &Value| [key, "url", "path", "git"].iter().any(|key| choice.get(key).is_some());
-    if choices.iter().any(is_bound) {
+    if matters(&name_in(name)) && choices.iter().any(is_bound) {
         let index = manifest.indexes.iter().find(|index| Some(index.name.as_str()) == text(first, key));
         let label = index.and_then(|index| index.label.clone());
         let conditional =
             ["marker", "markers", "platform", "extra", "group"].iter().any(|key| first.get(key).is_some());
-        manifest.sources.push(Source { package: package(name), label, conditional: conditional || choices.len() > 1 });
+        manifest.sources.push(Source { package: name_in(name), label, conditional: conditional || choices.len() > 1 });
     }
 }
 
@@ -112,7 +107,7 @@ fn poetry(manifest: &mut Manifest, root: &Value) {
     for (group, table, key) in own.into_iter().chain(groups) {
         for (name, value) in entries(table, key) {
             // These tables may only add a source to what the standard ones list.
-            if manifest.declarations(&package(name)).all(|listed| listed.group != group && group != Group::Main) {
+            if manifest.declarations(&name_in(name)).all(|listed| listed.group != group && group != Group::Main) {
                 declare(manifest, name, &group, None);
             }
             bind(manifest, name, value, "source");
@@ -122,7 +117,7 @@ fn poetry(manifest: &mut Manifest, root: &Value) {
 
 /// Only the features of this environment are read.
 fn pixi(manifest: &mut Manifest, root: &Value, environment: &str) {
-    let tool = at(root, "tool.pixi").filter(|_| manifest.file == "pyproject.toml").unwrap_or(root);
+    let tool = if manifest.file == "pyproject.toml" { at(root, "tool.pixi").unwrap_or(root) } else { root };
     let own = tool.get("environments").and_then(|all| all.get(environment));
     let listed = own.and_then(|own| own.get("features").unwrap_or(own).as_array());
     let features: Vec<&str> = listed.into_iter().flatten().filter_map(Value::as_str).collect();
@@ -140,7 +135,9 @@ fn pixi(manifest: &mut Manifest, root: &Value, environment: &str) {
         let cuda = text(table, "system-requirements.cuda").and_then(Version::parse);
         manifest.cuda = manifest.cuda.take().max(cuda);
     }
-    if let Some(first) = features.first().filter(|_| environment != "default" || !has_default) {
+    if (environment != "default" || !has_default)
+        && let Some(first) = features.first()
+    {
         manifest.group = Group::Named((*first).into());
     }
     let platforms = items(tool, "workspace.platforms").chain(items(tool, "project.platforms"));
@@ -174,7 +171,7 @@ fn locked(folder: &str, lock: Lock) -> Vec<String> {
     let lead = if lock == Lock::Pixi { "\n  name: " } else { "\nname = \"" };
     let names = memchr::memmem::find_iter(&bytes, lead).map(|start| {
         let rest = &bytes[start + lead.len()..];
-        package(&String::from_utf8_lossy(&rest[..rest.len().min(100)]))
+        name_in(&String::from_utf8_lossy(&rest[..rest.len().min(100)]))
     });
     unique(names.filter(|name| matters(name)))
 }

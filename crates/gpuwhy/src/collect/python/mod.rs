@@ -19,6 +19,5 @@ pub(super) use interpreter::in_environment;
 pub use interpreter::{Choice, identity};
 pub(super) use jupyter::default_kernel;
 pub(super) use manager::installers;
-pub(super) use manifest::package;
 pub(super) use probe::{Probed, Unanswered, probe};
 pub use trial::trial;

@@ -15,10 +15,11 @@ use log::debug;
 
 use super::interpreter::Choice;
 use super::manager;
+use crate::collect::child::{self, End};
+use crate::collect::disk;
 use crate::collect::loader::{Process, Start};
 use crate::collect::os::{OS, processes};
 use crate::collect::waiting::Waiting;
-use crate::collect::{child, disk};
 
 pub struct Probed {
     pub python: Python,
@@ -77,13 +78,10 @@ fn ask(choice: &Choice, timeout: Duration) -> Result<Probed, Unanswered> {
         .args(watches_start.then_some("--site"))
         .args(variables::names(OS))
         .arg("--")
-        .args(MODULES)
-        .args(
-            choice
-                .path
-                .iter()
-                .flat_map(|path| ["--path".into()].into_iter().chain(path.iter().map(|entry| disk::path_of(entry)))),
-        );
+        .args(MODULES);
+    if let Some(path) = &choice.path {
+        command.arg("--path").args(path.iter().map(|entry| disk::path_of(entry)));
+    }
     command
         .envs(choice.variables.iter().map(|(name, value)| (name, disk::path_of(value))))
         .env("PYTHONDONTWRITEBYTECODE", "1");
@@ -92,17 +90,18 @@ fn ask(choice: &Choice, timeout: Duration) -> Result<Probed, Unanswered> {
     }
     let output = child::run(command, timeout, Some(b"\0gpuwhy-end\0"))
         .map_err(|error| Unanswered::because(format!("{program} cannot be started: {error}")))?;
-    let answer =
-        child::after(&output.stdout, b"\0gpuwhy-start\0").filter(|_| matches!(output.end, child::End::Finished));
-    answer.and_then(|answer| parse(&encode(answer), choice)).ok_or_else(|| {
-        let said = encode(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
-        let last =
-            said.lines().rfind(|line| !line.trim().is_empty()).map(|line| line.chars().take(200).collect::<String>());
-        let said = last.map(|line| format!("; its last words were: {line}")).unwrap_or_default();
-        let slow = matches!(output.end, child::End::TimedOut)
-            .then(|| SlowPython { program: program.clone(), seconds: timeout.as_secs_f64() });
-        Unanswered { why: format!("{program} {}{said}", output.end.describe(timeout)), slow }
-    })
+    if matches!(output.end, End::Finished)
+        && let Some(answer) = child::after(&output.stdout, b"\0gpuwhy-start\0")
+        && let Some(probed) = parse(&encode(answer), choice)
+    {
+        return Ok(probed);
+    }
+    let said = encode(if output.stderr.is_empty() { &output.stdout } else { &output.stderr });
+    let last_line = said.lines().rfind(|line| !line.trim().is_empty());
+    let said = last_line.map(|line| format!("; its last words were: {line:.200}")).unwrap_or_default();
+    let timed_out = matches!(output.end, End::TimedOut);
+    let slow = timed_out.then(|| SlowPython { program: program.clone(), seconds: timeout.as_secs_f64() });
+    Err(Unanswered { why: format!("{program} {}{said}", output.end.describe(timeout)), slow })
 }
 
 fn parse(answer: &str, choice: &Choice) -> Option<Probed> {
@@ -115,7 +114,7 @@ fn parse(answer: &str, choice: &Choice) -> Option<Probed> {
     let all = |key: &'static str| {
         records.iter().filter(move |record| record.first() == Some(&key)).map(|record| &record[1..])
     };
-    let one = |key| all(key).next()?.first().copied();
+    let first = |key| all(key).next()?.first().copied();
     let variables: Variables =
         all("variable").filter_map(|pair| Some(((*pair.first()?).to_owned(), (*pair.get(1)?).to_owned()))).collect();
     let modules = all("module").filter_map(|record| {
@@ -126,22 +125,22 @@ fn parse(answer: &str, choice: &Choice) -> Option<Probed> {
             Module { file, folders: unique(folders.iter().map(|folder| disk::tidy_folder(folder))) },
         ))
     });
-    let prefix = disk::tidy_folder(one("prefix")?);
-    let version = Version::parse(one("version")?)?;
+    let prefix = disk::tidy_folder(first("prefix")?);
+    let version = Version::parse(first("version")?)?;
     let preloads = all("preload").filter_map(<[_]>::split_first);
     let mut python = Python {
         system_managed: manager::is_system_managed(&prefix, &version),
         project: manager::project(&prefix),
-        store: manager::is_from_store(one("program")?),
+        store: manager::is_from_store(first("program")?),
         dll_folders: all("hooked").flatten().map(ToString::to_string).collect(),
         preloads: preloads
             .map(|(module, paths)| (module.to_string(), paths.iter().map(ToString::to_string).collect()))
             .collect(),
-        executable: one("executable").filter(|path| !path.is_empty()).map_or(choice.program.clone(), disk::tidy),
+        executable: first("executable").filter(|path| !path.is_empty()).map_or(choice.program.clone(), disk::tidy),
         version,
         conda: disk::is_folder(&format!("{prefix}/conda-meta")),
         prefix,
-        glibc: one("glibc").and_then(|text| Version::parse(text.strip_prefix("glibc ")?)),
+        glibc: first("glibc").and_then(|text| Version::parse(text.strip_prefix("glibc ")?)),
         path: unique(all("path").flatten().map(|entry| disk::tidy_folder(entry))),
         modules: modules.collect(),
         hooks: Vec::new(),
@@ -150,10 +149,10 @@ fn parse(answer: &str, choice: &Choice) -> Option<Probed> {
     python.hooks = left::hooks(&python, &variables, &all("hook").collect::<Vec<_>>());
     python.links = left::links(&python);
     let process = Process::at(Start {
-        program: one("program")?,
+        program: first("program")?,
         python: &python,
         variables: &variables,
-        mapped: choice.loaded.clone().unwrap_or(processes::libraries(one("maps")?)),
+        mapped: choice.loaded.clone().unwrap_or(processes::libraries(first("maps")?)),
         mapped_by: if choice.loaded.is_some() { FoundBy::Process } else { FoundBy::Startup },
         added: all("added").flatten().map(ToString::to_string).collect(),
     });

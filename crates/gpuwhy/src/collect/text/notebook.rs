@@ -47,10 +47,15 @@ struct Nesting {
 impl Nesting {
     fn follow(&mut self, bytes: &[u8]) {
         for byte in bytes {
+            if std::mem::take(&mut self.escaped) {
+                continue;
+            }
+            if self.in_string {
+                (self.in_string, self.escaped) = (*byte != b'"', *byte == b'\\');
+                continue;
+            }
             match byte {
-                _ if self.escaped => self.escaped = false,
-                b'"' => self.in_string ^= true,
-                _ if self.in_string => self.escaped = *byte == b'\\',
+                b'"' => self.in_string = true,
                 b'[' | b'{' => self.depth += 1,
                 b']' | b'}' => self.depth = self.depth.saturating_sub(1),
                 _ => {}
@@ -89,7 +94,8 @@ struct Cell<'a> {
 
 impl Cell<'_> {
     fn flush(&mut self) {
-        for (index, line) in self.code.lines().enumerate().filter(|_| !self.prose) {
+        let code = if self.prose { "" } else { &self.code };
+        for (index, line) in code.lines().enumerate() {
             self.reader.feed(format!("{}{line}\n", if index == 0 { "In [ ]: " } else { "" }).as_bytes());
         }
         self.reader.feed(self.output.as_bytes());

@@ -43,16 +43,13 @@ impl Cache {
             let (Some(name), Some(path)) = (text(number(entry, 4)?), text(number(entry, 8)?)) else { continue };
             budget = budget.checked_sub(name.len() + path.len())?;
             let (name, path) = (encode(name), encode(path));
-            let for_features = entry[16..].iter().any(|&byte| byte != 0);
-            let rank = match for_features {
-                true => {
-                    subfolders.iter().position(|subfolder| !subfolder.is_empty() && parent(&path).ends_with(subfolder))
-                }
-                false => Some(subfolders.len()),
-            };
-            if let Some(rank) = rank.filter(|_| number(entry, 0) == Some(OURS) && !file_name(&path).is_empty()) {
-                entries.push((rank, name, path));
+            if number(entry, 0) != Some(OURS) || file_name(&path).is_empty() {
+                continue;
             }
+            let for_features = entry[16..].iter().any(|&byte| byte != 0);
+            let holds_it = |subfolder: &String| !subfolder.is_empty() && parent(&path).ends_with(subfolder);
+            let rank = if for_features { subfolders.iter().position(holds_it) } else { Some(subfolders.len()) };
+            entries.extend(rank.map(|rank| (rank, name, path)));
         }
         entries.sort_by_key(|(rank, ..)| *rank);
         Some(entries.into_iter().map(|(_, name, path)| (name, path)).collect())

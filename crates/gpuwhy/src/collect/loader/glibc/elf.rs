@@ -99,9 +99,10 @@ impl Elf {
         self.needed =
             pairs().filter(|(tag, _)| *tag == elf::DT_NEEDED).map(|(_, at)| self.name(at)).collect::<Option<_>>()?;
         let text = |tag| self.name(self.tag(tag)?);
-        (self.soname, self.runpath, self.rpath) = (text(elf::DT_SONAME), text(elf::DT_RUNPATH), text(elf::DT_RPATH));
+        let runpath = text(elf::DT_RUNPATH);
         // An object that has both is treated as if it had no RPATH.
-        self.rpath.take_if(|_| self.runpath.is_some());
+        let rpath = if runpath.is_some() { None } else { text(elf::DT_RPATH) };
+        (self.soname, self.runpath, self.rpath) = (text(elf::DT_SONAME), runpath, rpath);
         Some(())
     }
 

@@ -55,7 +55,9 @@ impl<'a> Linker<'a> {
             process.mapped.iter().filter_map(|path| linker.map(path, 0, None, rule(), Need::Nothing, &mut outcome));
         let roots = roots.collect();
         let group = linker.map_dependencies(roots, Need::Nothing, &mut outcome);
-        linker.global.extend(group.into_iter().filter(|_| incomplete));
+        if incomplete {
+            linker.global.extend(group);
+        }
         outcome.failures.clear();
         (linker, outcome)
     }

@@ -213,7 +213,8 @@ impl<'a> Search<'a> {
                 place.items.iter().filter(|(item, _)| disk::is_folder(item)).map(|(item, _)| disk::tidy_folder(item));
             Searched { rule: tidied(&place.rule), folders: gpuwhy_core::text::unique(folders) }
         };
-        Err(Problem::NotFound { searched: places.iter().filter(|_| !by_path).map(describe).collect(), skipped })
+        let searched = if by_path { Vec::new() } else { places.iter().map(describe).collect() };
+        Err(Problem::NotFound { searched, skipped })
     }
 }
 

@@ -44,12 +44,15 @@ fn number<const N: usize>(reader: &Reader, offset: u64) -> Option<[u8; N]> {
     reader.peek(offset, |rest| rest.first_chunk().copied())
 }
 
+fn header_start(reader: &Reader) -> Option<u64> {
+    let start = u32::from_le_bytes(number(reader, 0x3c)?).into();
+    (number(reader, 0)? == *b"MZ" && number(reader, start)? == *b"PE\0\0").then_some(start)
+}
+
 impl Pe {
     pub fn open(path: &str) -> Result<Self, Rejection> {
         let reader = Reader::open(path)?;
-        let start = number(&reader, 0x3c).filter(|_| number(&reader, 0) == Some(*b"MZ")).map(u32::from_le_bytes);
-        let start = start.map(u64::from).filter(|&start| number(&reader, start) == Some(*b"PE\0\0"));
-        let start = start.ok_or(fatal("is not a DLL (it has no PE header)"))?;
+        let start = header_start(&reader).ok_or(fatal("is not a DLL (it has no PE header)"))?;
         let short = |at| number(&reader, start + at).map(u16::from_le_bytes).ok_or(fatal("is cut short"));
         match short(4)? {
             X86_64 => {}
@@ -59,8 +62,8 @@ impl Pe {
         let sections: Vec<ImageSectionHeader> = reader
             .table(start + OPTIONAL_HEADER + u64::from(short(20)?), short(6)?.into())
             .ok_or(fatal("is cut short"))?;
-        let end = |one: &ImageSectionHeader| {
-            u64::from(one.pointer_to_raw_data.get(LE)) + u64::from(one.size_of_raw_data.get(LE))
+        let end = |section: &ImageSectionHeader| {
+            u64::from(section.pointer_to_raw_data.get(LE)) + u64::from(section.size_of_raw_data.get(LE))
         };
         if let Some(end) = sections.iter().map(end).max().filter(|&end| end > reader.length) {
             return Err(fatal(&format!("is cut short: it has {} bytes, and needs at least {end}", reader.length)));
@@ -82,7 +85,10 @@ impl Pe {
         self.exports = self.item(exports, 0);
         self.soname =
             self.exports.and_then(|exports| self.name(exports.name.get(LE))).map(|name| dll_name(&encode(&name)));
-        for index in (0..4096).take_while(|_| imports != 0) {
+        if imports == 0 {
+            return Some(());
+        }
+        for index in 0..4096 {
             let import: ImageImportDescriptor = self.item(imports, index)?;
             if import.name.get(LE) == 0 {
                 break;

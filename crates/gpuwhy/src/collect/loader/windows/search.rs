@@ -68,9 +68,14 @@ impl Process {
         let conda = disk::is_folder(&format!("{base}/conda-meta"));
         let switch = start.variables.get("CONDA_DLL_SEARCH_MODIFICATION_ENABLE");
         let modified = conda && version < (3, 11) && switch.is_some_and(|value| value != "0" || version < (3, 8));
-        let own = CONDA_FOLDERS.iter().filter(|_| modified || conda && version >= (3, 8));
-        let mut added: Vec<String> = own.map(|folder| format!("{base}/{folder}")).collect();
-        added.extend(path.iter().cloned().chain(disk::current_folder()).filter(|_| modified).chain(start.added));
+        let mut added = Vec::new();
+        if modified || conda && version >= (3, 8) {
+            added.extend(CONDA_FOLDERS.map(|folder| format!("{base}/{folder}")));
+        }
+        if modified {
+            added.extend(path.iter().cloned().chain(disk::current_folder()));
+        }
+        added.extend(start.added);
         Self {
             program: start.program.to_owned(),
             path,

@@ -74,7 +74,7 @@ fn gpu(library: &Library, index: c_int) -> Gpu {
     let attribute = |which: c_int| {
         let mut value = 0;
         let result = call!(library, "cuDeviceGetAttribute", &mut value => *mut c_int, which => c_int, device => c_int);
-        u32::try_from(value).ok().filter(|_| result == Some(0))
+        if result == Some(0) { u32::try_from(value).ok() } else { None }
     };
     let (mut name, mut bus, mut uuid, mut memory) = ([0u8; 256], [0u8; 256], [0u8; 16], 0usize);
     call!(library, "cuDeviceGetName", name.as_mut_ptr() => *mut u8, 255 => c_int, device => c_int);

@@ -11,6 +11,7 @@ use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use gpuwhy_core::data::libraries::suffix;
 use gpuwhy_core::facts::{DriverLibrary, Fact, Library, Nvml, Reply, Variables};
 use gpuwhy_core::text::file_name;
 use gpuwhy_core::trial::Attempt;
@@ -20,8 +21,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::collect::child::{self, End};
-use crate::collect::disk;
 use crate::collect::waiting::Waiting;
+use crate::collect::{disk, os};
 
 const HELPER: &str = "--ask-driver-in-this-process";
 const AWAITED: &str = "NVIDIA's driver to start";
@@ -128,9 +129,9 @@ fn cuda(library: &Library, variables: &Variables, timeout: Duration) -> DriverLi
         let mut command = helper();
         command.arg(disk::path_of(&file.path));
         for name in SETTINGS {
-            match variables.get(name).filter(|_| masked || name != MASK) {
-                Some(value) => command.env(name, disk::path_of(value)),
-                None => command.env_remove(name),
+            match variables.get(name) {
+                Some(value) if masked || name != MASK => command.env(name, disk::path_of(value)),
+                _ => command.env_remove(name),
             };
         }
         debug!("asking CUDA through {}{}", file.path, if masked { "" } else { ", without CUDA_VISIBLE_DEVICES" });
@@ -144,10 +145,8 @@ fn cuda(library: &Library, variables: &Variables, timeout: Duration) -> DriverLi
         path: file.path.clone(),
         file: file.real.clone(),
         found_by: library.found_by.clone(),
-        version: gpuwhy_core::data::libraries::suffix(file_name(&file.real))
-            .filter(|version| version.major() > 100)
-            .map(DriverVersion),
-        compat: crate::collect::os::is_compat(&file.real),
+        version: suffix(file_name(&file.real)).filter(|version| version.major() > 100).map(DriverVersion),
+        compat: os::is_compat(&file.real),
         unmasked: (refused && variables.contains_key(MASK)).then(|| reply(false)),
         reply: first,
     }

@@ -71,12 +71,10 @@ fn describe(index: u32, device: &Device) -> NvmlGpu {
         multiprocessors: None,
     };
     let computing = listed(device, List::Computing);
-    let pids = computing.iter().flatten().map(|process| process.pid).collect();
+    let pids: Vec<u32> = computing.iter().flatten().map(|process| process.pid).collect();
     let holders = computing.map(|mut processes| {
         let graphics = listed(device, List::Graphics).unwrap_or_default();
-        let others: Vec<_> =
-            graphics.into_iter().filter(|one| processes.iter().all(|known| known.pid != one.pid)).collect();
-        processes.extend(others);
+        processes.extend(graphics.into_iter().filter(|process| !pids.contains(&process.pid)));
         processes.into_iter().map(|process| holder(&process)).collect()
     });
     let mode = match device.compute_mode() {

@@ -40,7 +40,7 @@ pub(super) fn mounted_drivers(root: &str) -> Vec<String> {
 
 pub(super) fn inside(root: &str) -> Option<Container> {
     let exists = |path: &str| disk::exists(&format!("{root}{path}"));
-    let own = |name: &str| variable(name).filter(|_| root.is_empty());
+    let own = |name: &str| if root.is_empty() { variable(name) } else { None };
     let mounts = mounts(root);
     let given_by =
         |maker: &str| mounts.iter().any(|(source, place)| place.starts_with("/etc/") && source.contains(maker));

@@ -149,15 +149,11 @@ fn rights() -> Rights {
     let has_sudo = disk::on_path("sudo").next().is_some();
     let groups = rustix::process::getgroups().unwrap_or_default().into_iter().chain([rustix::process::getegid()]);
     let mut names = groups.filter_map(|group| account("/etc/group", group.as_raw())?.into_iter().next());
-    match rustix::process::geteuid().is_root() {
-        true if !has_sudo => Rights::Root,
-        root if has_sudo
-            && (root || names.any(|name| ["sudo", "wheel", "admin", "google-sudoers"].contains(&name.as_str()))) =>
-        {
-            Rights::Sudo
-        }
-        _ => Rights::None,
+    let is_root = rustix::process::geteuid().is_root();
+    if has_sudo && (is_root || names.any(|name| ["sudo", "wheel", "admin", "google-sudoers"].contains(&&*name))) {
+        return Rights::Sudo;
     }
+    if is_root { Rights::Root } else { Rights::None }
 }
 
 pub fn name() -> String {

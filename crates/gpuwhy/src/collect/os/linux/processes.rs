@@ -52,12 +52,11 @@ pub fn variable(pid: u32, name: &str) -> Option<String> {
 
 /// The command of one of the user's own processes. Another user's is never read.
 pub fn words(pid: u32) -> Vec<String> {
-    let line = is_ours(&format!("/proc/{pid}")).then(|| disk::read(&format!("/proc/{pid}/cmdline"))).flatten();
-    line.filter(|line| !line.is_empty())
-        .iter()
-        .flat_map(|line| line.trim_end_matches('\0').split('\0'))
-        .map(str::to_owned)
-        .collect()
+    if !is_ours(&format!("/proc/{pid}")) {
+        return Vec::new();
+    }
+    let line = disk::read(&format!("/proc/{pid}/cmdline")).filter(|line| !line.is_empty());
+    line.iter().flat_map(|line| line.trim_end_matches('\0').split('\0')).map(str::to_owned).collect()
 }
 
 /// What this thread has used.

@@ -107,12 +107,12 @@ pub fn signal_of(_: ExitStatus) -> Option<i32> {
 /// What to start for the first word of a command: as a shell would, from `PATH`, and also a batch file.
 pub fn program_for(word: &OsStr) -> OsString {
     let bare = Path::new(word).components().count() == 1;
-    let path = std::env::var_os("PATH").filter(|_| bare).unwrap_or_default();
+    let path = if bare { std::env::var_os("PATH").unwrap_or_default() } else { OsString::new() };
     let folders = std::env::split_paths(&path).chain([PathBuf::from(".")]);
     let with = |ending: &str| [word, ending.as_ref()].into_iter().collect::<OsString>();
     let has_ending = Path::new(word)
         .extension()
-        .is_some_and(|own| ["exe", "com", "bat", "cmd"].iter().any(|one| own.eq_ignore_ascii_case(one)));
+        .is_some_and(|own| ["exe", "com", "bat", "cmd"].iter().any(|ending| own.eq_ignore_ascii_case(ending)));
     let endings: &[&str] = if has_ending { &[""] } else { &[".com", ".exe", ".bat", ".cmd"] };
     let mut candidates = folders.flat_map(|folder| endings.iter().map(move |ending| folder.join(with(ending))));
     candidates

@@ -119,9 +119,10 @@ pub fn toolkits() -> Vec<String> {
 /// The folders under `folder` that are `bin` or inside one, as in cuDNN's `v9.4/bin/12.6` and `cuda/bin`.
 fn bins(folder: &str, inside: bool, depth: u32) -> Vec<String> {
     let inside = inside || file_name(folder).eq_ignore_ascii_case("bin");
-    let entries = std::fs::read_dir(disk::path_of(folder)).into_iter().flatten().flatten().filter(|_| depth > 0);
-    let below = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file())).take(12);
-    let deeper = below.flat_map(|entry| bins(&disk::text_of(entry.path()), inside, depth - 1));
+    let entries = std::fs::read_dir(disk::path_of(folder)).into_iter().flatten().flatten();
+    let below = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file()));
+    let most = if depth > 0 { 12 } else { 0 };
+    let deeper = below.take(most).flat_map(|entry| bins(&disk::text_of(entry.path()), inside, depth - 1));
     inside.then(|| folder.to_owned()).into_iter().chain(deeper).collect()
 }
 

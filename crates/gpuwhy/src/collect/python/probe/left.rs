@@ -74,7 +74,8 @@ pub fn hooks(python: &Python, variables: &Variables, answers: &[&[&str]]) -> Vec
     let own: Vec<String> =
         python.site().into_iter().flat_map(disk::children).filter_map(|path| pth_of(&path)).collect();
     let answered = answers.iter().filter_map(|answer| pth_of(&disk::tidy(answer.first()?)));
-    let others: Vec<String> = answered.filter(|path| own.iter().all(|one| file_name(one) != file_name(path))).collect();
+    let others: Vec<String> =
+        answered.filter(|path| own.iter().all(|hook| file_name(hook) != file_name(path))).collect();
     unique(own.into_iter().chain(others))
         .into_iter()
         .filter_map(|path| hook(path, python, variables, answers))

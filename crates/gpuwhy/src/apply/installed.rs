@@ -102,10 +102,8 @@ impl Package {
         let has = |path: &str, size: u64| {
             path_of(&format!("{root}/{path}")).metadata().is_ok_and(|found| found.len() == size)
         };
-        self.files(root)
-            .iter()
-            .filter(|(path, _)| !path.ends_with(".pyc"))
-            .all(|(path, size)| size.is_none_or(|size| has(path, size)))
+        let files = self.files(root);
+        files.iter().all(|(path, size)| path.ends_with(".pyc") || size.is_none_or(|size| has(path, size)))
     }
 
     /// The names of the packages that it needs, without those of its extras.

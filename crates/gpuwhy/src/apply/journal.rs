@@ -74,10 +74,8 @@ impl Fix {
             let Some((before, _)) = plan.modes.get(&folder) else { continue };
             // An installer changes a folder's mode only by making it anew, and then none of its files is left.
             let inside = plan.before.range(format!("{folder}/")..format!("{folder}0"));
-            if inside
-                .filter(|(_, entry)| **entry != Entry::Folder)
-                .all(|(path, _)| found.ours.contains_key(path) || !now.contains_key(path))
-            {
+            let mut files = inside.filter(|(_, entry)| **entry != Entry::Folder);
+            if files.all(|(path, _)| found.ours.contains_key(path) || !now.contains_key(path)) {
                 let after = os::mode_of(&format!("{prefix}/{folder}"));
                 self.details.modes.entry(folder).or_insert((*before, None)).1 = after;
             }
@@ -131,10 +129,9 @@ impl Journal {
     pub(super) fn downloads(&self) -> io::Result<String> {
         let folder = format!("{}/downloads", self.folder());
         remove_all(&folder)?;
-        match std::fs::create_dir_all(path_of(&folder)) {
-            Ok(()) => Ok(folder),
-            Err(error) => Err(io::Error::other(format!("cannot write to {}: {error}", self.prefix))),
-        }
+        let unwritable = |error| io::Error::other(format!("cannot write to {}: {error}", self.prefix));
+        std::fs::create_dir_all(path_of(&folder)).map_err(unwritable)?;
+        Ok(folder)
     }
 
     /// Begins a plan, in an environment that is now `before`.

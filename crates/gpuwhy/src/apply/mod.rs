@@ -99,11 +99,8 @@ fn already_there(actions: &[&Action], forecast: &Forecast, packages: &[Package],
     for action in actions {
         match action {
             Action::Install { reinstall: true, .. } => return None,
-            Action::Uninstall { packages, .. }
-                if !packages.iter().all(comes_back) || packages.iter().any(is_damaged) =>
-            {
-                return None;
-            }
+            Action::Uninstall { packages, .. } if !packages.iter().all(comes_back) => return None,
+            Action::Uninstall { packages, .. } if packages.iter().any(is_damaged) => return None,
             Action::Install { requirements, .. } => wanted.extend(requirements.iter().cloned()),
             _ => {}
         }

@@ -9,8 +9,8 @@ use super::os::host;
 /// How likely it is that a module added a folder, from 0 for the likeliest.
 /// No variable says so, and a modulefile is a program.
 fn rank(name: &str, text: &str, entry: &str) -> Option<usize> {
-    let code: Vec<&str> =
-        text.lines().map(str::trim).filter(|line| !line.starts_with('#') && !line.starts_with("--")).collect();
+    let is_comment = |line: &str| line.starts_with('#') || line.starts_with("--");
+    let code: Vec<&str> = text.lines().map(str::trim).filter(|line| !is_comment(line)).collect();
     let names = |folder: &str| {
         let mut words = code.iter().flat_map(|line| line.split([' ', '\t', '"', '\'', '{', '}', '(', ')', ',', ':']));
         words.any(|word| word.trim_end_matches('/') == folder)
@@ -20,12 +20,11 @@ fn rank(name: &str, text: &str, entry: &str) -> Option<usize> {
     }
     let (package, version) = name.split_once('/').unwrap_or((name, ""));
     let root = variable(&format!("EBROOT{}", package.to_uppercase().replace('-', "MIN")));
-    let in_name = ["/", "-"].iter().any(|joint| {
-        format!("{entry}/").to_lowercase().contains(&format!("/{package}{joint}{version}/").to_lowercase())
-    });
-    [names(entry), root.is_some_and(|root| is_inside(entry, &root)), names(parent(entry)), in_name]
-        .iter()
-        .position(|sign| *sign)
+    let folder = format!("{entry}/").to_lowercase();
+    let in_name =
+        ["/", "-"].iter().any(|joint| folder.contains(&format!("/{package}{joint}{version}/").to_lowercase()));
+    let in_root = root.is_some_and(|root| is_inside(entry, &root));
+    [names(entry), in_root, names(parent(entry)), in_name].iter().position(|sign| *sign)
 }
 
 /// The loaded modules that have put something on `LD_LIBRARY_PATH`.
@@ -36,14 +35,10 @@ pub fn modules(variables: &Variables) -> Vec<EnvironmentModule> {
     let loaded: Vec<(&str, String)> = names.split(':').zip(texts).filter(|(name, _)| !name.is_empty()).collect();
     let mut found: Vec<_> =
         loaded.iter().map(|(name, _)| EnvironmentModule { name: (*name).to_owned(), folders: Vec::new() }).collect();
-    for entry in
-        variables.get("LD_LIBRARY_PATH").iter().flat_map(|list| list.split(':')).filter(|entry| entry.len() > 1)
-    {
-        let ranks = loaded
-            .iter()
-            .enumerate()
-            .filter_map(|(index, (name, text))| Some((rank(name, text, entry.trim_end_matches('/'))?, index)));
-        if let Some((_, index)) = ranks.min() {
+    let entries = variables.get("LD_LIBRARY_PATH").into_iter().flat_map(|list| list.split(':'));
+    for entry in entries.filter(|entry| entry.len() > 1) {
+        let ranks = loaded.iter().map(|(name, text)| rank(name, text, entry.trim_end_matches('/')));
+        if let Some((_, index)) = ranks.enumerate().filter_map(|(index, rank)| Some((rank?, index))).min() {
             found[index].folders.push(entry.to_owned());
         }
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use gpuwhy_core::facts::{Driver, Fact, Facts, FrameworkName, Nvml, Tool};
 use gpuwhy_core::frameworks::Site;
+use itertools::Itertools;
 use log::debug;
 
 use super::loader::{Image, Process, System};
@@ -71,15 +72,8 @@ impl Collector {
                 audits.begin(&packages::installed(&sites.unwrap_or_default()), || answered.load(Ordering::Relaxed));
             });
             let python_32_bit = choice.map(|choice| choice.program.clone()).filter(|program| Image::is_32_bit(program));
-            let probe = |choice| {
-                if python_32_bit.is_some() {
-                    Err(Unanswered::because("it is a 32-bit program".into()))
-                } else {
-                    python::probe(choice, waiting)
-                }
-            };
             let mut slow_python = None;
-            let (python, variables, process) = match choice.map(|choice| (choice, probe(choice))) {
+            let (python, variables, process) = match choice.map(|choice| (choice, python::probe(choice, waiting))) {
                 Some((choice, Ok(Probed { python, variables, process }))) => {
                     (Fact::known(python, choice.source), variables, process)
                 }
@@ -116,15 +110,12 @@ impl Collector {
 
             let (libcuda, dependents, frameworks) = scope(|inner| {
                 let context = &context;
-                let present = |name: &FrameworkName| {
-                    site.as_ref().is_some_and(|site| site.python.modules.contains_key(name.module()))
-                };
-                let site = site.as_ref();
-                let threads: Vec<_> = FrameworkName::ALL
-                    .into_iter()
-                    .filter(present)
-                    .map(|name| inner.spawn(move || framework::collect(context, site?, name)))
-                    .collect();
+                let mut threads = Vec::new();
+                for (site, name) in site.iter().cartesian_product(FrameworkName::ALL) {
+                    if site.python.modules.contains_key(name.module()) {
+                        threads.push(inner.spawn(move || framework::collect(context, site, name)));
+                    }
+                }
                 let libcuda = context.libcuda();
                 copies.files();
                 let dependents = python.value().map(|python| packages::dependents(&python.path)).unwrap_or_default();

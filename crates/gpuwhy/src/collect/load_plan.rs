@@ -73,13 +73,8 @@ impl<'a> Simulation<'a> {
             }
             let path = disk::tidy(&found.path);
             let file = self.copies.describe(&found.name, &path, Some(&found.image));
-            let library = Library {
-                file,
-                found_by: found.found_by,
-                wanted_by: disk::tidy(&found.wanted_by),
-                loads,
-                next: found.next,
-            };
+            let wanted_by = disk::tidy(&found.wanted_by);
+            let library = Library { file, found_by: found.found_by, wanted_by, loads, next: found.next };
             match earlier {
                 Some(index) => libraries[index] = library,
                 None => libraries.push(library),

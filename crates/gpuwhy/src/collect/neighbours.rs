@@ -18,10 +18,7 @@ use super::python::{self, Choice, identity};
 /// Whether it is worth starting an interpreter: its own folders have one of these frameworks.
 fn may_have(program: &str, wanted: &[FrameworkName]) -> bool {
     let sites = places::sites(&identity(program).0);
-    sites
-        .iter()
-        .flat_map(|site| wanted.iter().map(move |name| format!("{site}/{}", name.module())))
-        .any(|path| disk::exists(&path))
+    sites.iter().any(|site| wanted.iter().any(|name| disk::exists(&format!("{site}/{}", name.module()))))
 }
 
 /// What every environment may have, and no program imports.
@@ -78,11 +75,10 @@ fn working(collector: &Collector, facts: &Facts, own: &Python, tied: &[Neighbour
     {
         return Vec::new();
     }
-    let wanted: Vec<_> = if engines.is_empty() {
-        FrameworkName::ALL.into()
-    } else {
-        engines.iter().map(|install| install.name).collect()
-    };
+    let mut wanted = engines.iter().map(|install| install.name).collect_vec();
+    if wanted.is_empty() {
+        wanted = FrameworkName::ALL.into();
+    }
     let tied = tied.iter().map(|tied| Choice::new(tied.python.clone(), "another environment"));
     let choices: Vec<Choice> = tied
         .chain(python::discover().into_iter().map(|found| found.choice))

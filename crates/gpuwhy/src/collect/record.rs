@@ -122,10 +122,8 @@ pub fn check(known: &Audits, module: &str, rivals: &[&Package], parts: &[&Packag
     let owns_module = |audit: &Audit| audit.modules.iter().any(|own| own == module);
     let mut audits: Vec<_> = rivals.iter().map(|package| (package, known.of(package))).collect();
     audits.sort_by_key(|(_, audit)| (!owns_module(audit), audit.resized + audit.damaged.len()));
-    let owners = audits
-        .iter()
-        .map(|(package, _)| Owner { name: package.name.clone(), version: package.version.clone() })
-        .collect();
+    let owner = |package: &Package| Owner { name: package.name.clone(), version: package.version.clone() };
+    let owners = audits.iter().map(|(package, _)| owner(package)).collect();
     let shared = audits.iter().filter(|(_, audit)| owns_module(audit)).count() > 1;
     audits.truncate(1);
     audits.extend(parts.iter().map(|package| (package, known.of(package))));

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use gpuwhy_core::data::libraries::is_cuda;
 use gpuwhy_core::facts::{Build, Facts, FrameworkName, Running};
 use gpuwhy_core::text::{file_name, is_inside, parent};
 
@@ -53,7 +54,7 @@ pub fn take_variables(variables: &[(OsString, OsString)]) {
     }
 }
 
-/// The system has followed the link by which a virtual environment is known. How the process was called tells which it was.
+/// A process's interpreter, by its path in the virtual environment: the system tells only where that link leads.
 pub fn interpreter(living: &Living) -> String {
     let (folder, called) = (disk::path_of(&living.folder), disk::path_of(&living.called));
     let candidates: Vec<PathBuf> = if living.called.contains('/') {
@@ -79,29 +80,19 @@ impl Adopted {
             let folder = disk::real(&folder);
             files.iter().any(|file| is_inside(file, &folder) || is_inside(file, &format!("{folder}_core")))
         };
-        let imported: Vec<&str> = facts
-            .frameworks
-            .iter()
-            .filter(|install| has(install.name, &install.location))
-            .map(|install| install.name.module())
-            .collect();
+        let imported = facts.frameworks.iter().filter(|install| has(install.name, &install.location));
+        let imported: Vec<&str> = imported.map(|install| install.name.module()).collect();
         facts.frameworks.retain(|install| {
             let runs_on =
                 if let Build::Frontend { backend, .. } = &install.build { backend } else { install.name.module() };
             imported.is_empty() || !asked.is_empty() || imported.contains(&runs_on)
         });
         let site = facts.python.value().and_then(|python| python.site());
-        let hooks = site
-            .iter()
-            .flat_map(|site| disk::children(site))
-            .filter(|path| file_name(path).starts_with("gpuwhy-") && path.ends_with(".pth"));
-        let is_newer = |path: &String| {
-            fs::metadata(disk::path_of(path))
-                .and_then(|found| found.modified())
-                .is_ok_and(|time| self.started.is_some_and(|start| time > start))
-        };
-        let matters =
-            |path: &&str| path.contains("-packages/") || gpuwhy_core::data::libraries::is_cuda(file_name(path));
+        let is_hook = |path: &String| file_name(path).starts_with("gpuwhy-") && path.ends_with(".pth");
+        let hooks = site.iter().flat_map(|site| disk::children(site)).filter(is_hook);
+        let modified = |path: &str| fs::metadata(disk::path_of(path)).ok()?.modified().ok();
+        let is_newer = |path: &String| self.started.zip(modified(path)).is_some_and(|(start, time)| time > start);
+        let matters = |path: &&str| path.contains("-packages/") || is_cuda(file_name(path));
         let outdated = deleted.filter(matters).map(str::to_owned).chain(hooks.filter(is_newer)).take(20).collect();
         facts.running = Some(Running { pid: self.pid, outdated, from_outside: true, ..Running::default() });
     }

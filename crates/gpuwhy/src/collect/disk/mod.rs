@@ -107,11 +107,8 @@ pub fn tidy(path: &str) -> String {
 
 /// Every program of this name on `PATH`, in order.
 pub fn on_path(name: &str) -> impl Iterator<Item = String> {
-    let folders: Vec<String> = variable("PATH")
-        .unwrap_or_default()
-        .split(native::PATH_SEPARATOR)
-        .map(|entry| absolute(entry.trim_matches('"')))
-        .collect();
+    let path = variable("PATH").unwrap_or_default();
+    let folders = path.split(native::PATH_SEPARATOR).map(|entry| absolute(entry.trim_matches('"'))).collect_vec();
     let ending = std::env::consts::EXE_SUFFIX;
     let name = if name.ends_with(ending) { name.to_owned() } else { format!("{name}{ending}") };
     folders

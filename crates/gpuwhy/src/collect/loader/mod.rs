@@ -4,15 +4,13 @@
 mod file;
 #[cfg(unix)]
 mod glibc;
-mod outcome;
-mod start;
+mod model;
 #[cfg(windows)]
 mod windows;
 
 pub use file::Rejection;
 #[cfg(unix)]
 pub use glibc::{Cache, Elf as Image, Linker, Process, System};
-pub use outcome::Outcome;
-pub use start::Start;
+pub(super) use model::{Outcome, Start};
 #[cfg(windows)]
 pub use windows::{Linker, Pe as Image, Process, System};

@@ -60,10 +60,6 @@ pub fn search(
             || root.ends_with("site-packages/nvidia/cuda_nvcc")
             || disk::is_folder(&format!("{root}/bin"))
     };
-    Compiler {
-        ptxas,
-        libdevice,
-        searched: roots.into_iter().filter(worth_naming).collect(),
-        elsewhere: elsewhere.flatten(),
-    }
+    let searched = roots.into_iter().filter(worth_naming).collect();
+    Compiler { ptxas, libdevice, searched, elsewhere: elsewhere.flatten() }
 }

@@ -26,9 +26,8 @@ pub struct Copies<'a> {
 /// The folders that may be CUDA toolkits.
 pub fn toolkits(python: Option<&Python>, variables: &Variables) -> Vec<String> {
     let mut roots: Vec<String> = python.map(|python| python.prefix.clone()).into_iter().collect();
-    roots.extend(
-        ["CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"].iter().filter_map(|name| variables.get(*name).cloned()),
-    );
+    let named = ["CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"];
+    roots.extend(named.into_iter().filter_map(|name| variables.get(name).cloned()));
     roots.extend(disk::on_path("nvcc").map(|nvcc| parent(parent(&disk::real(&nvcc))).to_owned()));
     roots.extend(places::toolkits());
     roots.retain(|root| !root.is_empty());
@@ -117,10 +116,9 @@ impl<'a> Copies<'a> {
         let recorded = if self.claims.contains_key(path) { path } else { &real };
         let owner = self.owner(recorded).map(|package| &package.name);
         let claimants = self.claims.get(recorded).into_iter().flatten().map(|(package, _)| &package.name);
-        let as_cudnn = if stem(name).starts_with("cudnn") {
-            image.and_then(|image| cudnn::version(image, name, &real))
-        } else {
-            None
+        let as_cudnn = match image {
+            Some(image) if stem(name).starts_with("cudnn") => cudnn::version(image, name, &real),
+            _ => None,
         };
         let as_runtime = || if stem(name) == "cudart" { runtime_version(image?) } else { None };
         let named = suffix(file_name(&real))

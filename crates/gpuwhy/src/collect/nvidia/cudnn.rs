@@ -14,17 +14,16 @@ use crate::collect::os::OS;
 pub fn parts(image: &Image) -> Vec<String> {
     let parts = image.soname.as_deref().and_then(suffix).map_or(Vec::new(), |version| cudnn_parts(version.major()));
     if parts.is_empty() || !image.opens_libraries() {
-        Vec::new()
-    } else {
-        parts.iter().map(|part| OS.library(part)).collect()
+        return Vec::new();
     }
+    parts.iter().map(|part| OS.library(part)).collect()
 }
 
 pub fn version(image: &Image, name: &str, real: &str) -> Option<Version> {
     // Old releases for Windows carry CUDA's version in place of their own.
     let carried = image.file_version().filter(|version| Some(version.major()) == suffix(name).map(|own| own.major()));
-    if let Some((major, minor, patch)) = carried.filter(|version| version.major() >= 8).map(|version| version.triple())
-    {
+    if let Some(version) = carried.filter(|version| version.major() >= 8) {
+        let (major, minor, patch) = version.triple();
         return Some(Version::of(&[major, minor, patch]));
     }
     match (stem(name), parts(image).first()) {

@@ -48,13 +48,8 @@ pub fn parse(size: u64, read: impl Fn(u64, &mut [u8]) -> Option<()>) -> Option<C
         shares = self::shares(containers.iter(), &read)?;
     }
     // A few files are compiled for more architectures than the rest. Those alone do not make a GPU work.
-    let common = |wanted| {
-        shares
-            .iter()
-            .filter(|((kind, _), share)| *kind == wanted && **share > 0.5)
-            .map(|((_, arch), _)| *arch)
-            .collect()
-    };
+    let held_by_most = || shares.iter().filter(|(_, share)| **share > 0.5).map(|(entry, _)| *entry);
+    let common = |wanted| held_by_most().filter(|(kind, _)| *kind == wanted).map(|(_, arch)| arch).collect();
     Some(Code { machine: common(MACHINE_CODE), ptx: common(PTX) }).filter(|code| *code != Code::default())
 }
 
@@ -90,16 +85,13 @@ fn shares<'a>(
             let reach =
                 [(0x10_0000, Reach::Exact), (0x20_0000, Reach::Family)].into_iter().find(|(bit, _)| flags & bit != 0);
             let capability = Capability::sm(number(&header[28..32]) as u32);
-            entries.insert((
-                number(&header[..2]),
-                Arch { capability, reach: reach.map_or(Reach::Plain, |(_, reach)| reach) },
-            ));
+            let reach = reach.map_or(Reach::Plain, |(_, reach)| reach);
+            entries.insert((number(&header[..2]), Arch { capability, reach }));
             if entries.len() > MOST_ENTRIES {
                 return None;
             }
-            at = at
-                .checked_add(Some(number(&header[4..8])).filter(|&length| length >= 48)?)?
-                .checked_add(number(&header[8..16]))?;
+            let header_length = Some(number(&header[4..8])).filter(|&length| length >= 48)?;
+            at = at.checked_add(header_length)?.checked_add(number(&header[8..16]))?;
         }
         sets.push(entries);
     }

@@ -11,10 +11,8 @@ fn roots() -> Vec<String> {
     let mut roots: Vec<String> =
         variable("CONDA_EXE").iter().map(|program| parent(parent(program)).to_owned()).collect();
     roots.extend(["CONDA_ROOT", "MAMBA_ROOT_PREFIX"].into_iter().filter_map(variable));
-    roots.extend(
-        variable("CONDA_PREFIX")
-            .map(|prefix| prefix.rsplit_once("/envs/").map_or(prefix.clone(), |(root, _)| root.to_owned())),
-    );
+    let root_of = |prefix: String| prefix.rsplit_once("/envs/").map_or(&*prefix, |(root, _)| root).to_owned();
+    roots.extend(variable("CONDA_PREFIX").map(root_of));
     roots.extend(disk::on_path("conda").map(|program| parent(parent(&disk::real(&program))).to_owned()));
     let usual = [".conda", "miniconda3", "anaconda3", "miniforge3", "mambaforge", "micromamba", ".local/share/mamba"];
     roots.extend(usual.map(|folder| format!("{home}/{folder}")).into_iter().chain(places::conda_roots()));
@@ -31,18 +29,12 @@ pub fn prefixes() -> Vec<String> {
     let registered =
         registry.iter().flat_map(|text| text.lines()).map(|line| disk::text_of(disk::path_of(line.trim())));
     let bases = roots.iter().filter(|root| disk::is_folder(&format!("{root}/conda-meta"))).cloned();
-    folders
-        .flat_map(|folder| disk::children(&folder))
-        .chain(registered)
-        .chain(bases)
-        .filter(|prefix| !prefix.is_empty())
-        .collect()
+    let named = folders.flat_map(|folder| disk::children(&folder));
+    named.chain(registered).chain(bases).filter(|prefix| !prefix.is_empty()).collect()
 }
 
 pub fn named(name: &str) -> Option<String> {
     let folders = if name == "base" { roots() } else { prefixes() };
-    folders
-        .iter()
-        .filter(|prefix| name == "base" || file_name(prefix) == name)
-        .find_map(|prefix| in_environment(prefix))
+    let has_name = |prefix: &&String| name == "base" || file_name(prefix) == name;
+    folders.iter().filter(has_name).find_map(|prefix| in_environment(prefix))
 }

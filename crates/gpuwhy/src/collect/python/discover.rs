@@ -35,10 +35,8 @@ impl List {
     }
 
     fn folders(&mut self, kind: &str, folders: impl IntoIterator<Item = String>) {
-        self.programs(
-            kind,
-            folders.into_iter().filter(|folder| !folder.is_empty()).filter_map(|folder| in_environment(&folder)),
-        );
+        let folders = folders.into_iter().filter(|folder| !folder.is_empty());
+        self.programs(kind, folders.filter_map(|folder| in_environment(&folder)));
     }
 }
 

@@ -14,9 +14,8 @@ fn interpreter(folder: &str, setting: &str) -> Option<String> {
     let home = disk::home().unwrap_or_default();
     let names =
         [("${workspaceFolder}", folder), ("$PROJECT_DIR$", folder), ("${userHome}", &home), ("$USER_HOME$", &home)];
-    let path = names.iter().fold(disk::text_of(disk::path_of(&setting.replace(r"\\", r"\"))), |path, (name, value)| {
-        path.replace(name, value)
-    });
+    let path = disk::text_of(disk::path_of(&setting.replace(r"\\", r"\")));
+    let path = names.iter().fold(path, |path, (name, value)| path.replace(name, value));
     let path = path.strip_prefix("~/").map_or(path.clone(), |rest| format!("{home}/{rest}"));
     let path = if disk::path_of(&path).is_absolute() { path } else { format!("{folder}/{path}") };
     // A project's settings may come from anyone, so they do not get to name just any program.
@@ -40,9 +39,7 @@ pub fn pycharm(folder: &str) -> Option<String> {
         files.iter().find_map(|file| capture(r#"(?:jdkName|project-jdk-name)="([^"]+)""#, &disk::read(file)?))?;
     let entry = format!(r#"(?s)<name value="{}"\s*/>.*?<homePath value="([^"]+)""#, regex_lite::escape(&name));
     let releases = disk::children(&(places::settings() + "/JetBrains"));
-    let path = releases
-        .iter()
-        .rev()
-        .find_map(|release| capture(&entry, &disk::read(&format!("{release}/options/jdk.table.xml"))?))?;
+    let table = |release: &String| disk::read(&format!("{release}/options/jdk.table.xml"));
+    let path = releases.iter().rev().filter_map(table).find_map(|table| capture(&entry, &table))?;
     interpreter(folder, &path.replace("&quot;", "\"").replace("&apos;", "'").replace("&amp;", "&"))
 }

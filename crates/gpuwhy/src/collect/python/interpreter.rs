@@ -6,7 +6,7 @@ use log::debug;
 use crate::collect::disk;
 use crate::collect::os::places;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Choice {
     pub program: String,
     /// Why this one, in words.
@@ -27,16 +27,7 @@ pub struct Choice {
 
 impl Choice {
     pub fn new(program: String, source: &'static str) -> Self {
-        Self {
-            program,
-            source,
-            is_the_shells: false,
-            variables: Variables::new(),
-            without: Vec::new(),
-            loaded: None,
-            path: None,
-            absent: None,
-        }
+        Self { program, source, ..Self::default() }
     }
 }
 
@@ -50,16 +41,13 @@ pub fn identity(program: &str) -> (String, String) {
 }
 
 pub fn in_environment(folder: &str) -> Option<String> {
-    let candidates = places::INTERPRETERS.iter().map(|file| format!("{}/{file}", folder.trim_end_matches('/')));
-    let candidates: Vec<String> = candidates.collect();
+    let root = folder.trim_end_matches('/');
+    let candidates: Vec<String> = places::INTERPRETERS.iter().map(|file| format!("{root}/{file}")).collect();
     debug!("looking for an interpreter in {folder}");
     // A link that leads nowhere is kept, so that the report says what is wrong with it.
     let is_link = |path: &&String| disk::path_of(path).is_symlink() && !disk::exists(path);
-    candidates
-        .iter()
-        .find(|path| disk::is_program(path))
-        .or(candidates.iter().find(is_link))
-        .map(|path| disk::absolute(path))
+    let program = candidates.iter().find(|path| disk::is_program(path));
+    program.or(candidates.iter().find(is_link)).map(|path| disk::absolute(path))
 }
 
 pub(super) fn first_on_path() -> Option<String> {

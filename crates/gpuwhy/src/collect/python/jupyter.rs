@@ -25,12 +25,10 @@ struct Spec {
 /// `server` is the Python that runs Jupyter, which stands in for a bare `python`.
 fn kernel(folder: &str, server: Option<&str>) -> Option<Kernel> {
     let spec: Spec = serde_json::from_str(&disk::read(&format!("{folder}/kernel.json"))?).ok()?;
-    let first = spec
-        .argv
-        .into_iter()
-        .next()
-        .map(|first| disk::text_of(disk::path_of(&first)))
-        .filter(|first| file_name(first).starts_with("python"))?;
+    let first = disk::text_of(disk::path_of(spec.argv.first()?));
+    if !file_name(&first).starts_with("python") {
+        return None;
+    }
     let program = if first.contains('/') { first } else { server?.to_owned() };
     let expand = |value: &str| {
         let reference = Regex::new(r"\$\{?(\w+)\}?").expect("the pattern is a constant");

@@ -17,7 +17,7 @@ use super::interpreter::Choice;
 use super::manager;
 use crate::collect::child::{self, End};
 use crate::collect::disk;
-use crate::collect::loader::{Process, Start};
+use crate::collect::loader::{Image, Process, Start};
 use crate::collect::os::{OS, processes};
 use crate::collect::waiting::Waiting;
 
@@ -36,7 +36,7 @@ pub struct Unanswered {
 }
 
 impl Unanswered {
-    pub fn because(why: String) -> Self {
+    fn because(why: String) -> Self {
         Self { why, slow: None }
     }
 }
@@ -44,6 +44,9 @@ impl Unanswered {
 pub fn probe(choice: &Choice, waiting: &Waiting) -> Result<Probed, Unanswered> {
     if let Some(why) = &choice.absent {
         return Err(Unanswered::because(why.clone()));
+    }
+    if Image::is_32_bit(&choice.program) {
+        return Err(Unanswered::because("it is a 32-bit program".into()));
     }
     debug!("asking {} ({})", choice.program, choice.source);
     waiting.wait_for(&format!("{} to start", choice.program), |limit| ask(choice, limit)).inspect(log_answer)
@@ -72,19 +75,13 @@ fn ask(choice: &Choice, timeout: Duration) -> Result<Probed, Unanswered> {
     // On Windows the probe runs the start-up code itself, to see what that adds to the search for DLLs. A `._pth`
     // file decides alone whether there is any.
     let watches_start = OS == Os::Windows && !disk::list(parent(program)).iter().any(|name| name.ends_with("._pth"));
-    command
-        .args(watches_start.then_some("-S"))
-        .args(["-B", "-c", include_str!("probe.py")])
-        .args(watches_start.then_some("--site"))
-        .args(variables::names(OS))
-        .arg("--")
-        .args(MODULES);
+    command.args(watches_start.then_some("-S")).args(["-B", "-c", include_str!("probe.py")]);
+    command.args(watches_start.then_some("--site")).args(variables::names(OS)).arg("--").args(MODULES);
     if let Some(path) = &choice.path {
         command.arg("--path").args(path.iter().map(|entry| disk::path_of(entry)));
     }
-    command
-        .envs(choice.variables.iter().map(|(name, value)| (name, disk::path_of(value))))
-        .env("PYTHONDONTWRITEBYTECODE", "1");
+    command.envs(choice.variables.iter().map(|(name, value)| (name, disk::path_of(value))));
+    command.env("PYTHONDONTWRITEBYTECODE", "1");
     for name in &choice.without {
         command.env_remove(name);
     }
@@ -104,13 +101,14 @@ fn ask(choice: &Choice, timeout: Duration) -> Result<Probed, Unanswered> {
     Err(Unanswered { why: format!("{program} {}{said}", output.end.describe(timeout)), slow })
 }
 
+fn fields(record: &str) -> Vec<&str> {
+    record.split('\0').filter_map(|field| field.strip_prefix('=')).collect()
+}
+
 fn parse(answer: &str, choice: &Choice) -> Option<Probed> {
     // Nearly all of it is paths, which facts hold with forward slashes.
     let answer = if OS == Os::Windows { &answer.replace('\\', "/") } else { answer };
-    let records: Vec<Vec<&str>> = answer
-        .split("\0\0")
-        .map(|record| record.split('\0').filter_map(|field| field.strip_prefix('=')).collect())
-        .collect();
+    let records: Vec<Vec<&str>> = answer.split("\0\0").map(fields).collect();
     let all = |key: &'static str| {
         records.iter().filter(move |record| record.first() == Some(&key)).map(|record| &record[1..])
     };
@@ -120,10 +118,8 @@ fn parse(answer: &str, choice: &Choice) -> Option<Probed> {
     let modules = all("module").filter_map(|record| {
         let [name, file, folders @ ..] = record else { return None };
         let file = (!file.is_empty()).then(|| disk::tidy(file));
-        Some((
-            (*name).to_owned(),
-            Module { file, folders: unique(folders.iter().map(|folder| disk::tidy_folder(folder))) },
-        ))
+        let folders = unique(folders.iter().map(|folder| disk::tidy_folder(folder)));
+        Some((name.to_string(), Module { file, folders }))
     });
     let prefix = disk::tidy_folder(first("prefix")?);
     let version = Version::parse(first("version")?)?;

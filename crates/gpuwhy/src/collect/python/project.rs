@@ -14,7 +14,7 @@ pub struct Nearest {
 }
 
 /// The tool that manages the project in this very folder. A lock file says more than a table of settings does.
-pub fn tool_of(folder: &str) -> Option<Lock> {
+fn tool_of(folder: &str) -> Option<Lock> {
     let has = |file: &str| disk::exists(&format!("{folder}/{file}"));
     let marks = [
         (".pixi/envs", Lock::Pixi),

@@ -35,10 +35,8 @@ pub fn read(file: Option<&Path>) -> Result<Log, Error> {
         Some(file) => disk::open_named(file).map(|file| Box::new(file) as _),
         None => {
             if io::stdin().is_terminal() {
-                eprintln!(
-                    "Paste the text, then press Enter and {}.",
-                    if cfg!(windows) { "Ctrl-Z, and Enter again" } else { "Ctrl-D" }
-                );
+                let keys = if cfg!(windows) { "Ctrl-Z, and Enter again" } else { "Ctrl-D" };
+                eprintln!("Paste the text, then press Enter and {keys}.");
             }
             Ok(Box::new(io::stdin().lock()))
         }

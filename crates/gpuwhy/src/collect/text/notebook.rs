@@ -24,11 +24,8 @@ pub fn starts(head: &[u8]) -> bool {
 pub fn read(source: impl Read, reader: &mut Reader) -> io::Result<()> {
     let allowance = Allowance::new(LONGEST_STRING);
     let mut cell = Cell { reader, allowance: &allowance, code: String::new(), output: String::new(), prose: false };
-    let mut json = serde_json::Deserializer::from_reader(BufReader::new(Rationed {
-        source,
-        allowance: &allowance,
-        nesting: Nesting::default(),
-    }));
+    let source = Rationed { source, allowance: &allowance, nesting: Nesting::default() };
+    let mut json = serde_json::Deserializer::from_reader(BufReader::new(source));
     let result = Walk { cell: &mut cell, role: Role::Structure }.deserialize(&mut json);
     cell.flush();
     Ok(result?)

@@ -11,8 +11,7 @@ use super::elf::Elf;
 use super::search::{Hit, Object, Search};
 use super::system::{Process, System};
 use crate::collect::disk;
-use crate::collect::loader::outcome::{Mapped, Outcome};
-use crate::collect::loader::start::{Elsewhere, MOST_OBJECTS};
+use crate::collect::loader::model::{Elsewhere, MOST_OBJECTS, Mapped, Outcome};
 
 pub struct Linker<'a> {
     search: Search<'a>,
@@ -32,18 +31,11 @@ impl<'a> Linker<'a> {
             Self { search: Search::new(system, process), process, copies, objects: Vec::new(), global: Vec::new() };
         let mut outcome = Outcome::default();
         let Ok(program) = linker.search.open(&process.program) else { return (linker, outcome) };
-        linker.add(
-            Hit { elf: program, path: process.program.clone(), found_by: FoundBy::Path },
-            &process.program,
-            None,
-        );
+        let hit = Hit { elf: program, path: process.program.clone(), found_by: FoundBy::Path };
+        linker.add(hit, &process.program, None);
         let mut roots = vec![0];
-        let given = process
-            .preloads
-            .iter()
-            .map(|name| (name, FoundBy::Preload))
-            .chain(system.loader.iter().map(|name| (name, FoundBy::Path)));
-        for (name, rule) in given {
+        let preloads = process.preloads.iter().map(|name| (name, FoundBy::Preload));
+        for (name, rule) in preloads.chain(system.loader.iter().map(|name| (name, FoundBy::Path))) {
             roots.extend(linker.map(name, 0, Some(0), Some(rule), Need::Nothing, &mut outcome));
             outcome.failures.clear();
         }
@@ -82,29 +74,19 @@ impl<'a> Linker<'a> {
 
     fn add(&mut self, Hit { elf, path, found_by }: Hit, name: &str, parent: Option<usize>) -> usize {
         let folders = self.search.own_folders(&elf, &path);
-        self.objects.push(Object {
-            elf,
-            path,
-            names: vec![name.to_owned()],
-            found_by,
-            parent,
-            dependencies: Vec::new(),
-            folders,
-        });
+        let names = vec![name.to_owned()];
+        self.objects.push(Object { elf, path, names, found_by, parent, dependencies: Vec::new(), folders });
         self.objects.len() - 1
     }
 
     fn refusal(&self, elf: &Elf) -> Option<&'static str> {
-        let started = !self.global.is_empty();
+        let has_started = !self.global.is_empty();
+        let stack_is_fixed = || self.process.refuses_executable_stack && !self.objects[0].elf.wants_executable_stack();
         if !elf.is_library() {
             Some("is a program, not a library")
         } else if elf.on_noexec_mount() {
             Some("is on a file system that is mounted with `noexec`")
-        } else if started
-            && self.process.refuses_executable_stack
-            && elf.wants_executable_stack()
-            && !self.objects[0].elf.wants_executable_stack()
-        {
+        } else if has_started && stack_is_fixed() && elf.wants_executable_stack() {
             Some(
                 "asks for an executable stack, which glibc 2.41 and later allow only with GLIBC_TUNABLES=glibc.rtld.execstack=2",
             )
@@ -127,22 +109,17 @@ impl<'a> Linker<'a> {
             return Some(index);
         }
         let found = self.search.find(&self.objects, asker, name);
-        if let Some(index) = found
-            .as_ref()
-            .ok()
-            .and_then(|hit| self.objects.iter().position(|object| object.elf.identity == hit.elf.identity))
+        if let Ok(hit) = &found
+            && let Some(index) = self.objects.iter().position(|object| object.elf.identity == hit.elf.identity)
         {
             // The new name outlives a call that fails, but the real loader gets no further than the first failure.
             self.objects[index].names.extend(outcome.failures.is_empty().then(|| name.to_owned()));
             return Some(index);
         }
-        let found = found.and_then(|hit| match self.refusal(&hit.elf) {
-            Some(why) => Err(Problem::Refused {
-                file: BadFile { path: disk::tidy(&hit.path), why: why.into() },
-                found_by: hit.found_by,
-                crashes: false,
-            }),
-            None => Ok(hit),
+        let found = found.and_then(|hit| {
+            let Some(why) = self.refusal(&hit.elf) else { return Ok(hit) };
+            let file = BadFile { path: disk::tidy(&hit.path), why: why.into() };
+            Err(Problem::Refused { file, found_by: hit.found_by, crashes: false })
         });
         let wanted_by = &self.objects[asker].path;
         match found {
@@ -166,12 +143,8 @@ impl<'a> Linker<'a> {
                 Some(self.add(hit, name, parent))
             }
             Err(problem) => {
-                outcome.failures.push(Failure {
-                    need,
-                    name: name.to_owned(),
-                    wanted_by: disk::tidy(wanted_by),
-                    problem,
-                });
+                let wanted_by = disk::tidy(wanted_by);
+                outcome.failures.push(Failure { need, name: name.to_owned(), wanted_by, problem });
                 None
             }
         }
@@ -184,12 +157,9 @@ impl<'a> Linker<'a> {
             done += 1;
             if self.objects[index].dependencies.is_empty() {
                 let elf = Rc::clone(&self.objects[index].elf);
-                let found = elf
-                    .needed
-                    .iter()
-                    .filter_map(|name| self.map(name, index, Some(index), None, need, outcome))
-                    .collect();
-                self.objects[index].dependencies = found;
+                let found =
+                    elf.needed.iter().filter_map(|name| self.map(name, index, Some(index), None, need, outcome));
+                self.objects[index].dependencies = found.collect();
             }
             for dependency in &self.objects[index].dependencies {
                 if !group.contains(dependency) {
@@ -213,9 +183,8 @@ impl<'a> Linker<'a> {
             let scope: Vec<&Elf> =
                 unique(self.global.iter().chain(&group)).into_iter().map(|&index| &*self.objects[index].elf).collect();
             let version = new().find_map(|index| self.missing_version(index, open.need));
-            outcome
-                .failures
-                .extend(version.or_else(|| new().find_map(|index| self.missing_symbol(index, &scope, open.need))));
+            let symbol = || new().find_map(|index| self.missing_symbol(index, &scope, open.need));
+            outcome.failures.extend(version.or_else(symbol));
         }
         if !outcome.failures.is_empty() {
             self.objects.truncate(first_new);
@@ -229,10 +198,9 @@ impl<'a> Linker<'a> {
     fn lacks(&self, index: usize, provider: usize, what: String, need: Need, has_it: impl Fn(&Elf) -> bool) -> Failure {
         let found = &self.objects[provider];
         let name = found.elf.soname.as_deref().unwrap_or(file_name(&found.path));
-        let listed =
-            (self.copies)().iter().filter(|copy| copy.name == name && copy.usable).map(|copy| copy.path.clone());
-        let others =
-            listed.chain(self.search.candidates(&self.objects, index, name).into_iter().map(|path| disk::tidy(&path)));
+        let listed = (self.copies)().iter().filter(|copy| copy.name == name && copy.usable);
+        let on_path = self.search.candidates(&self.objects, index, name).into_iter().map(|path| disk::tidy(&path));
+        let others = listed.map(|copy| copy.path.clone()).chain(on_path);
         let better = unique(others.filter(|path| self.search.open(path).is_ok_and(|elf| has_it(&elf))));
         let problem = Problem::Lacks { what, path: disk::tidy(&found.path), found_by: found.found_by.clone(), better };
         Failure { need, name: name.to_owned(), wanted_by: disk::tidy(&self.objects[index].path), problem }
@@ -240,12 +208,9 @@ impl<'a> Linker<'a> {
 
     fn missing_version(&self, index: usize, need: Need) -> Option<Failure> {
         self.objects[index].elf.symbols().needed.iter().filter(|version| !version.weak).find_map(|version| {
-            let provider = self
-                .index_of(&version.file)
-                .filter(|&provider| !self.objects[provider].elf.defines_version(&version.name))?;
-            Some(self.lacks(index, provider, format!("the symbol version {}", version.name), need, |elf| {
-                elf.defines_version(&version.name)
-            }))
+            let defines = |elf: &Elf| elf.defines_version(&version.name);
+            let provider = self.index_of(&version.file).filter(|&provider| !defines(&self.objects[provider].elf))?;
+            Some(self.lacks(index, provider, format!("the symbol version {}", version.name), need, defines))
         })
     }
 
@@ -265,28 +230,16 @@ impl<'a> Linker<'a> {
                 self.lacks(index, provider, format!("the symbol {symbol}"), need, |elf| elf.defines(reference))
             };
             let named = reference.version.and_then(|version| self.index_of(&version.file));
-            let by_prefix = || {
-                object
-                    .dependencies
-                    .iter()
-                    .copied()
-                    .find(|&other| provides(file_name(&self.objects[other].names[0]), &symbol))
-            };
+            let dependencies = || object.dependencies.iter().copied();
+            let has_its_prefix = |other: &usize| provides(file_name(&self.objects[*other].names[0]), &symbol);
+            if let Some(provider) = named.or_else(|| dependencies().find(has_its_prefix)) {
+                return Some(blame(provider));
+            }
             let has_better =
                 |failure: &Failure| matches!(&failure.problem, Problem::Lacks { better, .. } if !better.is_empty());
-            let blamed = named
-                .or_else(by_prefix)
-                .map(blame)
-                .or_else(|| object.dependencies.iter().copied().map(blame).find(has_better));
-            Some(blamed.unwrap_or_else(|| {
-                let path = disk::tidy(&object.path);
-                Failure {
-                    need,
-                    name: path.clone(),
-                    wanted_by: path,
-                    problem: Problem::Undefined { symbol: symbol.clone() },
-                }
-            }))
+            let (path, problem) = (disk::tidy(&object.path), Problem::Undefined { symbol: symbol.clone() });
+            let undefined = Failure { need, name: path.clone(), wanted_by: path, problem };
+            Some(dependencies().map(blame).find(has_better).unwrap_or(undefined))
         })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use gpuwhy_core::facts::{BadFile, FoundBy, Problem, Searched};
-use gpuwhy_core::text::{is_inside, parent};
+use gpuwhy_core::text::{file_name, is_inside, parent, unique};
 use log::debug;
 
 use super::elf::Elf;
@@ -58,13 +58,8 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(system: &'a System, process: &'a Process) -> Self {
-        let mut search = Self {
-            system,
-            process,
-            library_path: Vec::new(),
-            variants: RefCell::default(),
-            opened: RefCell::default(),
-        };
+        let (variants, opened) = Default::default();
+        let mut search = Self { system, process, library_path: Vec::new(), variants, opened };
         let entries = process.library_path.iter().flat_map(|list| list.split([':', ';']));
         search.library_path = entries.map(|entry| (search.expand(entry, &process.program), entry)).collect();
         search
@@ -78,9 +73,8 @@ impl<'a> Search<'a> {
             let tokens = [("ORIGIN", parent(owner)), ("LIB", &self.system.lib), ("PLATFORM", &self.system.platform)];
             let known = tokens.into_iter().find_map(|(token, value)| {
                 let braced = part.strip_prefix('{').and_then(|rest| rest.strip_prefix(token)?.strip_prefix('}'));
-                let bare = part
-                    .strip_prefix(token)
-                    .filter(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_'));
+                let continues_name = |c: char| c.is_alphanumeric() || c == '_';
+                let bare = part.strip_prefix(token).filter(|rest| !rest.starts_with(continues_name));
                 Some((value, braced.or(bare)?))
             });
             let (value, rest) = known.unwrap_or(("$", part));
@@ -122,10 +116,9 @@ impl<'a> Search<'a> {
                 chain.push(0);
             }
             let owners = chain.into_iter().map(|index| &objects[index]).filter(|object| object.elf.rpath.is_some());
-            places.extend(owners.map(|object| Place {
-                rule: FoundBy::Rpath { of: object.path.clone() },
-                items: plain(&object.folders),
-            }));
+            for owner in owners {
+                places.push(Place { rule: FoundBy::Rpath { of: owner.path.clone() }, items: plain(&owner.folders) });
+            }
         }
         let items = self.library_path.iter().map(|(folder, entry)| (folder.as_str(), Some(*entry))).collect();
         places.push(Place { rule: FoundBy::LibraryPath { entry: self.process.library_path.clone() }, items });
@@ -133,11 +126,8 @@ impl<'a> Search<'a> {
             places.push(Place { rule: FoundBy::Runpath { of: own.path.clone() }, items: plain(&own.folders) });
         }
         let defaults = !own.elf.has_flag(object::elf::DF_1_NODEFLIB);
-        let cached = self
-            .system
-            .cache
-            .find(name)
-            .filter(|path| defaults || !self.system.folders.iter().any(|folder| is_inside(path, folder)));
+        let is_default = |path: &str| self.system.folders.iter().any(|folder| is_inside(path, folder));
+        let cached = self.system.cache.find(name).filter(|path| defaults || !is_default(path));
         places.push(Place { rule: FoundBy::Cache, items: cached.map(|path| (path, None)).into_iter().collect() });
         if defaults {
             places.push(Place { rule: FoundBy::System, items: plain(&self.system.folders) });
@@ -179,10 +169,8 @@ impl<'a> Search<'a> {
             'list: for (item, entry) in &place.items {
                 let paths = if by_path { vec![full.clone()] } else { self.paths(place, item, name) };
                 for (index, path) in paths.iter().enumerate() {
-                    let found_by = || {
-                        entry
-                            .map_or(tidied(&place.rule), |entry| FoundBy::LibraryPath { entry: Some(entry.to_owned()) })
-                    };
+                    let by_entry = |entry: &str| FoundBy::LibraryPath { entry: Some(entry.to_owned()) };
+                    let found_by = || entry.map_or(tidied(&place.rule), by_entry);
                     let bad = |why| BadFile { path: disk::tidy(path), why };
                     let opened = self.open(path);
                     log_candidate(path, &place.rule, &opened);
@@ -209,9 +197,8 @@ impl<'a> Search<'a> {
             }
         }
         let describe = |place: &Place| {
-            let folders =
-                place.items.iter().filter(|(item, _)| disk::is_folder(item)).map(|(item, _)| disk::tidy_folder(item));
-            Searched { rule: tidied(&place.rule), folders: gpuwhy_core::text::unique(folders) }
+            let folders = place.items.iter().map(|(item, _)| *item).filter(|item| disk::is_folder(item));
+            Searched { rule: tidied(&place.rule), folders: unique(folders.map(disk::tidy_folder)) }
         };
         let searched = if by_path { Vec::new() } else { places.iter().map(describe).collect() };
         Err(Problem::NotFound { searched, skipped })
@@ -223,7 +210,7 @@ fn is_present(path: &str) -> bool {
 }
 
 fn is_own_folder(path: &str, name: &str) -> bool {
-    let folder = gpuwhy_core::text::file_name(parent(parent(path))).replace('_', "-");
+    let folder = file_name(parent(parent(path))).replace('_', "-");
     gpuwhy_core::data::libraries::wheel(name).is_some_and(|wheel| folder == wheel || folder.starts_with("cu1"))
 }
 

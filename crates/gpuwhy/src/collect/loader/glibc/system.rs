@@ -10,7 +10,7 @@ use log::debug;
 
 use super::cache::Cache;
 use super::elf::Elf;
-use crate::collect::loader::start::Start;
+use crate::collect::loader::model::Start;
 use crate::collect::{child, disk, variables};
 
 pub struct System {
@@ -32,11 +32,8 @@ impl System {
         let trace = loader.as_ref().and_then(|loader| {
             let mut command = Command::new(disk::path_of(loader));
             command.arg("--list").arg(disk::path_of(program)).env_remove("LD_DEBUG_OUTPUT").env_remove("LD_AUDIT");
-            command.envs([
-                ("LD_DEBUG", "libs"),
-                ("LD_PRELOAD", "gpuwhy-absent.so"),
-                ("LD_LIBRARY_PATH", "/-a:/-l/$LIB:/-p/$PLATFORM"),
-            ]);
+            command.env("LD_DEBUG", "libs").env("LD_PRELOAD", "gpuwhy-absent.so");
+            command.env("LD_LIBRARY_PATH", "/-a:/-l/$LIB:/-p/$PLATFORM");
             child::run(command, timeout, None).ok()
         });
         let mut system = Self::from_trace(&encode(&trace.map(|output| output.stderr).unwrap_or_default()));
@@ -58,9 +55,9 @@ impl System {
 
     fn from_trace(trace: &str) -> Self {
         let list = |label: &str| -> Vec<&str> {
-            let line =
-                trace.lines().find(|line| line.ends_with(label)).and_then(|line| line.split_once("search path="));
-            line.map_or(Vec::new(), |(_, list)| list.split('\t').next().unwrap_or_default().split(':').collect())
+            let line = trace.lines().find(|line| line.ends_with(label)).unwrap_or_default();
+            let Some((_, list)) = line.split_once("search path=") else { return Vec::new() };
+            list.split('\t').next().unwrap_or_default().split(':').collect()
         };
         let given = list("(LD_LIBRARY_PATH)");
         let mut subfolders: Vec<String> =
@@ -70,18 +67,15 @@ impl System {
         }
         let arch = std::env::consts::ARCH;
         let last = |prefix: &str| given.iter().rev().find_map(|folder| folder.strip_prefix(prefix));
-        let mut folders: Vec<String> = list("(system search path)")
-            .chunks_exact(subfolders.len())
-            .filter_map(|chunk| Some((*chunk.last()?).to_owned()))
-            .collect();
+        let searched = list("(system search path)");
+        let plain = searched.chunks_exact(subfolders.len()).filter_map(|variants| variants.last());
+        let mut folders: Vec<String> = plain.map(ToString::to_string).collect();
         if folders.is_empty() {
             folders = [format!("/lib/{arch}-linux-gnu"), format!("/usr/lib/{arch}-linux-gnu")].into();
             folders.extend(["/lib64", "/usr/lib64", "/lib", "/usr/lib"].map(str::to_owned));
         }
-        let cache = trace
-            .lines()
-            .find_map(|line| line.split_once("search cache="))
-            .map_or("/etc/ld.so.cache", |(_, path)| path);
+        let cache = trace.lines().find_map(|line| line.split_once("search cache="));
+        let cache = cache.map_or("/etc/ld.so.cache", |(_, path)| path);
         Self {
             loader: None,
             cache: Cache::parse(&disk::bytes(cache, 16 << 20).unwrap_or_default(), &subfolders),
@@ -109,18 +103,14 @@ pub struct Process {
 
 impl Process {
     pub fn new(program: &str, variables: &Variables, glibc: Option<&Version>, mapped: Vec<String>) -> Self {
-        let preloads = [variables.get("LD_PRELOAD").cloned(), disk::read("/etc/ld.so.preload")];
-        let preloads = preloads
-            .iter()
-            .flatten()
-            .flat_map(|list| list.split([' ', ':', '\n', '\t']))
-            .filter(|name| !name.is_empty());
+        let lists = [variables.get("LD_PRELOAD").cloned(), disk::read("/etc/ld.so.preload")];
+        let preloads = lists.iter().flatten().flat_map(|list| list.split([' ', ':', '\n', '\t']));
         let allowed =
             variables.get("GLIBC_TUNABLES").is_some_and(|tunables| tunables.contains("glibc.rtld.execstack=2"));
         Self {
             program: program.to_owned(),
             library_path: variables.get("LD_LIBRARY_PATH").filter(|list| !list.is_empty()).cloned(),
-            preloads: preloads.map(str::to_owned).collect(),
+            preloads: preloads.filter(|name| !name.is_empty()).map(str::to_owned).collect(),
             mapped,
             mapped_by: FoundBy::Startup,
             refuses_executable_stack: glibc.is_some_and(|glibc| glibc.pair() >= (2, 41)) && !allowed,
@@ -128,10 +118,8 @@ impl Process {
     }
 
     pub fn at(start: Start) -> Self {
-        Self {
-            mapped_by: start.mapped_by,
-            ..Self::new(start.program, start.variables, start.python.glibc.as_ref(), start.mapped)
-        }
+        let process = Self::new(start.program, start.variables, start.python.glibc.as_ref(), start.mapped);
+        Self { mapped_by: start.mapped_by, ..process }
     }
 
     /// Stands in when there is no Python.

@@ -12,8 +12,7 @@ use super::pe::Pe;
 use super::search::{Process, System};
 use crate::collect::disk;
 use crate::collect::loader::file::{Rejection, log_candidate};
-use crate::collect::loader::outcome::{Mapped, Outcome};
-use crate::collect::loader::start::{Elsewhere, MOST_OBJECTS};
+use crate::collect::loader::model::{Elsewhere, MOST_OBJECTS, Mapped, Outcome};
 
 struct Module {
     pe: Rc<Pe>,
@@ -56,12 +55,8 @@ fn find(places: &[Searched], target: &str) -> Result<Module, Problem> {
         log_candidate(&path, rule, &opened);
         match opened {
             Ok(pe) => {
-                return Ok(Module {
-                    pe: Rc::new(pe),
-                    name: dll_name(file_name(target)),
-                    path: disk::tidy(&path),
-                    found_by: rule.clone(),
-                });
+                let (name, path) = (dll_name(file_name(target)), disk::tidy(&path));
+                return Ok(Module { pe: Rc::new(pe), name, path, found_by: rule.clone() });
             }
             Err(Rejection::Absent | Rejection::Unopenable { .. }) => {}
             Err(Rejection::Skipped { why }) => skipped.extend(disk::exists(&path).then(|| bad(why))),
@@ -80,14 +75,8 @@ fn find(places: &[Searched], target: &str) -> Result<Module, Problem> {
 impl<'a> Linker<'a> {
     /// The process as it starts. It is known to run, so nothing about it can fail.
     pub fn start(system: &'a System, process: &'a Process, copies: Elsewhere<'a>) -> (Self, Outcome) {
-        let mut linker = Self {
-            system,
-            process,
-            copies,
-            modules: Vec::new(),
-            added: process.added.clone(),
-            path: process.path.clone(),
-        };
+        let (added, path) = (process.added.clone(), process.path.clone());
+        let mut linker = Self { system, process, copies, modules: Vec::new(), added, path };
         let mut call = linker.call(&process.program, true, Need::Nothing);
         // All of them first, so that one that another needs is not searched for.
         let matters = |path: &&String| !system.owns(path) || is_cuda(&dll_name(file_name(path)));
@@ -109,11 +98,8 @@ impl<'a> Linker<'a> {
     }
 
     fn call(&self, target: &str, native: bool, need: Need) -> Call {
-        Call {
-            places: self.process.places(self.system, &self.added, &self.path, target, native),
-            need,
-            outcome: Outcome::default(),
-        }
+        let places = self.process.places(self.system, &self.added, &self.path, target, native);
+        Call { places, need, outcome: Outcome::default() }
     }
 
     /// A module that is loaded answers to its name, wherever it is from.
@@ -128,13 +114,9 @@ impl<'a> Linker<'a> {
 
     fn map(&mut self, target: &str, wanted_by: &str, call: &mut Call) {
         // API sets are names for parts of Windows, and no files.
-        let failed = call.outcome.failures.iter().any(|failure| failure.name == target);
-        if failed
-            || target.starts_with("api-ms-")
-            || target.starts_with("ext-ms-")
-            || self.loaded(target).is_some()
-            || self.modules.len() >= MOST_OBJECTS
-        {
+        let is_api_set = target.starts_with("api-ms-") || target.starts_with("ext-ms-");
+        let has_failed = call.outcome.failures.iter().any(|failure| failure.name == target);
+        if is_api_set || has_failed || self.loaded(target).is_some() || self.modules.len() >= MOST_OBJECTS {
             return;
         }
         debug!("searching for {target}, which {wanted_by} asks for");
@@ -150,12 +132,10 @@ impl<'a> Linker<'a> {
                 });
                 self.modules.push(module);
             }
-            Err(problem) => call.outcome.failures.push(Failure {
-                need: call.need,
-                name: target.to_owned(),
-                wanted_by: wanted_by.to_owned(),
-                problem,
-            }),
+            Err(problem) => {
+                let (name, wanted_by) = (target.to_owned(), wanted_by.to_owned());
+                call.outcome.failures.push(Failure { need: call.need, name, wanted_by, problem });
+            }
         }
     }
 
@@ -197,9 +177,9 @@ impl<'a> Linker<'a> {
             let lacks =
                 |pe: &Pe| module.pe.imported(index).find(|(function, guess)| pe.export(function, *guess).is_none());
             let (function, _) = lacks(&provider.pe)?;
-            let listed =
-                (self.copies)().iter().filter(|copy| copy.name == *name && copy.usable).map(|copy| copy.path.clone());
-            let others = listed.chain(candidates(&call.places, name).map(|(path, _)| path));
+            let listed = (self.copies)().iter().filter(|copy| copy.name == *name && copy.usable);
+            let others =
+                listed.map(|copy| copy.path.clone()).chain(candidates(&call.places, name).map(|(path, _)| path));
             let better = others.filter(|path| Pe::open(path).is_ok_and(|pe| lacks(&pe).is_none()));
             let problem = Problem::Lacks {
                 what: format!("the function {}", encode(&function)),

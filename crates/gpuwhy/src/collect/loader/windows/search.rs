@@ -6,7 +6,7 @@ use gpuwhy_core::data::libraries::NVCUDA;
 use gpuwhy_core::facts::{FoundBy, Searched, Variables};
 use gpuwhy_core::text::{is_inside, parent};
 
-use crate::collect::loader::start::Start;
+use crate::collect::loader::model::Start;
 use crate::collect::{disk, os, variables};
 
 /// What conda's Python adds to its list. Source: the patch `Add-CondaEcosystemModifyDllSearchPath` of its recipes.
@@ -109,26 +109,20 @@ impl Process {
         target: &str,
         native: bool,
     ) -> Vec<Searched> {
-        let beside = |file: &str| Searched {
-            rule: FoundBy::Beside { of: file.to_owned() },
-            folders: vec![parent(file).to_owned()],
-        };
         let place = |rule, folders: &[String]| Searched { rule, folders: folders.to_vec() };
+        let beside = |file: &str| place(FoundBy::Beside { of: file.to_owned() }, &[parent(file).to_owned()]);
         let own = target.contains('/').then(|| beside(target));
         if self.restricts_all_calls || self.restricts_own_calls && !native {
-            let rest = [
-                beside(&self.program),
-                place(FoundBy::AddedFolder, added),
-                place(FoundBy::WindowsFolders, &[system.system32()]),
-            ];
-            return own.into_iter().chain(rest).collect();
+            let system32 = place(FoundBy::WindowsFolders, &[system.system32()]);
+            return own
+                .into_iter()
+                .chain([beside(&self.program), place(FoundBy::AddedFolder, added), system32])
+                .collect();
         }
+        let windows = [system.system32(), format!("{}/System", system.root), system.root.clone()];
         vec![
             own.unwrap_or_else(|| beside(&self.program)),
-            place(
-                FoundBy::WindowsFolders,
-                &[system.system32(), format!("{}/System", system.root), system.root.clone()],
-            ),
+            place(FoundBy::WindowsFolders, &windows),
             place(FoundBy::CurrentFolder, &Vec::from_iter(disk::current_folder())),
             place(FoundBy::ProgramPath, path),
         ]

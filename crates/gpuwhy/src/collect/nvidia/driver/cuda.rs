@@ -85,14 +85,13 @@ fn gpu(library: &Library, index: c_int) -> Gpu {
         Some(CStr::from_bytes_until_nul(bytes).ok()?.to_string_lossy().into_owned()).filter(|text| !text.is_empty())
     };
     let hex = format!("{:032x}", u128::from_be_bytes(uuid));
+    let groups = [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]];
+    let capability = attribute(CAPABILITY_MAJOR).zip(attribute(CAPABILITY_MINOR));
     Gpu {
         name: text(&name).unwrap_or("an NVIDIA GPU".into()),
-        uuid: has_uuid
-            .then(|| format!("GPU-{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..])),
+        uuid: has_uuid.then(|| format!("GPU-{}", groups.join("-"))),
         bus: text(&bus),
-        capability: attribute(CAPABILITY_MAJOR)
-            .zip(attribute(CAPABILITY_MINOR))
-            .map(|(major, minor)| Capability { major, minor }),
+        capability: capability.map(|(major, minor)| Capability { major, minor }),
         memory: (memory > 0).then_some(memory as u64),
         multiprocessors: attribute(MULTIPROCESSOR_COUNT),
     }

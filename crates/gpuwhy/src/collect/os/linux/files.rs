@@ -9,6 +9,8 @@ use std::path::Path;
 
 pub use fs_err::os::unix::fs::symlink;
 use gpuwhy_core::text::{file_name, parent};
+#[cfg(target_os = "linux")]
+use rustix::fs::FallocateFlags;
 use rustix::fs::{AtFlags, Mode, OFlags, openat, statat};
 use rustix::io::Errno;
 
@@ -25,11 +27,8 @@ pub(super) fn is_ours(path: &str) -> bool {
 
 /// Another user's program is not run unasked.
 pub fn is_trusted(program: &str) -> bool {
-    let own = |path: &str| {
-        path_of(path)
-            .symlink_metadata()
-            .is_ok_and(|found| [0, rustix::process::geteuid().as_raw()].contains(&found.uid()))
-    };
+    let owners = [0, rustix::process::geteuid().as_raw()];
+    let own = |path: &str| path_of(path).symlink_metadata().is_ok_and(|found| owners.contains(&found.uid()));
     own(program) && own(parent(program))
 }
 
@@ -69,12 +68,7 @@ pub fn set_mode(folder: &str, mode: u32) -> io::Result<()> {
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
 pub fn forget_start(file: &File, length: u64) {
     #[cfg(target_os = "linux")]
-    let _ = rustix::fs::fallocate(
-        file,
-        rustix::fs::FallocateFlags::PUNCH_HOLE | rustix::fs::FallocateFlags::KEEP_SIZE,
-        0,
-        length,
-    );
+    let _ = rustix::fs::fallocate(file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, 0, length);
 }
 
 pub type Lock = File;

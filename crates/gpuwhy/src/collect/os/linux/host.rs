@@ -79,11 +79,8 @@ fn module_file(root: &str, kernel: &str) -> Fact<String> {
     let loose = ["updates/dkms", "extra", "extra/nvidia"].into_iter().flat_map(|sub| {
         disk::list(&format!("{root}{folder}/{sub}")).into_iter().map(move |name| format!("{sub}/{name}"))
     });
-    let is_module = |path: &String| {
-        ["nvidia.ko", "nvidia-current.ko", "nvidia-current-open.ko"]
-            .iter()
-            .any(|name| file_name(path).starts_with(name))
-    };
+    let names = ["nvidia.ko", "nvidia-current.ko", "nvidia-current-open.ko"];
+    let is_module = |path: &String| names.iter().any(|name| file_name(path).starts_with(name));
     indexed.chain(loose).find(is_module).map_or(Fact::Absent, |path| Fact::known(format!("{folder}/{path}"), folder))
 }
 
@@ -100,6 +97,7 @@ fn cards(root: &str) -> Fact<Vec<Card>> {
         // Class 03 is display controllers, and 12 the accelerators among which AMD's Instinct cards are.
         hex("class").filter(|class| class.starts_with("03") || class.starts_with("12"))?;
         let vendor = hex("vendor")?;
+        let driver = std::fs::read_link(disk::path_of(&format!("{folder}/driver"))).ok();
         Some(Card {
             address,
             id: format!("{vendor}:{}", hex("device").unwrap_or_default()),
@@ -108,9 +106,7 @@ fn cards(root: &str) -> Fact<Vec<Card>> {
             silent: vendor == "10de"
                 && disk::read(&format!("{folder}/power/runtime_status")).is_none_or(|state| state.trim() == "active")
                 && disk::bytes(&format!("{folder}/config"), 12).is_ok_and(|bytes| bytes == [0xff; 12]),
-            driver: std::fs::read_link(disk::path_of(&format!("{folder}/driver")))
-                .ok()
-                .and_then(|link| link.file_name().map(disk::text_of)),
+            driver: driver.and_then(|link| link.file_name().map(disk::text_of)),
         })
     };
     Fact::known(addresses.into_iter().filter_map(card).collect(), bus)

@@ -14,9 +14,8 @@ pub const INSTALLED: &[&str] = &["bin", "etc", "include", "lib", "lib64", "share
 
 /// One of the user's folders, by its XDG variable or by its usual place in their home.
 fn user_folder(name: &str, usual: &str) -> String {
-    variable(name)
-        .filter(|folder| !folder.is_empty())
-        .unwrap_or(format!("{}/{usual}", disk::home().unwrap_or_default()))
+    let usual = format!("{}/{usual}", disk::home().unwrap_or_default());
+    variable(name).filter(|folder| !folder.is_empty()).unwrap_or(usual)
 }
 
 pub fn data() -> String {
@@ -106,10 +105,7 @@ pub fn library_folders(python: Option<&Python>, variables: &Variables, toolkits:
     folders.extend(containers::mounted_drivers("").iter().map(|file| parent(file).to_owned()));
     // Where drivers are put without the loader being told.
     let debian = format!("/usr/lib/{}-linux-gnu/nvidia/current", std::env::consts::ARCH);
-    folders.extend(
-        ["/usr/lib/wsl/lib", "/usr/local/nvidia/lib64", "/usr/lib64-nvidia", "/run/opengl-driver/lib", &debian]
-            .map(str::to_owned),
-    );
-    folders.push("/usr/local/lib".into());
+    let drivers = ["/usr/lib/wsl/lib", "/usr/local/nvidia/lib64", "/usr/lib64-nvidia", "/run/opengl-driver/lib"];
+    folders.extend(drivers.into_iter().chain([&debian, "/usr/local/lib"]).map(str::to_owned));
     folders
 }

@@ -107,13 +107,12 @@ pub fn living(pid: u32) -> Result<Living, ProcessError> {
     }
     let environ = read("environ")?;
     let pairs = environ.split(|&byte| byte == 0).filter_map(|item| Some(item.split_at(memchr::memchr(b'=', item)?)));
+    let pairs = pairs.map(|(name, value)| (OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()));
     let (deleted, libraries): (Vec<_>, Vec<_>) =
         libraries(&encode(&read("maps")?)).into_iter().partition(|path| path.ends_with(" (deleted)"));
     Ok(Living {
         program,
-        variables: pairs
-            .map(|(name, value)| (OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))
-            .collect(),
+        variables: pairs.collect(),
         libraries,
         deleted: deleted.iter().map(|path| path.trim_end_matches(" (deleted)").to_owned()).collect(),
         started: started(&folder),

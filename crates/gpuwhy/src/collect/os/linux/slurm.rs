@@ -16,10 +16,8 @@ pub fn detect() -> Option<Slurm> {
         };
         return disk::on_path("sbatch").chain(disk::on_path("srun")).next().filter(is_set_up).map(|_| Slurm::Outside);
     }
-    let listed = ["SLURM_STEP_GPUS", "SLURM_JOB_GPUS"]
-        .into_iter()
-        .filter_map(variable)
-        .find(|list| !list.is_empty() && list != "NoDevFiles");
+    let mut lists = ["SLURM_STEP_GPUS", "SLURM_JOB_GPUS"].into_iter().filter_map(variable);
+    let listed = lists.find(|list| !list.is_empty() && list != "NoDevFiles");
     let counted = variable("SLURM_GPUS_ON_NODE").and_then(|count| count.parse().ok());
     let gpus = counted.or(listed.map(|list| list.split(',').count() as u32));
     // Only a node's daemon sets these, and `salloc` none of them.

@@ -110,14 +110,12 @@ pub fn program_for(word: &OsStr) -> OsString {
     let path = if bare { std::env::var_os("PATH").unwrap_or_default() } else { OsString::new() };
     let folders = std::env::split_paths(&path).chain([PathBuf::from(".")]);
     let with = |ending: &str| [word, ending.as_ref()].into_iter().collect::<OsString>();
-    let has_ending = Path::new(word)
-        .extension()
-        .is_some_and(|own| ["exe", "com", "bat", "cmd"].iter().any(|ending| own.eq_ignore_ascii_case(ending)));
+    let own = Path::new(word).extension().unwrap_or_default();
+    let has_ending = ["exe", "com", "bat", "cmd"].iter().any(|ending| own.eq_ignore_ascii_case(ending));
     let endings: &[&str] = if has_ending { &[""] } else { &[".com", ".exe", ".bat", ".cmd"] };
     let mut candidates = folders.flat_map(|folder| endings.iter().map(move |ending| folder.join(with(ending))));
-    candidates
-        .find(|path| path.symlink_metadata().is_ok_and(|found| !found.is_dir()))
-        .map_or(word.to_owned(), Into::into)
+    let is_file = |path: &PathBuf| path.symlink_metadata().is_ok_and(|found| !found.is_dir());
+    candidates.find(is_file).map_or(word.to_owned(), Into::into)
 }
 
 /// # Safety

@@ -1,6 +1,7 @@
 //! Strings and handles, as Windows's functions take and give them.
 
 use std::ffi::OsStr;
+use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::io::{FromRawHandle, OwnedHandle};
 
@@ -18,9 +19,7 @@ pub fn narrow(buffer: &[u16]) -> String {
 
 /// # Safety
 /// The handle is null, or is open and belongs to nothing else.
-pub unsafe fn owned(handle: HANDLE) -> std::io::Result<OwnedHandle> {
+pub unsafe fn owned(handle: HANDLE) -> io::Result<OwnedHandle> {
     // SAFETY: the caller's promise.
-    (!handle.is_null())
-        .then(|| unsafe { OwnedHandle::from_raw_handle(handle) })
-        .ok_or_else(std::io::Error::last_os_error)
+    if handle.is_null() { Err(io::Error::last_os_error()) } else { Ok(unsafe { OwnedHandle::from_raw_handle(handle) }) }
 }

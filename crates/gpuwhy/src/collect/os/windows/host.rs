@@ -30,9 +30,8 @@ pub fn collect(_: &str) -> Host {
         windows: Some(Windows { shell: shell().unwrap_or_default(), saved_path: saved_path() }),
         ..Host::default()
     };
-    if host.cards_of(Vendor::Nvidia).any(|card| card.driver.as_deref() == Some("nvidia"))
-        || host.cards.value().is_none()
-    {
+    let has_driver = host.cards_of(Vendor::Nvidia).any(|card| card.driver.as_deref() == Some("nvidia"));
+    if has_driver || host.cards.value().is_none() {
         host.module = Fact::unknown("only NVML tells the driver's version on Windows");
     }
     host
@@ -62,15 +61,8 @@ fn cards() -> Fact<Vec<Card>> {
         while SetupDiEnumDeviceInfo(list, count, &mut device) != 0 {
             let property = |which| {
                 let mut buffer = [0u16; 1024];
-                SetupDiGetDeviceRegistryPropertyW(
-                    list,
-                    &device,
-                    which,
-                    null_mut(),
-                    buffer.as_mut_ptr().cast(),
-                    2048,
-                    null_mut(),
-                );
+                let bytes = buffer.as_mut_ptr().cast();
+                SetupDiGetDeviceRegistryPropertyW(list, &device, which, null_mut(), bytes, 2048, null_mut());
                 String::from_utf16_lossy(&buffer).replace('\0', " ").trim().to_owned()
             };
             let [ids, place, service] = [SPDRP_HARDWAREID, SPDRP_LOCATION_INFORMATION, SPDRP_SERVICE].map(property);
@@ -80,10 +72,9 @@ fn cards() -> Fact<Vec<Card>> {
         SetupDiDestroyDeviceInfoList(list);
     }
     if count == 0 {
-        Fact::unknown("Windows lists no PCI device")
-    } else {
-        Fact::known(cards, "Windows's list of devices")
+        return Fact::unknown("Windows lists no PCI device");
     }
+    Fact::known(cards, "Windows's list of devices")
 }
 
 /// The nearest shell among the processes that started us. Git's bash counts as a POSIX one.

@@ -3,7 +3,7 @@
 use std::os::windows::io::AsRawHandle;
 use std::ptr::null_mut;
 
-use gpuwhy_core::text::is_inside;
+use gpuwhy_core::text::{is_inside, parent};
 use windows_sys::Win32::Foundation::{HANDLE, LocalFree};
 use windows_sys::Win32::Security::Authorization::{ConvertSidToStringSidW, GetNamedSecurityInfoW, SE_FILE_OBJECT};
 use windows_sys::Win32::Security::{
@@ -52,16 +52,8 @@ fn owner(path: &str) -> Option<String> {
     let (name, mut id, mut all) = (wide(path_of(path)), null_mut(), null_mut());
     // SAFETY: `id` stays null or points into `all`, which is freed after its use.
     unsafe {
-        GetNamedSecurityInfoW(
-            name.as_ptr(),
-            SE_FILE_OBJECT,
-            OWNER_SECURITY_INFORMATION,
-            &mut id,
-            null_mut(),
-            null_mut(),
-            null_mut(),
-            &mut all,
-        );
+        let (kind, wanted) = (SE_FILE_OBJECT, OWNER_SECURITY_INFORMATION);
+        GetNamedSecurityInfoW(name.as_ptr(), kind, wanted, &mut id, null_mut(), null_mut(), null_mut(), &mut all);
         let owner = spelled(id);
         LocalFree(all);
         owner
@@ -71,6 +63,5 @@ fn owner(path: &str) -> Option<String> {
 /// Another user's program is not run unasked.
 pub fn is_trusted(program: &str) -> bool {
     let own = |path: &str| owner(path).is_some_and(|id| PRIVILEGED.contains(&id.as_str()) || Some(id) == own_user());
-    disk::home().is_some_and(|home| is_inside(program, &home))
-        || own(program) && own(gpuwhy_core::text::parent(program))
+    disk::home().is_some_and(|home| is_inside(program, &home)) || own(program) && own(parent(program))
 }

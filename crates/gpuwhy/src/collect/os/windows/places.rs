@@ -66,10 +66,8 @@ pub fn registered_pythons() -> Vec<String> {
             for (tag, key) in children(&key) {
                 let Ok(place) = key.open_subkey("InstallPath") else { continue };
                 let usual = |_| place.get_value("").map(|folder: String| folder + r"\python.exe");
-                let program = place
-                    .get_value::<String, _>("ExecutablePath")
-                    .or_else(usual)
-                    .map(|path| disk::tidy(&disk::text_of(path)));
+                let program = place.get_value::<String, _>("ExecutablePath").or_else(usual);
+                let program = program.map(|path| disk::tidy(&disk::text_of(path)));
                 let rank = (company != "PythonCore", Reverse(Version::parse(&tag)), tag.ends_with("-32"));
                 found.extend(program.ok().filter(|program| disk::is_program(program)).map(|program| (rank, program)));
             }
@@ -98,9 +96,8 @@ pub fn sites(prefix: &str) -> Vec<String> {
 pub fn base_program(program: &str) -> String {
     let config = disk::read(&format!("{}/pyvenv.cfg", prefix_of(program))).unwrap_or_default();
     let home = config.lines().filter_map(|line| line.split_once('=')).find(|(key, _)| key.trim() == "home");
-    disk::real(
-        &home.map_or(program.to_owned(), |(_, home)| format!("{}/{}", disk::text_of(home.trim()), file_name(program))),
-    )
+    let Some((_, home)) = home else { return disk::real(program) };
+    disk::real(&format!("{}/{}", disk::text_of(home.trim()), file_name(program)))
 }
 
 /// The Python that runs a script such as `pip`: that of the environment whose `Scripts` it is in.
@@ -143,11 +140,8 @@ fn unpacked(toolkits: &[String]) -> Vec<String> {
         let name = file_name(path).to_lowercase();
         name.starts_with("cudnn") || name == "cuda" && !toolkits.iter().any(|root| parent(root) == path)
     };
-    parents
-        .flat_map(|parent| disk::children(parent))
-        .filter(is_archive)
-        .flat_map(|folder| bins(&folder, false, 4))
-        .collect()
+    let archives = parents.flat_map(|parent| disk::children(parent)).filter(is_archive);
+    archives.flat_map(|folder| bins(&folder, false, 4)).collect()
 }
 
 /// Where CUDA's libraries may be lying.
@@ -159,18 +153,11 @@ pub fn library_folders(python: Option<&Python>, variables: &Variables, toolkits:
         folders.push(format!("{entry}/torch/lib"));
     }
     let windows = windows_folder().to_lowercase();
-    let path = variables
-        .get("PATH")
-        .into_iter()
-        .flat_map(|list| list.split(';'))
-        .map(|entry| entry.trim_matches('"').to_owned());
-    folders.extend(
-        path.chain(saved_path()).filter(|entry| !entry.is_empty() && !is_inside(&entry.to_lowercase(), &windows)),
-    );
-    for root in toolkits {
-        folders
-            .extend(["bin", "bin/x64", "Library/bin", "extras/CUPTI/lib64"].map(|folder| format!("{root}/{folder}")));
-    }
+    let path = variables.get("PATH").into_iter().flat_map(|list| list.split(';'));
+    let path = path.map(|entry| entry.trim_matches('"').to_owned()).chain(saved_path());
+    folders.extend(path.filter(|entry| !entry.is_empty() && !is_inside(&entry.to_lowercase(), &windows)));
+    let in_toolkit = ["bin", "bin/x64", "Library/bin", "extras/CUPTI/lib64"];
+    folders.extend(toolkits.iter().flat_map(|root| in_toolkit.map(|folder| format!("{root}/{folder}"))));
     folders.extend(unpacked(toolkits));
     folders
 }

@@ -159,11 +159,8 @@ fn with_redirector(pid: u32) -> (u32, Option<String>) {
         let program = in_detail(pid, |process| process.exe().map(text_of))??;
         (file_name(&program).starts_with("python") && base_program(&program) != real(&program)).then_some(program)
     };
-    let child = || {
-        all()
-            .into_iter()
-            .find(|&other| parent(other) == Some(pid) && name(other).is_some_and(|name| name.starts_with("python")))
-    };
+    let is_python = |pid| name(pid).is_some_and(|name| name.starts_with("python"));
+    let child = || all().into_iter().find(|&other| parent(other) == Some(pid) && is_python(other));
     match redirector(pid) {
         Some(program) => (child().unwrap_or(pid), Some(program)),
         None => (pid, parent(pid).and_then(redirector)),

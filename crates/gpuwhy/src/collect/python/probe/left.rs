@@ -76,10 +76,8 @@ pub fn hooks(python: &Python, variables: &Variables, answers: &[&[&str]]) -> Vec
     let answered = answers.iter().filter_map(|answer| pth_of(&disk::tidy(answer.first()?)));
     let others: Vec<String> =
         answered.filter(|path| own.iter().all(|hook| file_name(hook) != file_name(path))).collect();
-    unique(own.into_iter().chain(others))
-        .into_iter()
-        .filter_map(|path| hook(path, python, variables, answers))
-        .collect()
+    let paths = unique(own.into_iter().chain(others));
+    paths.into_iter().filter_map(|path| hook(path, python, variables, answers)).collect()
 }
 
 /// `None` unless it has the form of ours: `nvidia/A/lib/NAME`, leading to `nvidia/B/lib/NAME`.

@@ -3,16 +3,18 @@
 //! A fix applies one plan or several. Before a step runs, the record has the whole tree and what the step claims.
 //! After each plan it has only the changes that the steps made.
 
+use std::io;
 use std::path::Component;
-use std::{fs, io};
+
+use fs_err as fs;
 
 use super::claims::Claims;
-use super::files::{checksum, link_or_copy, remove_all, with_folder};
+use super::files::{FOLDER, checksum, link_or_copy, remove_all, with_folder};
 use super::installed;
-use super::record::{self, Changes, Details, FOLDER, Modes, Record, State, UNDOING};
+use super::record::{self, Details, Modes, Record, State, UNDOING};
 use super::restore::{Restore, Undone};
 use super::since::Since;
-use super::tree::{self, Entry, Tree, folders_of, is_bytecode};
+use super::tree::{self, Changes, Entry, Tree, folders_of, is_bytecode};
 use crate::collect::disk::{self, path_of};
 use crate::collect::os;
 
@@ -72,10 +74,8 @@ impl Fix {
             let Some((before, _)) = plan.modes.get(&folder) else { continue };
             // An installer changes a folder's mode only by making it anew, and then none of its files is left.
             let inside = plan.before.range(format!("{folder}/")..format!("{folder}0"));
-            if inside
-                .filter(|(_, entry)| **entry != Entry::Folder)
-                .all(|(path, _)| found.ours.contains_key(path) || !now.contains_key(path))
-            {
+            let mut files = inside.filter(|(_, entry)| **entry != Entry::Folder);
+            if files.all(|(path, _)| found.ours.contains_key(path) || !now.contains_key(path)) {
                 let after = os::mode_of(&format!("{prefix}/{folder}"));
                 self.details.modes.entry(folder).or_insert((*before, None)).1 = after;
             }
@@ -129,10 +129,9 @@ impl Journal {
     pub(super) fn downloads(&self) -> io::Result<String> {
         let folder = format!("{}/downloads", self.folder());
         remove_all(&folder)?;
-        match fs::create_dir_all(path_of(&folder)) {
-            Ok(()) => Ok(folder),
-            Err(error) => Err(io::Error::other(format!("cannot write to {}: {error}", self.prefix))),
-        }
+        let unwritable = |error| io::Error::other(format!("cannot write to {}: {error}", self.prefix));
+        std::fs::create_dir_all(path_of(&folder)).map_err(unwritable)?;
+        Ok(folder)
     }
 
     /// Begins a plan, in an environment that is now `before`.
@@ -242,7 +241,9 @@ impl Journal {
         let spared =
             since.spare_packages(&mut fix.changes, &fix.details).map_err(|error| refusal(error.to_string()))?;
         let edited = since.edited(&fix.changes, &mut fix.details);
-        if let Some(path) = edited.first().filter(|_| purpose != Purpose::RollBack) {
+        if purpose != Purpose::RollBack
+            && let Some(path) = edited.first()
+        {
             return Err(refusal(format!("{}/{path} has been changed since the fix, and would be lost", self.prefix)));
         }
         fix.details.doubtful.extend(edited);

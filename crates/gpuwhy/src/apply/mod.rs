@@ -12,8 +12,9 @@ mod restore;
 mod since;
 mod tree;
 
-use std::{fs, io};
+use std::io;
 
+use fs_err as fs;
 use gpuwhy_core::facts::Python;
 use gpuwhy_core::fix::{Action, Installer, Step};
 use gpuwhy_core::text::{file_name, is_inside, parent, relative};
@@ -22,10 +23,11 @@ pub use record::is_unfinished;
 pub use restore::Undone;
 
 use self::claims::Claims;
-use self::installed::{Package, name_in};
+use self::installed::Package;
 use self::installer::{Forecast, Installers};
 use self::tree::Relative;
 use crate::collect::disk;
+use crate::collect::metadata::name_in;
 use crate::collect::os::symlink;
 
 pub enum Outcome {
@@ -90,17 +92,15 @@ fn already_there(actions: &[&Action], forecast: &Forecast, packages: &[Package],
     }
     let comes_back = |name: &String| releases.iter().any(|release| release.name == name_in(name));
     // Removing a damaged package and installing the same release again is a change.
-    let is_damaged =
-        |name: &String| packages.iter().any(|one| one.release.name == name_in(name) && !one.is_whole(prefix));
+    let is_damaged = |name: &String| {
+        packages.iter().any(|package| package.release.name == name_in(name) && !package.is_whole(prefix))
+    };
     let mut wanted = Vec::new();
     for action in actions {
         match action {
             Action::Install { reinstall: true, .. } => return None,
-            Action::Uninstall { packages, .. }
-                if !packages.iter().all(comes_back) || packages.iter().any(is_damaged) =>
-            {
-                return None;
-            }
+            Action::Uninstall { packages, .. } if !packages.iter().all(comes_back) => return None,
+            Action::Uninstall { packages, .. } if packages.iter().any(is_damaged) => return None,
             Action::Install { requirements, .. } => wanted.extend(requirements.iter().cloned()),
             _ => {}
         }
@@ -124,7 +124,7 @@ fn claim_files(python: &Python, paths: &[String], journal: &mut Journal) -> io::
 
 fn must_be_inside(python: &Python, folder: &str) -> io::Result<()> {
     let inside = disk::is_folder(folder) && is_inside(&disk::real(folder), &disk::real(&python.prefix));
-    inside.then_some(()).ok_or_else(|| io::Error::other(format!("{folder} is not a folder of this environment")))
+    if inside { Ok(()) } else { Err(io::Error::other(format!("{folder} is not a folder of this environment"))) }
 }
 
 fn link(python: &Python, targets: &[String], folder: &str, journal: &mut Journal) -> io::Result<()> {

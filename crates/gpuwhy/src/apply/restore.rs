@@ -1,14 +1,15 @@
 //! Putting files and folders back as a record says that they were.
 
 use std::collections::BTreeSet;
-use std::{fs, io};
+use std::io;
 
+use fs_err as fs;
 use gpuwhy_core::text::parent;
 use serde::Serialize;
 
 use super::files::with_folder;
-use super::record::{Changes, Details};
-use super::tree::{self, Entry, is_bytecode, source_of};
+use super::record::Details;
+use super::tree::{self, Changes, Entry, is_bytecode, source_of};
 use crate::collect::disk::{self, path_of};
 use crate::collect::os::{self, symlink};
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use log::debug;
 
+use super::disk;
 use super::os::{self, Tied};
 
 const LARGEST_OUTPUT: usize = 4 << 20;
@@ -19,7 +20,7 @@ pub enum End {
 }
 
 impl End {
-    /// Reads on from "it".
+    /// How the program ended, in words that read on from "it".
     pub fn describe(&self, limit: Duration) -> String {
         match self {
             Self::Finished => "finished".into(),
@@ -56,7 +57,7 @@ pub fn follow(
     progress: &mut dyn FnMut(&[u8]),
 ) -> io::Result<Output> {
     // The log gets no argument, variable or output, since any of them may hold a secret.
-    let program = os::text_of(command.get_program());
+    let program = disk::text_of(command.get_program());
     let mut tied = Tied::start(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))
         .inspect_err(|error| debug!("{program} cannot be started: {error}"))?;
     let (pid, start) = (tied.child.id(), Instant::now());
@@ -86,7 +87,7 @@ fn watch(
         let ending = pipes.iter().all(Option::is_none) || exited.is_some();
         let ready = os::readable(&pipes, Duration::from_micros(if ending { 100 } else { 20_000 }));
         for ((slot, text), ready) in pipes.iter_mut().zip(&mut texts).zip(ready) {
-            if let Some(pipe) = slot.as_mut().filter(|_| ready) {
+            if ready && let Some(pipe) = slot {
                 let mut buffer = [0; 16 << 10];
                 match pipe.read(&mut buffer)? {
                     0 => *slot = None,
@@ -102,7 +103,7 @@ fn watch(
             break End::Finished;
         } else if texts.iter().any(|text| text.len() > LARGEST_OUTPUT) {
             break End::Flooded;
-        } else if let Some(status) = exited.filter(|_| !any) {
+        } else if !any && let Some(status) = exited {
             // The pipes were found empty after the exit, though a grandchild may still hold them open.
             break End::Exited(status);
         } else if Instant::now() > deadline {

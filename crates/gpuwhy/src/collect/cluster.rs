@@ -1,37 +1,16 @@
-//! Slurm and environment modules, from the variables that they set.
+//! A cluster's environment modules and its node's name, from the variables that they set.
 
-use gpuwhy_core::facts::{EnvironmentModule, Slurm, Variables};
+use gpuwhy_core::facts::{EnvironmentModule, Variables};
 use gpuwhy_core::text::{is_inside, parent};
 
 use super::disk::{self, variable};
+use super::os::host;
 
-pub fn slurm() -> Option<Slurm> {
-    if variable("SLURM_JOB_ID").is_none() {
-        // A distribution's package may be installed with no cluster behind it. A site's own build has its settings elsewhere.
-        let settings = ["/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf", "/run/slurm/conf/slurm.conf"];
-        let is_set_up = |program: &String| {
-            variable("SLURM_CONF").is_some()
-                || settings.iter().any(|file| disk::exists(file))
-                || parent(&disk::real(program)) != "/usr/bin"
-        };
-        return disk::on_path("sbatch").chain(disk::on_path("srun")).next().filter(is_set_up).map(|_| Slurm::Outside);
-    }
-    let listed = ["SLURM_STEP_GPUS", "SLURM_JOB_GPUS"]
-        .into_iter()
-        .filter_map(variable)
-        .find(|list| !list.is_empty() && list != "NoDevFiles");
-    let counted = variable("SLURM_GPUS_ON_NODE").and_then(|count| count.parse().ok());
-    let gpus = counted.or(listed.map(|list| list.split(',').count() as u32));
-    // Only a node's daemon sets these, and `salloc` none of them.
-    let on_node =
-        gpus.is_some() || ["SLURMD_NODENAME", "SLURM_PROCID"].into_iter().any(|name| variable(name).is_some());
-    Some(if on_node { Slurm::Job { gpus: gpus.unwrap_or(0) } } else { Slurm::Allocation })
-}
-
-/// How sure it is that a module added a folder. No variable says so, and a modulefile is a program.
-fn likeness(name: &str, text: &str, entry: &str) -> Option<u8> {
-    let code: Vec<&str> =
-        text.lines().map(str::trim).filter(|line| !line.starts_with('#') && !line.starts_with("--")).collect();
+/// How likely it is that a module added a folder, from 0 for the likeliest.
+/// No variable says so, and a modulefile is a program.
+fn rank(name: &str, text: &str, entry: &str) -> Option<usize> {
+    let is_comment = |line: &str| line.starts_with('#') || line.starts_with("--");
+    let code: Vec<&str> = text.lines().map(str::trim).filter(|line| !is_comment(line)).collect();
     let names = |folder: &str| {
         let mut words = code.iter().flat_map(|line| line.split([' ', '\t', '"', '\'', '{', '}', '(', ')', ',', ':']));
         words.any(|word| word.trim_end_matches('/') == folder)
@@ -41,13 +20,11 @@ fn likeness(name: &str, text: &str, entry: &str) -> Option<u8> {
     }
     let (package, version) = name.split_once('/').unwrap_or((name, ""));
     let root = variable(&format!("EBROOT{}", package.to_uppercase().replace('-', "MIN")));
-    let in_name = ["/", "-"].iter().any(|joint| {
-        format!("{entry}/").to_lowercase().contains(&format!("/{package}{joint}{version}/").to_lowercase())
-    });
-    [names(entry), root.is_some_and(|root| is_inside(entry, &root)), names(parent(entry)), in_name]
-        .iter()
-        .position(|sign| *sign)
-        .map(|rank| rank as u8)
+    let folder = format!("{entry}/").to_lowercase();
+    let in_name =
+        ["/", "-"].iter().any(|joint| folder.contains(&format!("/{package}{joint}{version}/").to_lowercase()));
+    let in_root = root.is_some_and(|root| is_inside(entry, &root));
+    [names(entry), in_root, names(parent(entry)), in_name].iter().position(|sign| *sign)
 }
 
 /// The loaded modules that have put something on `LD_LIBRARY_PATH`.
@@ -58,14 +35,12 @@ pub fn modules(variables: &Variables) -> Vec<EnvironmentModule> {
     let loaded: Vec<(&str, String)> = names.split(':').zip(texts).filter(|(name, _)| !name.is_empty()).collect();
     let mut found: Vec<_> =
         loaded.iter().map(|(name, _)| EnvironmentModule { name: (*name).to_owned(), folders: Vec::new() }).collect();
-    for entry in
-        variables.get("LD_LIBRARY_PATH").iter().flat_map(|list| list.split(':')).filter(|entry| entry.len() > 1)
-    {
-        let ranks = loaded
-            .iter()
-            .enumerate()
-            .filter_map(|(index, (name, text))| Some((likeness(name, text, entry.trim_end_matches('/'))?, index)));
-        ranks.min().inspect(|(_, index)| found[*index].folders.push(entry.to_owned()));
+    let entries = variables.get("LD_LIBRARY_PATH").into_iter().flat_map(|list| list.split(':'));
+    for entry in entries.filter(|entry| entry.len() > 1) {
+        let ranks = loaded.iter().map(|(name, text)| rank(name, text, entry.trim_end_matches('/')));
+        if let Some((_, index)) = ranks.enumerate().filter_map(|(index, rank)| Some((rank?, index))).min() {
+            found[index].folders.push(entry.to_owned());
+        }
     }
     found.retain(|module| !module.folders.is_empty());
     found
@@ -73,7 +48,7 @@ pub fn modules(variables: &Variables) -> Vec<EnvironmentModule> {
 
 /// The name of this node, fit to be that of a file.
 pub fn node_name() -> String {
-    let name = variable("SLURMD_NODENAME").filter(|name| !name.is_empty()).unwrap_or_else(super::host::name);
+    let name = variable("SLURMD_NODENAME").filter(|name| !name.is_empty()).unwrap_or_else(host::name);
     let safe: String =
         name.chars().map(|c| if c.is_alphanumeric() || "-_.".contains(c) { c } else { '_' }).take(100).collect();
     Some(safe.trim_start_matches('.')).filter(|name| !name.is_empty()).unwrap_or("host").to_owned()

@@ -5,13 +5,15 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use gpuwhy_core::data::libraries::is_cuda;
 use gpuwhy_core::facts::{Build, Facts, FrameworkName, Running};
 use gpuwhy_core::text::{file_name, is_inside, parent};
 
+use super::collector::Collector;
 use super::disk;
+use super::error::{Error, ProcessError};
 use super::os::{Living, places, processes};
 use super::python::{Choice, in_environment};
-use crate::collect::error::Error;
 
 pub struct Adopted {
     pub choice: Choice,
@@ -20,25 +22,20 @@ pub struct Adopted {
     started: Option<SystemTime>,
 }
 
-fn cannot(pid: u32, why: &str) -> Error {
-    Error(format!("cannot examine process {pid}: {why}"))
-}
-
 /// A process that has started us, and so shares our variables and folder, with the variables that it started with.
 pub fn beside(pid: u32, python: Option<String>) -> Result<(Adopted, Vec<(OsString, OsString)>), Error> {
     let Living { program, variables, libraries, deleted, started, .. } =
-        processes::living(pid).map_err(|why| cannot(pid, &why))?;
+        processes::living(pid).map_err(|source| Error::Process { pid, source })?;
     let choice = Choice { loaded: Some(libraries), ..Choice::new(python.unwrap_or(program), "this process's") };
     Ok((Adopted { choice, pid, deleted, started }, variables))
 }
 
 /// Makes the process's variables and folder our own, so that everything is then found as it would find it.
-pub fn adopt(pid: u32) -> Result<Adopted, Error> {
-    let fail = |why: &str| cannot(pid, why);
+fn adopt(pid: u32) -> Result<Adopted, ProcessError> {
     // Its interpreter is about to be run with its variables, which must not happen with another user's rights.
-    let living = processes::living(pid).map_err(|why| fail(&why))?;
+    let living = processes::living(pid)?;
     if !file_name(&living.program).starts_with("python") {
-        return Err(fail(&format!("it is {}, not a Python", living.program)));
+        return Err(ProcessError::NotPython(living.program));
     }
     let _ = std::env::set_current_dir(disk::path_of(&living.folder));
     take_variables(&living.variables);
@@ -57,7 +54,7 @@ pub fn take_variables(variables: &[(OsString, OsString)]) {
     }
 }
 
-/// The system has followed the link by which a virtual environment is known. How the process was called tells which it was.
+/// A process's interpreter, by its path in the virtual environment: the system tells only where that link leads.
 pub fn interpreter(living: &Living) -> String {
     let (folder, called) = (disk::path_of(&living.folder), disk::path_of(&living.called));
     let candidates: Vec<PathBuf> = if living.called.contains('/') {
@@ -83,25 +80,30 @@ impl Adopted {
             let folder = disk::real(&folder);
             files.iter().any(|file| is_inside(file, &folder) || is_inside(file, &format!("{folder}_core")))
         };
-        let imported: Vec<&str> =
-            facts.frameworks.iter().filter(|one| has(one.name, &one.location)).map(|one| one.name.module()).collect();
-        facts.frameworks.retain(|one| {
-            let runs_on = if let Build::Frontend { backend, .. } = &one.build { backend } else { one.name.module() };
+        let imported = facts.frameworks.iter().filter(|install| has(install.name, &install.location));
+        let imported: Vec<&str> = imported.map(|install| install.name.module()).collect();
+        facts.frameworks.retain(|install| {
+            let runs_on =
+                if let Build::Frontend { backend, .. } = &install.build { backend } else { install.name.module() };
             imported.is_empty() || !asked.is_empty() || imported.contains(&runs_on)
         });
         let site = facts.python.value().and_then(|python| python.site());
-        let hooks = site
-            .iter()
-            .flat_map(|site| disk::children(site))
-            .filter(|path| file_name(path).starts_with("gpuwhy-") && path.ends_with(".pth"));
-        let is_newer = |path: &String| {
-            fs::metadata(disk::path_of(path))
-                .and_then(|found| found.modified())
-                .is_ok_and(|time| self.started.is_some_and(|start| time > start))
-        };
-        let matters =
-            |path: &&str| path.contains("-packages/") || gpuwhy_core::data::libraries::is_cuda(file_name(path));
+        let is_hook = |path: &String| file_name(path).starts_with("gpuwhy-") && path.ends_with(".pth");
+        let hooks = site.iter().flat_map(|site| disk::children(site)).filter(is_hook);
+        let modified = |path: &str| fs::metadata(disk::path_of(path)).ok()?.modified().ok();
+        let is_newer = |path: &String| self.started.zip(modified(path)).is_some_and(|(start, time)| time > start);
+        let matters = |path: &&str| path.contains("-packages/") || is_cuda(file_name(path));
         let outdated = deleted.filter(matters).map(str::to_owned).chain(hooks.filter(is_newer)).take(20).collect();
         facts.running = Some(Running { pid: self.pid, outdated, from_outside: true, ..Running::default() });
+    }
+}
+
+impl Collector {
+    /// A running Python. This process takes on its variables and its folder, so no other thread may be running.
+    pub fn running(&self, pid: u32) -> Result<Facts, Error> {
+        let process = adopt(pid).map_err(|source| Error::Process { pid, source })?;
+        let mut facts = self.gather(Some(&process.choice));
+        process.complete(&mut facts, &[]);
+        Ok(facts)
     }
 }

@@ -2,7 +2,7 @@
 
 use gpuwhy_core::facts::Variables;
 
-use super::find::{Choice, identity, in_environment};
+use super::interpreter::{Choice, identity, in_environment};
 use super::{conda, editors, jupyter, manager};
 use crate::collect::disk::{self, variable};
 use crate::collect::os::{is_trusted, places};
@@ -35,10 +35,8 @@ impl List {
     }
 
     fn folders(&mut self, kind: &str, folders: impl IntoIterator<Item = String>) {
-        self.programs(
-            kind,
-            folders.into_iter().filter(|folder| !folder.is_empty()).filter_map(|folder| in_environment(&folder)),
-        );
+        let folders = folders.into_iter().filter(|folder| !folder.is_empty());
+        self.programs(kind, folders.filter_map(|folder| in_environment(&folder)));
     }
 }
 

@@ -2,84 +2,21 @@
 
 use std::path::Path;
 
-use gpuwhy_core::facts::{Lock, Variables};
+use gpuwhy_core::facts::Lock;
 use log::debug;
 
+use super::conda;
+use super::interpreter::{Choice, expand_home, first_on_path, identity, in_environment};
 use super::project::{self, Nearest};
 use crate::collect::disk::{self, variable};
-use crate::collect::error::Error;
+use crate::collect::error::{Error, PythonError};
 use crate::collect::os::{is_trusted, places};
-
-#[derive(Clone)]
-pub struct Choice {
-    pub program: String,
-    /// Why this one, in words.
-    pub source: &'static str,
-    /// Whether it is what `python` means in the user's shell.
-    pub is_the_shells: bool,
-    /// What it is started with, beyond our own variables.
-    pub variables: Variables,
-    /// Those of our own that it is started without.
-    pub without: Vec<&'static str>,
-    /// For a running process, the libraries that it has.
-    pub loaded: Option<Vec<String>>,
-    /// For the calling process, its `sys.path`.
-    pub path: Option<Vec<String>>,
-    /// Why there is no such program yet.
-    pub absent: Option<String>,
-}
-
-impl Choice {
-    pub fn new(program: String, source: &'static str) -> Self {
-        Self {
-            program,
-            source,
-            is_the_shells: false,
-            variables: Variables::new(),
-            without: Vec::new(),
-            loaded: None,
-            path: None,
-            absent: None,
-        }
-    }
-}
-
-/// What makes two paths one Python: the environment's folder, and the program that the links lead to.
-pub fn identity(program: &str) -> (String, String) {
-    let (beside, real) = (places::prefix_of(program), disk::real(program));
-    match disk::exists(&format!("{beside}/pyvenv.cfg")) {
-        true => (disk::real(beside), String::new()),
-        false => (places::prefix_of(&real).to_owned(), real),
-    }
-}
 
 /// `None` if nothing was named and there is no Python.
 pub fn find(named: Option<&Path>) -> Result<Option<Choice>, Error> {
-    match named {
-        Some(name) => Ok(Some(Choice::new(resolve(&disk::text_of(name))?, "named by --python"))),
-        None => Ok(usual()),
-    }
-}
-
-pub fn in_environment(folder: &str) -> Option<String> {
-    let candidates = places::INTERPRETERS.iter().map(|file| format!("{}/{file}", folder.trim_end_matches('/')));
-    let candidates: Vec<String> = candidates.collect();
-    debug!("looking for an interpreter in {folder}");
-    // A link that leads nowhere is kept, so that the report says what is wrong with it.
-    let is_link = |path: &&String| disk::path_of(path).is_symlink() && !disk::exists(path);
-    candidates
-        .iter()
-        .find(|path| disk::is_program(path))
-        .or(candidates.iter().find(is_link))
-        .map(|path| disk::absolute(path))
-}
-
-pub(super) fn first_on_path() -> Option<String> {
-    disk::on_path("python").chain(disk::on_path("python3")).next()
-}
-
-pub(super) fn expand_home(path: &str) -> String {
-    path.strip_prefix("~/").zip(disk::home()).map_or(path.to_owned(), |(rest, home)| format!("{home}/{rest}"))
+    let Some(name) = named.map(disk::text_of) else { return Ok(usual()) };
+    let program = resolve(&name).map_err(|source| Error::Python { name, source })?;
+    Ok(Some(Choice::new(program, "named by --python")))
 }
 
 fn usual() -> Option<Choice> {
@@ -93,7 +30,8 @@ fn usual() -> Option<Choice> {
     };
     let active = |name| variable(name).filter(|folder| !folder.is_empty()).and_then(|folder| in_environment(&folder));
     // conda activates `base` in every shell, so it says less about the user's intent than a project's `.venv` does.
-    let conda = active("CONDA_PREFIX").filter(|_| variable("CONDA_DEFAULT_ENV").is_none_or(|name| name != "base"));
+    let in_base = variable("CONDA_DEFAULT_ENV").as_deref() == Some("base");
+    let conda = if in_base { None } else { active("CONDA_PREFIX") };
     let activated = choice(active("VIRTUAL_ENV"), "the active environment")
         .or_else(|| choice(conda, "the active conda environment"));
     if activated.is_some() {
@@ -137,22 +75,25 @@ fn project_environment() -> Option<String> {
     folders.filter_map(|folder| in_environment(&format!("{folder}/.venv"))).find(|program| is_trusted(program))
 }
 
-fn resolve(name: &str) -> Result<String, Error> {
+/// The interpreter of a conda environment with this name, or a program on `PATH`.
+fn by_name(name: &str) -> Option<String> {
+    if name.is_empty() || name.contains('/') {
+        return None;
+    }
+    conda::named(name).or_else(|| disk::on_path(name).next())
+}
+
+fn resolve(name: &str) -> Result<String, PythonError> {
     let path = &expand_home(name);
     let with_ending = format!("{path}{}", std::env::consts::EXE_SUFFIX);
-    let bare = || {
-        (!name.contains('/') && !name.is_empty())
-            .then(|| super::conda::named(name).or_else(|| disk::on_path(name).next()))?
-    };
-    let found = match std::fs::metadata(disk::path_of(path)) {
-        Ok(found) if found.is_dir() => in_environment(path)
-            .or_else(bare)
-            .ok_or(format!("that folder has no {} that this user can reach", places::INTERPRETERS[0])),
+    match std::fs::metadata(disk::path_of(path)) {
+        Ok(found) if found.is_dir() => {
+            in_environment(path).or_else(|| by_name(name)).ok_or(PythonError::NotInFolder(places::INTERPRETERS[0]))
+        }
         Ok(_) if disk::is_program(path) => Ok(disk::absolute(path)),
-        Ok(_) => bare().ok_or("that file is not a program".into()),
+        Ok(_) => by_name(name).ok_or(PythonError::NotAProgram),
         Err(_) if disk::is_program(&with_ending) => Ok(disk::absolute(&with_ending)),
-        Err(error) if name.contains('/') => Err(error.to_string()),
-        Err(_) => bare().ok_or("there is no such file, folder, conda environment or program on PATH".into()),
-    };
-    found.map_err(|why: String| Error(format!("cannot use `--python {name}`: {why}")))
+        Err(error) if name.contains('/') => Err(PythonError::Io(error)),
+        Err(_) => by_name(name).ok_or(PythonError::NotFound),
+    }
 }

@@ -3,7 +3,7 @@
 use gpuwhy_core::facts::Lock;
 use gpuwhy_core::text::file_name;
 
-use super::find::in_environment;
+use super::interpreter::in_environment;
 use super::manifest::{at, toml};
 use super::poetry;
 use crate::collect::disk::{self, variable};
@@ -14,7 +14,7 @@ pub struct Nearest {
 }
 
 /// The tool that manages the project in this very folder. A lock file says more than a table of settings does.
-pub fn tool_of(folder: &str) -> Option<Lock> {
+fn tool_of(folder: &str) -> Option<Lock> {
     let has = |file: &str| disk::exists(&format!("{folder}/{file}"));
     let marks = [
         (".pixi/envs", Lock::Pixi),

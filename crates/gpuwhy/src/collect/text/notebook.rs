@@ -24,11 +24,8 @@ pub fn starts(head: &[u8]) -> bool {
 pub fn read(source: impl Read, reader: &mut Reader) -> io::Result<()> {
     let allowance = Allowance::new(LONGEST_STRING);
     let mut cell = Cell { reader, allowance: &allowance, code: String::new(), output: String::new(), prose: false };
-    let mut json = serde_json::Deserializer::from_reader(BufReader::new(Rationed {
-        source,
-        allowance: &allowance,
-        nesting: Nesting::default(),
-    }));
+    let source = Rationed { source, allowance: &allowance, nesting: Nesting::default() };
+    let mut json = serde_json::Deserializer::from_reader(BufReader::new(source));
     let result = Walk { cell: &mut cell, role: Role::Structure }.deserialize(&mut json);
     cell.flush();
     Ok(result?)
@@ -47,10 +44,15 @@ struct Nesting {
 impl Nesting {
     fn follow(&mut self, bytes: &[u8]) {
         for byte in bytes {
+            if std::mem::take(&mut self.escaped) {
+                continue;
+            }
+            if self.in_string {
+                (self.in_string, self.escaped) = (*byte != b'"', *byte == b'\\');
+                continue;
+            }
             match byte {
-                _ if self.escaped => self.escaped = false,
-                b'"' => self.in_string ^= true,
-                _ if self.in_string => self.escaped = *byte == b'\\',
+                b'"' => self.in_string = true,
                 b'[' | b'{' => self.depth += 1,
                 b']' | b'}' => self.depth = self.depth.saturating_sub(1),
                 _ => {}
@@ -89,7 +91,8 @@ struct Cell<'a> {
 
 impl Cell<'_> {
     fn flush(&mut self) {
-        for (index, line) in self.code.lines().enumerate().filter(|_| !self.prose) {
+        let code = if self.prose { "" } else { &self.code };
+        for (index, line) in code.lines().enumerate() {
             self.reader.feed(format!("{}{line}\n", if index == 0 { "In [ ]: " } else { "" }).as_bytes());
         }
         self.reader.feed(self.output.as_bytes());

@@ -79,6 +79,11 @@ impl Elf {
         Ok(elf)
     }
 
+    /// A 32-bit Python is told apart only on Windows, where people install one by mistake.
+    pub fn is_32_bit(_: &str) -> bool {
+        false
+    }
+
     fn read_dynamic(&mut self) -> Option<()> {
         let Some(segment) = self.segments_of(elf::PT_DYNAMIC).next() else { return Some(()) };
         let entries: Vec<Dyn64<LE>> =
@@ -94,9 +99,10 @@ impl Elf {
         self.needed =
             pairs().filter(|(tag, _)| *tag == elf::DT_NEEDED).map(|(_, at)| self.name(at)).collect::<Option<_>>()?;
         let text = |tag| self.name(self.tag(tag)?);
-        (self.soname, self.runpath, self.rpath) = (text(elf::DT_SONAME), text(elf::DT_RUNPATH), text(elf::DT_RPATH));
+        let runpath = text(elf::DT_RUNPATH);
         // An object that has both is treated as if it had no RPATH.
-        self.rpath.take_if(|_| self.runpath.is_some());
+        let rpath = if runpath.is_some() { None } else { text(elf::DT_RPATH) };
+        (self.soname, self.runpath, self.rpath) = (text(elf::DT_SONAME), runpath, rpath);
         Some(())
     }
 

@@ -6,8 +6,8 @@ use gpuwhy_core::data::libraries::NVCUDA;
 use gpuwhy_core::facts::{FoundBy, Searched, Variables};
 use gpuwhy_core::text::{is_inside, parent};
 
-use crate::collect::loader::Start;
-use crate::collect::{disk, os};
+use crate::collect::loader::model::Start;
+use crate::collect::{disk, os, variables};
 
 /// What conda's Python adds to its list. Source: the patch `Add-CondaEcosystemModifyDllSearchPath` of its recipes.
 const CONDA_FOLDERS: [&str; 5] = ["Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin"];
@@ -68,9 +68,14 @@ impl Process {
         let conda = disk::is_folder(&format!("{base}/conda-meta"));
         let switch = start.variables.get("CONDA_DLL_SEARCH_MODIFICATION_ENABLE");
         let modified = conda && version < (3, 11) && switch.is_some_and(|value| value != "0" || version < (3, 8));
-        let own = CONDA_FOLDERS.iter().filter(|_| modified || conda && version >= (3, 8));
-        let mut added: Vec<String> = own.map(|folder| format!("{base}/{folder}")).collect();
-        added.extend(path.iter().cloned().chain(disk::current_folder()).filter(|_| modified).chain(start.added));
+        let mut added = Vec::new();
+        if modified || conda && version >= (3, 8) {
+            added.extend(CONDA_FOLDERS.map(|folder| format!("{base}/{folder}")));
+        }
+        if modified {
+            added.extend(path.iter().cloned().chain(disk::current_folder()));
+        }
+        added.extend(start.added);
         Self {
             program: start.program.to_owned(),
             path,
@@ -86,7 +91,7 @@ impl Process {
     pub fn own() -> Self {
         Self {
             program: disk::own_program(),
-            path: path_of(&crate::collect::own_variables()),
+            path: path_of(&variables::own()),
             added: Vec::new(),
             mapped: Vec::new(),
             mapped_by: FoundBy::Startup,
@@ -104,26 +109,20 @@ impl Process {
         target: &str,
         native: bool,
     ) -> Vec<Searched> {
-        let beside = |file: &str| Searched {
-            rule: FoundBy::Beside { of: file.to_owned() },
-            folders: vec![parent(file).to_owned()],
-        };
         let place = |rule, folders: &[String]| Searched { rule, folders: folders.to_vec() };
+        let beside = |file: &str| place(FoundBy::Beside { of: file.to_owned() }, &[parent(file).to_owned()]);
         let own = target.contains('/').then(|| beside(target));
         if self.restricts_all_calls || self.restricts_own_calls && !native {
-            let rest = [
-                beside(&self.program),
-                place(FoundBy::AddedFolder, added),
-                place(FoundBy::WindowsFolders, &[system.system32()]),
-            ];
-            return own.into_iter().chain(rest).collect();
+            let system32 = place(FoundBy::WindowsFolders, &[system.system32()]);
+            return own
+                .into_iter()
+                .chain([beside(&self.program), place(FoundBy::AddedFolder, added), system32])
+                .collect();
         }
+        let windows = [system.system32(), format!("{}/System", system.root), system.root.clone()];
         vec![
             own.unwrap_or_else(|| beside(&self.program)),
-            place(
-                FoundBy::WindowsFolders,
-                &[system.system32(), format!("{}/System", system.root), system.root.clone()],
-            ),
+            place(FoundBy::WindowsFolders, &windows),
             place(FoundBy::CurrentFolder, &Vec::from_iter(disk::current_folder())),
             place(FoundBy::ProgramPath, path),
         ]

@@ -22,12 +22,22 @@ macro_rules! call {
 
 pub(super) use call;
 
-pub fn open(path: &OsStr) -> Result<&'static Library, String> {
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The loader's own words, which name the file, are the source's.
+    #[error("{}", std::error::Error::source(.0).unwrap_or(.0))]
+    Unloadable(libloading::Error),
+    #[error("the driver has no {0}")]
+    NoFunction(&'static str),
+    #[error("{function}: CUDA error {code}: {name}")]
+    Failed { function: &'static str, code: c_int, name: String },
+}
+
+pub fn open(path: &OsStr) -> Result<&'static Library, Error> {
     // SAFETY: loading runs the library's own start-up code, which is why this is a process of its own.
-    let library = unsafe { os::load_library(path) };
+    let library = unsafe { os::load_library(path) }.map_err(Error::Unloadable)?;
     // Unloading a driver can hang too, so it stays.
-    let kept = library.map(|library| &*Box::leak(Box::new(library)));
-    kept.map_err(|error| std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string))
+    Ok(Box::leak(Box::new(library)))
 }
 
 pub fn error_name(library: &Library, code: c_int) -> Option<String> {
@@ -40,7 +50,7 @@ pub fn error_name(library: &Library, code: c_int) -> Option<String> {
 pub fn ask(path: &OsStr) -> Reply {
     let library = match open(path) {
         Ok(library) => library,
-        Err(why) => return Reply::Unloadable { why },
+        Err(error) => return Reply::Unloadable { why: error.to_string() },
     };
     let Some(init) = call!(library, "cuInit", 0 => u32) else {
         return Reply::Unloadable { why: format!("{} has no cuInit, so it is not NVIDIA's driver", path.display()) };
@@ -64,7 +74,7 @@ fn gpu(library: &Library, index: c_int) -> Gpu {
     let attribute = |which: c_int| {
         let mut value = 0;
         let result = call!(library, "cuDeviceGetAttribute", &mut value => *mut c_int, which => c_int, device => c_int);
-        u32::try_from(value).ok().filter(|_| result == Some(0))
+        if result == Some(0) { u32::try_from(value).ok() } else { None }
     };
     let (mut name, mut bus, mut uuid, mut memory) = ([0u8; 256], [0u8; 256], [0u8; 16], 0usize);
     call!(library, "cuDeviceGetName", name.as_mut_ptr() => *mut u8, 255 => c_int, device => c_int);
@@ -75,14 +85,13 @@ fn gpu(library: &Library, index: c_int) -> Gpu {
         Some(CStr::from_bytes_until_nul(bytes).ok()?.to_string_lossy().into_owned()).filter(|text| !text.is_empty())
     };
     let hex = format!("{:032x}", u128::from_be_bytes(uuid));
+    let groups = [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]];
+    let capability = attribute(CAPABILITY_MAJOR).zip(attribute(CAPABILITY_MINOR));
     Gpu {
         name: text(&name).unwrap_or("an NVIDIA GPU".into()),
-        uuid: has_uuid
-            .then(|| format!("GPU-{}-{}-{}-{}-{}", &hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..])),
+        uuid: has_uuid.then(|| format!("GPU-{}", groups.join("-"))),
         bus: text(&bus),
-        capability: attribute(CAPABILITY_MAJOR)
-            .zip(attribute(CAPABILITY_MINOR))
-            .map(|(major, minor)| Capability { major, minor }),
+        capability: capability.map(|(major, minor)| Capability { major, minor }),
         memory: (memory > 0).then_some(memory as u64),
         multiprocessors: attribute(MULTIPROCESSOR_COUNT),
     }

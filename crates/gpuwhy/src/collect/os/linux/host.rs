@@ -9,8 +9,7 @@ use gpuwhy_core::text::{file_name, unique};
 use gpuwhy_core::version::{DriverVersion, Version};
 use rustix::fs::{Access, access};
 
-use super::containers;
-use crate::collect::cluster;
+use super::{containers, slurm};
 use crate::collect::disk::{self, variable};
 
 /// `root` is empty for this machine, or a folder that stands for another's file system.
@@ -30,7 +29,7 @@ pub fn collect(root: &str) -> Host {
         container: inside.is_some(),
         engines: if inside.is_some() { Engines::default() } else { containers::engines(root) },
         inside,
-        slurm: root.is_empty().then(cluster::slurm).flatten(),
+        slurm: root.is_empty().then(slurm::detect).flatten(),
         rights: root.is_empty().then(rights),
         switches: disk::list(&format!("{root}/proc/driver/nvidia-nvswitch/devices")).len(),
         mps: Some(variable("CUDA_MPS_PIPE_DIRECTORY").unwrap_or("/tmp/nvidia-mps".into()))
@@ -80,11 +79,8 @@ fn module_file(root: &str, kernel: &str) -> Fact<String> {
     let loose = ["updates/dkms", "extra", "extra/nvidia"].into_iter().flat_map(|sub| {
         disk::list(&format!("{root}{folder}/{sub}")).into_iter().map(move |name| format!("{sub}/{name}"))
     });
-    let is_module = |path: &String| {
-        ["nvidia.ko", "nvidia-current.ko", "nvidia-current-open.ko"]
-            .iter()
-            .any(|name| file_name(path).starts_with(name))
-    };
+    let names = ["nvidia.ko", "nvidia-current.ko", "nvidia-current-open.ko"];
+    let is_module = |path: &String| names.iter().any(|name| file_name(path).starts_with(name));
     indexed.chain(loose).find(is_module).map_or(Fact::Absent, |path| Fact::known(format!("{folder}/{path}"), folder))
 }
 
@@ -101,6 +97,7 @@ fn cards(root: &str) -> Fact<Vec<Card>> {
         // Class 03 is display controllers, and 12 the accelerators among which AMD's Instinct cards are.
         hex("class").filter(|class| class.starts_with("03") || class.starts_with("12"))?;
         let vendor = hex("vendor")?;
+        let driver = std::fs::read_link(disk::path_of(&format!("{folder}/driver"))).ok();
         Some(Card {
             address,
             id: format!("{vendor}:{}", hex("device").unwrap_or_default()),
@@ -109,9 +106,7 @@ fn cards(root: &str) -> Fact<Vec<Card>> {
             silent: vendor == "10de"
                 && disk::read(&format!("{folder}/power/runtime_status")).is_none_or(|state| state.trim() == "active")
                 && disk::bytes(&format!("{folder}/config"), 12).is_ok_and(|bytes| bytes == [0xff; 12]),
-            driver: std::fs::read_link(disk::path_of(&format!("{folder}/driver")))
-                .ok()
-                .and_then(|link| link.file_name().map(disk::text_of)),
+            driver: driver.and_then(|link| link.file_name().map(disk::text_of)),
         })
     };
     Fact::known(addresses.into_iter().filter_map(card).collect(), bus)
@@ -150,15 +145,11 @@ fn rights() -> Rights {
     let has_sudo = disk::on_path("sudo").next().is_some();
     let groups = rustix::process::getgroups().unwrap_or_default().into_iter().chain([rustix::process::getegid()]);
     let mut names = groups.filter_map(|group| account("/etc/group", group.as_raw())?.into_iter().next());
-    match rustix::process::geteuid().is_root() {
-        true if !has_sudo => Rights::Root,
-        root if has_sudo
-            && (root || names.any(|name| ["sudo", "wheel", "admin", "google-sudoers"].contains(&name.as_str()))) =>
-        {
-            Rights::Sudo
-        }
-        _ => Rights::None,
+    let is_root = rustix::process::geteuid().is_root();
+    if has_sudo && (is_root || names.any(|name| ["sudo", "wheel", "admin", "google-sudoers"].contains(&&*name))) {
+        return Rights::Sudo;
     }
+    if is_root { Rights::Root } else { Rights::None }
 }
 
 pub fn name() -> String {

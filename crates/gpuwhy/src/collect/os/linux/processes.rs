@@ -9,9 +9,10 @@ use std::time::{Duration, SystemTime};
 use gpuwhy_core::text::{encode, file_name, unique};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::is_ours;
+use super::files::is_ours;
 use crate::collect::disk;
-use crate::collect::os::Living;
+use crate::collect::error::ProcessError;
+use crate::collect::os::living::Living;
 
 /// The fields of `/proc/PID/stat` after the program's name: the state, the parent, and so on.
 fn status(pid: u32) -> Option<Vec<String>> {
@@ -51,12 +52,11 @@ pub fn variable(pid: u32, name: &str) -> Option<String> {
 
 /// The command of one of the user's own processes. Another user's is never read.
 pub fn words(pid: u32) -> Vec<String> {
-    let line = is_ours(&format!("/proc/{pid}")).then(|| disk::read(&format!("/proc/{pid}/cmdline"))).flatten();
-    line.filter(|line| !line.is_empty())
-        .iter()
-        .flat_map(|line| line.trim_end_matches('\0').split('\0'))
-        .map(str::to_owned)
-        .collect()
+    if !is_ours(&format!("/proc/{pid}")) {
+        return Vec::new();
+    }
+    let line = disk::read(&format!("/proc/{pid}/cmdline")).filter(|line| !line.is_empty());
+    line.iter().flat_map(|line| line.trim_end_matches('\0').split('\0')).map(str::to_owned).collect()
 }
 
 /// What this thread has used.
@@ -93,32 +93,26 @@ fn started(folder: &str) -> Option<SystemTime> {
     SystemTime::now().checked_sub(Duration::try_from_secs_f64(uptime - ticks / 100.0).ok()?)
 }
 
-/// The error says why it cannot be examined.
-pub fn living(pid: u32) -> Result<Living, String> {
+pub fn living(pid: u32) -> Result<Living, ProcessError> {
     let folder = format!("/proc/{pid}");
     if !is_ours(&folder) {
-        return Err(if disk::exists(&folder) {
-            "it is another user's; run gpuwhy as that user"
-        } else {
-            "there is no such process"
-        }
-        .into());
+        return Err(if disk::exists(&folder) { ProcessError::OtherUser } else { ProcessError::NotFound });
     }
-    let read = |name: &str| disk::bytes(&format!("{folder}/{name}"), 64 << 20).map_err(|error| error.to_string());
+    let unreadable = |name: &str, source| ProcessError::Read { path: format!("{folder}/{name}"), source };
+    let read = |name: &str| disk::bytes(&format!("{folder}/{name}"), 64 << 20).map_err(|error| unreadable(name, error));
     let root = |folder: &str| fs::metadata(format!("{folder}/root")).ok().map(|found| (found.dev(), found.ino()));
-    let program = fs::read_link(format!("{folder}/exe")).map(disk::text_of).map_err(|error| error.to_string())?;
+    let program = disk::text_of(fs::read_link(format!("{folder}/exe")).map_err(|error| unreadable("exe", error))?);
     if root(&folder) != root("/proc/self") {
-        return Err("it is in a container; run gpuwhy inside that".into());
+        return Err(ProcessError::InContainer);
     }
     let environ = read("environ")?;
     let pairs = environ.split(|&byte| byte == 0).filter_map(|item| Some(item.split_at(memchr::memchr(b'=', item)?)));
+    let pairs = pairs.map(|(name, value)| (OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()));
     let (deleted, libraries): (Vec<_>, Vec<_>) =
         libraries(&encode(&read("maps")?)).into_iter().partition(|path| path.ends_with(" (deleted)"));
     Ok(Living {
         program,
-        variables: pairs
-            .map(|(name, value)| (OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))
-            .collect(),
+        variables: pairs.collect(),
         libraries,
         deleted: deleted.iter().map(|path| path.trim_end_matches(" (deleted)").to_owned()).collect(),
         started: started(&folder),

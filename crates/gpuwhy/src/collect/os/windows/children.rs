@@ -18,7 +18,7 @@ use windows_sys::Win32::System::JobObjects::{
 use windows_sys::Win32::System::Pipes::PeekNamedPipe;
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, TerminateProcess};
 
-use super::owned;
+use super::ffi::owned;
 
 /// A job object that ends the process, and all that it starts, when it is closed. A crash in it shows no dialog.
 fn job_for(child: &Child) -> Option<OwnedHandle> {
@@ -107,17 +107,15 @@ pub fn signal_of(_: ExitStatus) -> Option<i32> {
 /// What to start for the first word of a command: as a shell would, from `PATH`, and also a batch file.
 pub fn program_for(word: &OsStr) -> OsString {
     let bare = Path::new(word).components().count() == 1;
-    let path = std::env::var_os("PATH").filter(|_| bare).unwrap_or_default();
+    let path = if bare { std::env::var_os("PATH").unwrap_or_default() } else { OsString::new() };
     let folders = std::env::split_paths(&path).chain([PathBuf::from(".")]);
     let with = |ending: &str| [word, ending.as_ref()].into_iter().collect::<OsString>();
-    let has_ending = Path::new(word)
-        .extension()
-        .is_some_and(|own| ["exe", "com", "bat", "cmd"].iter().any(|one| own.eq_ignore_ascii_case(one)));
+    let own = Path::new(word).extension().unwrap_or_default();
+    let has_ending = ["exe", "com", "bat", "cmd"].iter().any(|ending| own.eq_ignore_ascii_case(ending));
     let endings: &[&str] = if has_ending { &[""] } else { &[".com", ".exe", ".bat", ".cmd"] };
     let mut candidates = folders.flat_map(|folder| endings.iter().map(move |ending| folder.join(with(ending))));
-    candidates
-        .find(|path| path.symlink_metadata().is_ok_and(|found| !found.is_dir()))
-        .map_or(word.to_owned(), Into::into)
+    let is_file = |path: &PathBuf| path.symlink_metadata().is_ok_and(|found| !found.is_dir());
+    candidates.find(is_file).map_or(word.to_owned(), Into::into)
 }
 
 /// # Safety

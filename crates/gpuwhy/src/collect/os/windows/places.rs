@@ -8,10 +8,10 @@ use gpuwhy_core::version::Version;
 use winreg::RegKey;
 use winreg::enums::{HKEY_CURRENT_USER, HKEY_LOCAL_MACHINE};
 
+use super::files::windows_folder;
+use super::registry::saved_path;
 use crate::collect::disk::{self, variable};
-use crate::collect::loader::Image;
 
-pub const HOME: &str = "USERPROFILE";
 /// Drivers from before 2019 have it only in a folder of their own.
 pub const NVML: &[&str] = &["nvml.dll", r"C:\Program Files\NVIDIA Corporation\NVSMI\nvml.dll"];
 /// Where an environment's folder, or a project's, has its interpreter.
@@ -36,7 +36,7 @@ pub fn poetry_cache() -> String {
 }
 
 pub fn pyenv() -> String {
-    variable("PYENV_ROOT").unwrap_or(folder(HOME) + "/.pyenv/pyenv-win")
+    variable("PYENV_ROOT").unwrap_or(disk::home().unwrap_or_default() + "/.pyenv/pyenv-win")
 }
 
 /// Beside those in the user's home.
@@ -66,10 +66,8 @@ pub fn registered_pythons() -> Vec<String> {
             for (tag, key) in children(&key) {
                 let Ok(place) = key.open_subkey("InstallPath") else { continue };
                 let usual = |_| place.get_value("").map(|folder: String| folder + r"\python.exe");
-                let program = place
-                    .get_value::<String, _>("ExecutablePath")
-                    .or_else(usual)
-                    .map(|path| disk::tidy(&disk::text_of(path)));
+                let program = place.get_value::<String, _>("ExecutablePath").or_else(usual);
+                let program = program.map(|path| disk::tidy(&disk::text_of(path)));
                 let rank = (company != "PythonCore", Reverse(Version::parse(&tag)), tag.ends_with("-32"));
                 found.extend(program.ok().filter(|program| disk::is_program(program)).map(|program| (rank, program)));
             }
@@ -77,18 +75,6 @@ pub fn registered_pythons() -> Vec<String> {
     }
     found.sort_by(|a, b| a.0.cmp(&b.0));
     found.into_iter().map(|(_, program)| program).collect()
-}
-
-/// Whether a program only stands in for one that is not installed: Windows has a `python.exe` that opens the Store.
-pub fn is_placeholder(program: &str) -> bool {
-    let folder = parent(program);
-    folder.ends_with("/Microsoft/WindowsApps")
-        && file_name(program).starts_with("python")
-        && !disk::list(folder).iter().any(|name| name.starts_with("PythonSoftwareFoundation."))
-}
-
-pub fn is_32_bit(program: &str) -> bool {
-    Image::is_32_bit(program)
 }
 
 /// The environment that an interpreter is in.
@@ -110,9 +96,8 @@ pub fn sites(prefix: &str) -> Vec<String> {
 pub fn base_program(program: &str) -> String {
     let config = disk::read(&format!("{}/pyvenv.cfg", prefix_of(program))).unwrap_or_default();
     let home = config.lines().filter_map(|line| line.split_once('=')).find(|(key, _)| key.trim() == "home");
-    disk::real(
-        &home.map_or(program.to_owned(), |(_, home)| format!("{}/{}", disk::text_of(home.trim()), file_name(program))),
-    )
+    let Some((_, home)) = home else { return disk::real(program) };
+    disk::real(&format!("{}/{}", disk::text_of(home.trim()), file_name(program)))
 }
 
 /// The Python that runs a script such as `pip`: that of the environment whose `Scripts` it is in.
@@ -131,15 +116,16 @@ pub fn toolkits() -> Vec<String> {
 /// The folders under `folder` that are `bin` or inside one, as in cuDNN's `v9.4/bin/12.6` and `cuda/bin`.
 fn bins(folder: &str, inside: bool, depth: u32) -> Vec<String> {
     let inside = inside || file_name(folder).eq_ignore_ascii_case("bin");
-    let entries = std::fs::read_dir(disk::path_of(folder)).into_iter().flatten().flatten().filter(|_| depth > 0);
-    let below = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file())).take(12);
-    let deeper = below.flat_map(|entry| bins(&disk::text_of(entry.path()), inside, depth - 1));
+    let entries = std::fs::read_dir(disk::path_of(folder)).into_iter().flatten().flatten();
+    let below = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file()));
+    let most = if depth > 0 { 12 } else { 0 };
+    let deeper = below.take(most).flat_map(|entry| bins(&disk::text_of(entry.path()), inside, depth - 1));
     inside.then(|| folder.to_owned()).into_iter().chain(deeper).collect()
 }
 
 /// Where people leave cuDNN's archive once they have unpacked it.
 fn unpacked(toolkits: &[String]) -> Vec<String> {
-    let (home, drive, programs) = (folder(HOME), folder("SystemDrive"), folder("ProgramFiles"));
+    let (home, drive, programs) = (disk::home().unwrap_or_default(), folder("SystemDrive"), folder("ProgramFiles"));
     let own = ["Downloads", "Desktop", "Documents", "OneDrive/Desktop"].map(|name| format!("{home}/{name}"));
     let shared = [
         format!("{drive}/"),
@@ -154,11 +140,8 @@ fn unpacked(toolkits: &[String]) -> Vec<String> {
         let name = file_name(path).to_lowercase();
         name.starts_with("cudnn") || name == "cuda" && !toolkits.iter().any(|root| parent(root) == path)
     };
-    parents
-        .flat_map(|parent| disk::children(parent))
-        .filter(is_archive)
-        .flat_map(|folder| bins(&folder, false, 4))
-        .collect()
+    let archives = parents.flat_map(|parent| disk::children(parent)).filter(is_archive);
+    archives.flat_map(|folder| bins(&folder, false, 4)).collect()
 }
 
 /// Where CUDA's libraries may be lying.
@@ -169,20 +152,12 @@ pub fn library_folders(python: Option<&Python>, variables: &Variables, toolkits:
         folders.extend(wheels.iter().flat_map(|wheel| [format!("{wheel}/bin"), format!("{wheel}/bin/x86_64")]));
         folders.push(format!("{entry}/torch/lib"));
     }
-    let windows = super::windows_folder().to_lowercase();
-    let path = variables
-        .get("PATH")
-        .into_iter()
-        .flat_map(|list| list.split(';'))
-        .map(|entry| entry.trim_matches('"').to_owned());
-    folders.extend(
-        path.chain(super::host::saved_path())
-            .filter(|entry| !entry.is_empty() && !is_inside(&entry.to_lowercase(), &windows)),
-    );
-    for root in toolkits {
-        folders
-            .extend(["bin", "bin/x64", "Library/bin", "extras/CUPTI/lib64"].map(|folder| format!("{root}/{folder}")));
-    }
+    let windows = windows_folder().to_lowercase();
+    let path = variables.get("PATH").into_iter().flat_map(|list| list.split(';'));
+    let path = path.map(|entry| entry.trim_matches('"').to_owned()).chain(saved_path());
+    folders.extend(path.filter(|entry| !entry.is_empty() && !is_inside(&entry.to_lowercase(), &windows)));
+    let in_toolkit = ["bin", "bin/x64", "Library/bin", "extras/CUPTI/lib64"];
+    folders.extend(toolkits.iter().flat_map(|root| in_toolkit.map(|folder| format!("{root}/{folder}"))));
     folders.extend(unpacked(toolkits));
     folders
 }

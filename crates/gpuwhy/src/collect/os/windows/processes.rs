@@ -15,9 +15,13 @@ use windows_sys::Win32::System::Threading::{
     PROCESS_SYNCHRONIZE, PROCESS_TERMINATE, PROCESS_VM_READ, TerminateProcess, WaitForSingleObject,
 };
 
+use super::ffi::{narrow, owned};
+use super::files::word_of;
 use super::owners::{own_user, user_of};
-use super::{narrow, owned, text_of, word_of};
-use crate::collect::os::Living;
+use super::places::base_program;
+use crate::collect::disk::{real, text_of};
+use crate::collect::error::ProcessError;
+use crate::collect::os::living::Living;
 
 /// Listing the processes takes milliseconds, so the list is kept until one is asked for that it lacks.
 static LIST: LazyLock<Mutex<Option<System>>> = LazyLock::new(|| Mutex::new(System::new().ok()));
@@ -127,7 +131,7 @@ pub fn has_driver(pid: u32) -> bool {
 
 /// The name of one of the user's own processes.
 pub fn program(pid: u32) -> Option<String> {
-    name(pid).filter(|_| is_ours(pid))
+    if is_ours(pid) { name(pid) } else { None }
 }
 
 /// The paths in the interpreter's own account of its libraries, one on each line.
@@ -153,27 +157,22 @@ fn modules(pid: u32) -> Vec<String> {
 fn with_redirector(pid: u32) -> (u32, Option<String>) {
     let redirector = |pid| {
         let program = in_detail(pid, |process| process.exe().map(text_of))??;
-        (file_name(&program).starts_with("python") && super::places::base_program(&program) != super::real(&program))
-            .then_some(program)
+        (file_name(&program).starts_with("python") && base_program(&program) != real(&program)).then_some(program)
     };
-    let child = || {
-        all()
-            .into_iter()
-            .find(|&other| parent(other) == Some(pid) && name(other).is_some_and(|name| name.starts_with("python")))
-    };
+    let is_python = |pid| name(pid).is_some_and(|name| name.starts_with("python"));
+    let child = || all().into_iter().find(|&other| parent(other) == Some(pid) && is_python(other));
     match redirector(pid) {
         Some(program) => (child().unwrap_or(pid), Some(program)),
         None => (pid, parent(pid).and_then(redirector)),
     }
 }
 
-/// The error says why it cannot be examined.
-pub fn living(pid: u32) -> Result<Living, String> {
+pub fn living(pid: u32) -> Result<Living, ProcessError> {
     let (pid, redirector) = with_redirector(pid);
     let pair =
         |item: &std::ffi::OsString| word_of(item).split_once('=').map(|(name, value)| (name.into(), value.into()));
     let found = in_detail(pid, |process| {
-        let program = super::real(&text_of(process.exe()?));
+        let program = real(&text_of(process.exe()?));
         Some(Living {
             variables: Some(process.environ()).filter(|all| !all.is_empty())?.iter().filter_map(pair).collect(),
             folder: process.cwd().map(text_of).unwrap_or_default(),
@@ -185,10 +184,5 @@ pub fn living(pid: u32) -> Result<Living, String> {
             program,
         })
     });
-    let why = if is_alive(pid) {
-        "it is another user's, or runs as administrator; run gpuwhy in the same way"
-    } else {
-        "there is no such process"
-    };
-    found.flatten().ok_or(why.into())
+    found.flatten().ok_or_else(|| if is_alive(pid) { ProcessError::OtherUser } else { ProcessError::NotFound })
 }

@@ -8,6 +8,7 @@ use gpuwhy_core::text::{file_name, parent, unique};
 use log::debug;
 
 use crate::collect::disk;
+use crate::collect::site::Disk;
 
 /// The `.pth` file of a hook, from the path of either of its files.
 fn pth_of(path: &str) -> Option<String> {
@@ -40,7 +41,7 @@ fn one_line(hook: &Hook, text: &str, python: &Python, variables: &Variables) -> 
         HookKind::DllFolders => python.dll_folders.clone(),
         HookKind::Xla => vec![data_dir(variables.get("XLA_FLAGS")?)?.to_owned()],
         HookKind::KerasBackend => {
-            let (configured, _) = configured_backend(&disk::Disk, variables, disk::home().as_deref());
+            let (configured, _) = configured_backend(&Disk, variables, disk::home().as_deref());
             vec![text.rsplit('"').nth(1)?.to_owned(), configured]
         }
     })
@@ -73,11 +74,10 @@ pub fn hooks(python: &Python, variables: &Variables, answers: &[&[&str]]) -> Vec
     let own: Vec<String> =
         python.site().into_iter().flat_map(disk::children).filter_map(|path| pth_of(&path)).collect();
     let answered = answers.iter().filter_map(|answer| pth_of(&disk::tidy(answer.first()?)));
-    let others: Vec<String> = answered.filter(|path| own.iter().all(|one| file_name(one) != file_name(path))).collect();
-    unique(own.into_iter().chain(others))
-        .into_iter()
-        .filter_map(|path| hook(path, python, variables, answers))
-        .collect()
+    let others: Vec<String> =
+        answered.filter(|path| own.iter().all(|hook| file_name(hook) != file_name(path))).collect();
+    let paths = unique(own.into_iter().chain(others));
+    paths.into_iter().filter_map(|path| hook(path, python, variables, answers)).collect()
 }
 
 /// `None` unless it has the form of ours: `nvidia/A/lib/NAME`, leading to `nvidia/B/lib/NAME`.

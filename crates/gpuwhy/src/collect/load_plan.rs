@@ -5,22 +5,22 @@ use gpuwhy_core::facts::{Library, Loading, Problem};
 use gpuwhy_core::plan::{Need, Open, Step};
 use log::debug;
 
-use super::{Linker, Outcome, Process, System};
-use crate::collect::disk;
-use crate::collect::nvidia::copies::Copies;
+use super::disk;
+use super::loader::{Linker, Outcome, Process, System};
+use super::nvidia::copies::Copies;
 
-pub struct Run<'a> {
+pub struct Simulation<'a> {
     linker: Linker<'a>,
     copies: &'a Copies<'a>,
     loading: Loading,
 }
 
-impl<'a> Run<'a> {
+impl<'a> Simulation<'a> {
     pub fn new(system: &'a System, process: &'a Process, copies: &'a Copies) -> Self {
         let (linker, outcome) = Linker::start(system, process, Box::new(|| copies.files()));
-        let mut run = Self { linker, copies, loading: Loading::default() };
-        run.record(outcome);
-        run
+        let mut simulation = Self { linker, copies, loading: Loading::default() };
+        simulation.record(outcome);
+        simulation
     }
 
     pub fn loading(&self) -> &Loading {
@@ -73,13 +73,8 @@ impl<'a> Run<'a> {
             }
             let path = disk::tidy(&found.path);
             let file = self.copies.describe(&found.name, &path, Some(&found.image));
-            let library = Library {
-                file,
-                found_by: found.found_by,
-                wanted_by: disk::tidy(&found.wanted_by),
-                loads,
-                next: found.next,
-            };
+            let wanted_by = disk::tidy(&found.wanted_by);
+            let library = Library { file, found_by: found.found_by, wanted_by, loads, next: found.next };
             match earlier {
                 Some(index) => libraries[index] = library,
                 None => libraries.push(library),

@@ -18,7 +18,7 @@ from pip._internal.models.index import PyPI
 from gpulab.environments import installer_variables, interpreter
 from gpulab.machine import BINARY, LAB, Json
 
-FILE = LAB.parent / "crates" / "gpuwhy-core" / "src" / "data" / "catalogue.jsonl"
+FILE = LAB.parent / "crates" / "gpuwhy-core" / "src" / "vendors" / "nvidia" / "builds" / "catalogue.jsonl"
 
 Number = tuple[int, ...]
 # The Python, the platform, and the minor version of the oldest glibc.

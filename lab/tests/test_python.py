@@ -116,7 +116,7 @@ def test_in_a_jupyter_kernel(clean):
     def shown(cell, kind):
         return "".join("".join(output.get("data", {}).get(kind, "")) for output in cells[cell]["outputs"])
 
-    assert "&lt;script&gt;" in shown(1, "text/html") and "<script" not in shown(1, "text/html")
+    assert "&#60;script&#62;" in shown(1, "text/html") and "<script" not in shown(1, "text/html")
     assert shown(2, "text/plain").startswith("42") and "The cell did not use a GPU" in shown(2, "text/html")
     assert "The cell used GPU 0" in shown(3, "text/html")
     errors = [output for output in cells[4]["outputs"] if output.get("traceback")]

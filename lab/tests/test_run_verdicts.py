@@ -183,7 +183,7 @@ def test_reports_are_masked_and_text_stays_text(start):
     job = 'sh "$HOME/project/<img src=x>.sh" --token=hunter2'
     machine.type(f"'{BINARY}' run --report page.html -- {job}")
     page = (machine.scratch / "page.html").read_text()
-    assert "<polyline" in page and "&lt;script&gt;" in page and "&lt;img" in page
+    assert "<polyline" in page and "&#60;script&#62;" in page and "&#60;img" in page
     for text in (page, machine.run(f"-- {job}")["command"]):
         assert "~/project" in text and "hunter2" not in text and str(machine.scratch) not in text
     assert not any(part in page for part in ("<script", "<img", "http:", "https:"))

@@ -1,25 +1,20 @@
-//! The part of gpuwhy that does no I/O: facts, what each framework does with them, and the rules that judge them.
+//! The part of gpuwhy that does no I/O. A module imports only from those that follow it in `ARCHITECTURE.md`.
+
 #![forbid(unsafe_code)]
 
 pub mod advice;
-pub mod compare;
-pub mod data;
-pub mod devices;
-pub mod envs;
-pub mod explain;
+pub mod analysis;
+pub mod causes;
 pub mod facts;
-pub mod fix;
-pub mod frameworks;
-pub mod job;
-pub mod judge;
-pub mod libs;
 pub mod logs;
-pub mod plan;
+pub mod model;
+pub mod package_id;
+pub mod packages;
+mod pattern;
 pub mod privacy;
+pub mod registry;
 pub mod report;
-pub mod rules;
-pub mod shell;
 pub mod snapshot;
 pub mod text;
-pub mod trial;
+pub mod vendors;
 pub mod version;

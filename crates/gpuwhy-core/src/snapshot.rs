@@ -48,7 +48,8 @@ pub fn write(facts: &Facts, identity: &Identity) -> Result<String, serde_json::E
 }
 
 pub fn read(bytes: &[u8]) -> Result<Facts, Error> {
-    let text = to_text(bytes);
+    // PowerShell and Notepad save with a byte order mark, or as UTF-16.
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     if !text.trim_start().starts_with('{') {
         return Err(Error::Foreign);
     }
@@ -61,17 +62,5 @@ pub fn read(bytes: &[u8]) -> Result<Facts, Error> {
         (Some(FORMAT), Some(VERSION)) => Err(why.map_or(Error::Foreign, Error::Damaged)),
         (Some(FORMAT), Some(version)) if version > VERSION => Err(Error::Later(version)),
         _ => Err(Error::Foreign),
-    }
-}
-
-/// A snapshot that went through PowerShell or Notepad comes back with a byte order mark, or as UTF-16.
-fn to_text(bytes: &[u8]) -> String {
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
     }
 }

@@ -5,10 +5,14 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use gpuwhy_core::facts::FrameworkName;
-use gpuwhy_core::job::controls::Memory;
-use gpuwhy_core::judge::{AssumedDriver, AssumedGpu, Assumption, Wanted};
-use gpuwhy_core::version::Version;
+use gpuwhy_core::analysis::job::controls::Memory;
+use gpuwhy_core::facts::Gpu;
+use gpuwhy_core::model::{Assumption, Wanted};
+use gpuwhy_core::package_id::PackageId;
+use gpuwhy_core::registry::PACKAGES;
+use gpuwhy_core::text::and_list;
+use gpuwhy_core::vendors::nvidia::assume::{parse_driver, parse_gpu};
+use gpuwhy_core::version::{DriverVersion, Version};
 
 /// Will my ML framework use the GPU? If not, why, and what do I type to fix it?
 #[derive(Parser)]
@@ -149,7 +153,7 @@ pub struct FixArgs {
     pub install: Vec<Wanted>,
     /// Only this framework (may be repeated)
     #[arg(long, value_name = "NAME", value_parser = framework(), ignore_case = true)]
-    pub framework: Vec<FrameworkName>,
+    pub framework: Vec<PackageId>,
     /// Use only the installer's own index, even if that means another release than PyTorch's index would allow
     #[arg(long)]
     pub default_index: bool,
@@ -242,7 +246,7 @@ pub struct TestArgs {
     pub live: Live,
     /// Only this framework (may be repeated)
     #[arg(long, value_name = "NAME", value_parser = framework(), ignore_case = true)]
-    pub framework: Vec<FrameworkName>,
+    pub framework: Vec<PackageId>,
     /// How long each framework may take
     #[arg(long, value_name = "TIME", default_value = "3m", value_parser = time)]
     pub time_limit: Duration,
@@ -265,11 +269,11 @@ impl From<Assume> for Assumption {
 #[derive(Args, Clone)]
 pub struct Assume {
     /// Judge for this GPU: a product ("RTX 4090", H100) or a compute capability (8.6)
-    #[arg(long, value_name = "GPU")]
-    pub assume_gpu: Option<AssumedGpu>,
+    #[arg(long, value_name = "GPU", value_parser = parse_gpu)]
+    pub assume_gpu: Option<Gpu>,
     /// Judge for this driver version, such as 535.104.05
-    #[arg(long, value_name = "VERSION")]
-    pub assume_driver: Option<AssumedDriver>,
+    #[arg(long, value_name = "VERSION", value_parser = parse_driver)]
+    pub assume_driver: Option<DriverVersion>,
 }
 
 #[derive(Args)]
@@ -296,7 +300,7 @@ pub struct Source {
     pub live: Live,
     /// Only this framework (may be repeated)
     #[arg(long, value_name = "NAME", value_parser = framework(), ignore_case = true)]
-    pub framework: Vec<FrameworkName>,
+    pub framework: Vec<PackageId>,
     /// Read a snapshot instead of this machine ("-" for standard input)
     #[arg(long, value_name = "FILE", conflicts_with = "python")]
     pub from: Option<PathBuf>,
@@ -324,24 +328,20 @@ pub struct Limit {
     pub timeout: Duration,
 }
 
-fn spellings(name: FrameworkName) -> clap::builder::PossibleValue {
-    clap::builder::PossibleValue::new(name.module()).aliases(match name {
-        FrameworkName::Torch => Some("pytorch"),
-        FrameworkName::Tensorflow => Some("tf"),
-        _ => None,
-    })
+fn spellings(name: PackageId) -> clap::builder::PossibleValue {
+    clap::builder::PossibleValue::new(name.module()).aliases(PACKAGES.get(name).about().aliases)
 }
 
-fn framework_named(word: &str) -> Result<FrameworkName, &'static str> {
-    let named = FrameworkName::ALL.into_iter().find(|name| spellings(*name).matches(word, true));
-    named.ok_or("name one of tensorflow, keras, torch, jax, onnxruntime and cupy")
+fn framework_named(word: &str) -> Result<PackageId, String> {
+    let named = PACKAGES.ids().find(|name| spellings(*name).matches(word, true));
+    named.ok_or_else(|| format!("name one of {}", and_list(PACKAGES.ids().map(PackageId::module))))
 }
 
-fn framework() -> impl TypedValueParser<Value = FrameworkName> {
-    PossibleValuesParser::new(FrameworkName::ALL.map(spellings)).try_map(|word| framework_named(&word))
+fn framework() -> impl TypedValueParser<Value = PackageId> {
+    PossibleValuesParser::new(PACKAGES.ids().map(spellings)).try_map(|word| framework_named(&word))
 }
 
-fn wanted(text: &str) -> Result<Wanted, &'static str> {
+fn wanted(text: &str) -> Result<Wanted, String> {
     const HOW: &str = "give a release as in torch==2.4.1 or torch==2.4; gpuwhy chooses its build for the machine";
     let (name, rest) = text.split_at(text.find(['=', '<', '>', '~', '!', '[']).unwrap_or(text.len()));
     let name = framework_named(name.trim())?;
@@ -352,7 +352,7 @@ fn wanted(text: &str) -> Result<Wanted, &'static str> {
     let is_plain =
         (2..=3).contains(&number.split('.').count()) && number.split('.').all(|part| part.parse::<u32>().is_ok());
     if !is_plain {
-        return Err(HOW);
+        return Err(HOW.into());
     }
     Ok(Wanted { name, version: Some(Version::parse(number).ok_or(HOW)?) })
 }

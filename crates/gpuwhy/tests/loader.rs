@@ -12,8 +12,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use gpuwhy::collect::loader::{Cache, Linker, Process, System};
-use gpuwhy_core::facts::{Problem, Variables};
-use gpuwhy_core::plan::{Need, Open};
+use gpuwhy_core::facts::{Need, Open, Problem, Variables};
 
 const NAMES: [&str; 5] = ["a", "b", "c", "d", "e"];
 const FOLDERS: [&str; 5] = ["p", "q", "r", "r/deep", "q/glibc-hwcaps/x86-64-v2"];

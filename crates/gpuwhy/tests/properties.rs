@@ -4,8 +4,9 @@ use std::fs;
 
 use fastrand::Rng;
 use gpuwhy::collect::nvidia::fatbin;
+use gpuwhy_core::analysis::explain::read_log;
+use gpuwhy_core::causes::library_missing;
 use gpuwhy_core::facts::Code;
-use gpuwhy_core::logs::{Log, Sign};
 use gpuwhy_core::snapshot;
 
 const MAGIC: u32 = 0xba55_ed50;
@@ -97,8 +98,8 @@ fn a_message_is_found_among_lines_that_nearly_look_like_trouble() {
         let mut lines: Vec<&str> = (0..3000).map(|_| filler[random.usize(..kinds)]).collect();
         let at = random.usize(..lines.len());
         lines.insert(at, "W dso_loader.cc:64] libcudnn.so.8: cannot open shared object file");
-        let log = Log::of(&format!("{blank}{}\n{blank}", lines.join("\n")));
-        assert_eq!(log.first(Sign::LibraryNotFound).map(|seen| seen.line), Some(at as u64 + 2));
+        let log = read_log(format!("{blank}{}\n{blank}", lines.join("\n")).as_bytes());
+        assert_eq!(log.first(library_missing::NOT_FOUND).map(|seen| seen.line), Some(at as u64 + 2));
     }
 }
 

@@ -1,15 +1,9 @@
 #![no_main]
 
-use gpuwhy_core::explain::explain;
-use gpuwhy_core::logs::{Log, Reader};
+use gpuwhy_core::analysis::explain::{explain, read_log};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let log = str::from_utf8(bytes).map(Log::of).unwrap_or_else(|_| {
-        let mut reader = Reader::default();
-        reader.feed(bytes);
-        reader.finish()
-    });
-    for finding in explain(&log, None).findings {
+    for finding in explain(&read_log(bytes), None).findings {
         assert!(!finding.summary.is_empty() && !finding.summary.contains('\x1b'), "{finding:?}");
     }
 });

@@ -5,9 +5,12 @@
 use std::sync::LazyLock;
 
 use fastrand::Rng;
-use gpuwhy_core::compare::Summary;
-use gpuwhy_core::judge::{Options, judge};
-use gpuwhy_core::{devices, libs, snapshot};
+use gpuwhy_core::analysis::check::judge;
+use gpuwhy_core::analysis::compare::Summary;
+use gpuwhy_core::analysis::devices::devices;
+use gpuwhy_core::analysis::libs::libs;
+use gpuwhy_core::model::Options;
+use gpuwhy_core::snapshot;
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 use serde_json::{Value, json};
 

@@ -10,7 +10,8 @@ pub struct Container {
     /// Whether this is a step of an image's build.
     pub building: bool,
     /// The copies of `libcuda` that the runtime has mounted from the host.
-    pub lent: Vec<String>,
+    #[serde(rename = "lent")]
+    pub mounted: Vec<String>,
     /// The version of the image's `cuda-compat` package, which the runtime uses on an older driver.
     pub compat: Option<DriverVersion>,
 }

@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Fact, Failure, FoundBy};
+use crate::facts::fact::Fact;
+use crate::facts::loading::{Failure, FoundBy};
+use crate::text::size;
 use crate::version::{Capability, DriverCuda, DriverVersion};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -181,7 +183,7 @@ pub struct Holder {
 impl Holder {
     pub fn describe(&self) -> String {
         let program = self.program.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
-        let memory = self.memory.map_or("an unknown amount".into(), crate::text::size);
+        let memory = self.memory.map_or("an unknown amount".into(), size);
         format!("process {}{program} holds {memory}", self.pid)
     }
 }

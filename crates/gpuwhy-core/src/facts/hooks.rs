@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::FrameworkName;
+use crate::package_id::PackageId;
 use crate::text::{file_name, parent};
 
 pub const XLA_FLAG: &str = "--xla_gpu_cuda_data_dir=";
@@ -16,7 +16,7 @@ pub struct Hook {
     pub kind: HookKind,
     pub state: HookState,
     /// The framework at whose import it acts. `None` if it acts when Python starts, or cannot tell.
-    pub framework: Option<FrameworkName>,
+    pub framework: Option<PackageId>,
     /// The version that it was made for.
     pub release: Option<String>,
     /// Its libraries, its folders of DLLs or its toolkit. For Keras, the backend and the one whose place that takes.
@@ -54,12 +54,6 @@ pub enum HookState {
 impl Hook {
     pub fn present(&self) -> Vec<String> {
         self.values.iter().filter(|value| !self.gone.contains(value)).cloned().collect()
-    }
-
-    /// "TensorFlow 2.13.1".
-    pub fn made_for(&self) -> String {
-        let title = self.framework.map_or("a framework", |name| name.framework().title());
-        self.release.as_ref().map_or(title.into(), |release| format!("{title} {release}"))
     }
 }
 

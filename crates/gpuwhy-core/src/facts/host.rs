@@ -1,10 +1,12 @@
 //! What the kernel says, without calling the driver.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Container, Engines, Fact, Rights, Runtime, Slurm};
-use crate::data::os::Os;
-use crate::shell::Shell;
+use crate::facts::cluster::{Container, Engines, Rights, Runtime, Slurm};
+use crate::facts::fact::Fact;
+use crate::facts::os::Os;
+use crate::text::file_name;
 use crate::version::DriverVersion;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -14,7 +16,8 @@ pub struct Host {
     #[serde(default)]
     pub processor: String,
     /// `ID` and then `ID_LIKE` of `os-release`.
-    pub distribution: Vec<String>,
+    #[serde(rename = "distribution")]
+    pub distro: Vec<String>,
     pub container: bool,
     pub wsl: bool,
     /// The display and 3D controllers on the PCI bus.
@@ -82,21 +85,26 @@ impl Host {
         self.nodes.iter().any(|node| node.path == path)
     }
 
-    pub fn cards_of(&self, vendor: Vendor) -> impl Iterator<Item = &Card> {
+    pub fn cards_of(&self, vendor: PciVendor) -> impl Iterator<Item = &Card> {
         self.cards.value().into_iter().flatten().filter(move |card| card.vendor == vendor)
+    }
+
+    /// The shell that commands for this machine are written for.
+    pub fn shell(&self) -> Shell {
+        self.windows.as_ref().map_or(Shell::Posix, |windows| windows.shell)
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Vendor {
+pub enum PciVendor {
     Nvidia,
     Amd,
     Intel,
     Other,
 }
 
-impl Vendor {
+impl PciVendor {
     /// From its PCI id, in lower case.
     pub fn of(id: &str) -> Self {
         match id {
@@ -111,7 +119,7 @@ impl Vendor {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Card {
     pub address: String,
-    pub vendor: Vendor,
+    pub vendor: PciVendor,
     /// Vendor and device, as `lspci -n` shows them.
     pub id: String,
     /// The kernel driver that holds the card.
@@ -124,10 +132,10 @@ pub struct Card {
 impl Card {
     pub fn describe(&self) -> String {
         let vendor = match self.vendor {
-            Vendor::Nvidia => "NVIDIA",
-            Vendor::Amd => "AMD",
-            Vendor::Intel => "Intel",
-            Vendor::Other => "other",
+            PciVendor::Nvidia => "NVIDIA",
+            PciVendor::Amd => "AMD",
+            PciVendor::Intel => "Intel",
+            PciVendor::Other => "other",
         };
         format!("{vendor} graphics card {} at {}", self.id, self.address)
     }
@@ -144,4 +152,30 @@ pub struct Node {
     pub blocked: bool,
     pub mode: u32,
     pub group: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Shell {
+    #[default]
+    Posix,
+    Fish,
+    C,
+    Cmd,
+    PowerShell,
+}
+
+impl Shell {
+    /// From the value of `SHELL`, or the name of a process.
+    pub fn of(program: &str) -> Self {
+        match file_name(program).trim_start_matches('-') {
+            "fish" => Self::Fish,
+            "csh" | "tcsh" | "bsd-csh" => Self::C,
+            _ => Self::Posix,
+        }
+    }
+
+    pub fn comment(self) -> &'static str {
+        if self == Self::Cmd { "rem" } else { "#" }
+    }
 }

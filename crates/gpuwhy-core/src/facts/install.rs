@@ -6,28 +6,21 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Fact, Libcuda, Loading};
+use crate::facts::driver::Libcuda;
+use crate::facts::fact::Fact;
+use crate::facts::loading::Loading;
+use crate::package_id::PackageId;
 use crate::version::{BuildCuda, Capability, Version};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum FrameworkName {
-    Tensorflow,
-    Keras,
-    Torch,
-    Jax,
-    Onnxruntime,
-    Cupy,
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Install {
-    pub name: FrameworkName,
+    pub name: PackageId,
     pub version: Option<String>,
     /// The folder or file that `import` reaches.
     pub location: String,
     pub build: Build,
-    pub habits: BTreeSet<Habit>,
+    #[serde(rename = "habits")]
+    pub behaviours: BTreeSet<Behaviour>,
     /// Copies further down `sys.path`.
     pub hidden: Vec<HiddenCopy>,
     pub files: FileCheck,
@@ -44,13 +37,13 @@ pub struct Install {
 }
 
 impl Install {
-    pub fn new(name: FrameworkName, location: &str, version: Option<String>, build: Build) -> Self {
+    pub fn new(name: PackageId, location: &str, version: Option<String>, build: Build) -> Self {
         Self {
             name,
             version,
             location: location.to_owned(),
             build,
-            habits: BTreeSet::new(),
+            behaviours: BTreeSet::new(),
             hidden: Vec::new(),
             files: FileCheck::default(),
             companions: Vec::new(),
@@ -72,8 +65,8 @@ impl Install {
         self.release().is_some_and(|release| release.pair() >= (major, minor))
     }
 
-    pub fn has(&self, habit: Habit) -> bool {
-        self.habits.contains(&habit)
+    pub fn has(&self, behaviour: Behaviour) -> bool {
+        self.behaviours.contains(&behaviour)
     }
 
     pub fn cuda(&self) -> Option<&BuildCuda> {
@@ -83,10 +76,9 @@ impl Install {
         }
     }
 
-    /// "PyTorch 2.5.1".
-    pub fn title(&self) -> String {
-        let title = self.name.framework().title();
-        self.version.as_ref().map_or(title.into(), |version| format!("{title} {version}"))
+    /// The names of the installed packages that are built on it.
+    pub fn add_ons(&self) -> impl Iterator<Item = String> {
+        self.companions.iter().filter(|companion| companion.role == Role::AddOn).map(|companion| companion.name.clone())
     }
 }
 
@@ -120,7 +112,7 @@ pub enum Build {
 /// Behaviour that differs between releases, read from the installed source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Habit {
+pub enum Behaviour {
     /// Skips CUDA unless one of the driver's device files exists.
     NeedsDeviceNode,
     /// Checks its libraries and the driver first, and leaves CUDA out if they fail.

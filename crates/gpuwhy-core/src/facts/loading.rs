@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::plan::Need;
+use crate::facts::library_name::stem;
+use crate::facts::load_plan::Need;
 use crate::text::file_name;
 use crate::version::Version;
 
@@ -16,8 +17,8 @@ pub struct Loading {
 
 impl Loading {
     /// The library with this stem, such as "cudnn".
-    pub fn library(&self, stem: &str) -> Option<&Library> {
-        self.libraries.iter().find(|library| crate::data::libraries::stem(&library.file.name) == stem)
+    pub fn library(&self, wanted: &str) -> Option<&Library> {
+        self.libraries.iter().find(|library| stem(&library.file.name) == wanted)
     }
 }
 

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Lock;
 use crate::version::Version;
 
 /// A `pyproject.toml` or `pixi.toml`, with its lock file.
@@ -90,15 +89,23 @@ impl Lock {
             _ => self.title(),
         }
     }
+}
 
-    /// Why `Facts::python` is unknown in a project whose environment has not been made.
-    pub fn no_environment(self, folder: &str) -> String {
-        format!("there is no environment yet for the {} project in {folder}", self.title())
-    }
+/// The project whose lock file decides what the environment holds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Project {
+    pub lock: Lock,
+    /// `None` where the environment is kept apart from it.
+    pub folder: Option<String>,
+    /// `None` where it was not found, or is not valid TOML.
+    #[serde(default)]
+    pub manifest: Option<Manifest>,
+}
 
-    /// The tool and the folder, from what `no_environment` wrote.
-    pub fn without_environment(why: &str) -> Option<(Self, &str)> {
-        let locks = [Self::Uv, Self::Poetry, Self::Pixi];
-        locks.into_iter().find_map(|lock| Some((lock, why.strip_prefix(&lock.no_environment(""))?)))
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Lock {
+    Uv,
+    Poetry,
+    Pixi,
 }

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Hook, Link, LinkState};
+use crate::facts::hooks::{Hook, Link, LinkState};
+use crate::facts::project::Project;
+use crate::package_id::PackageId;
+use crate::text::{is_inside, parent};
 use crate::version::Version;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,7 +19,7 @@ pub struct Python {
     pub glibc: Option<Version>,
     /// `sys.path`, as `python -c` has it, with absolute entries.
     pub path: Vec<String>,
-    /// What `import NAME` would reach, for the names in `frameworks::MODULES`.
+    /// What `import NAME` would reach, for the names in `registry::modules`.
     pub modules: BTreeMap<String, Module>,
     /// Whether it belongs to the operating system, or to a tool that has marked it as not to be installed into.
     #[serde(default)]
@@ -41,7 +44,7 @@ pub struct Python {
 impl Python {
     /// The folder that packages are installed into.
     pub fn site(&self) -> Option<&str> {
-        let own = |entry: &&String| crate::text::is_inside(entry, &self.prefix) && entry.ends_with("-packages");
+        let own = |entry: &&String| is_inside(entry, &self.prefix) && entry.ends_with("-packages");
         self.path.iter().find(own).map(String::as_str)
     }
 
@@ -56,25 +59,6 @@ impl Python {
 pub struct SlowPython {
     pub program: String,
     pub seconds: f64,
-}
-
-/// The project whose lock file decides what the environment holds.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Project {
-    pub lock: Lock,
-    /// `None` where the environment is kept apart from it.
-    pub folder: Option<String>,
-    /// `None` where it was not found, or is not valid TOML.
-    #[serde(default)]
-    pub manifest: Option<super::Manifest>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Lock {
-    Uv,
-    Poetry,
-    Pixi,
 }
 
 /// The installers that are at hand, besides the environment's own pip.
@@ -103,7 +87,7 @@ pub enum Tie {
     /// Jupyter's default kernel runs it.
     Kernel,
     /// It has frameworks that get the GPU, each with its title.
-    Works { frameworks: Vec<(super::FrameworkName, String)> },
+    Works { frameworks: Vec<(PackageId, String)> },
 }
 
 /// The running process that is being judged.
@@ -131,8 +115,9 @@ pub struct Module {
     pub folders: Vec<String>,
 }
 
+/// What an installer has installed under one name, such as `tensorflow-cpu`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Package {
+pub struct Distribution {
     /// In lower case, with hyphens.
     pub name: String,
     pub version: String,
@@ -146,13 +131,17 @@ pub struct Package {
     pub python: Option<Version>,
 }
 
-impl Package {
+impl Distribution {
     /// The folder of `sys.path` that holds it.
     pub fn site(&self) -> &str {
-        crate::text::parent(&self.metadata)
+        parent(&self.metadata)
     }
 
     pub fn pin(&self) -> String {
         format!("{}=={}", self.name, self.version)
+    }
+
+    pub fn is_from_conda(&self) -> bool {
+        self.installer.as_deref() == Some("conda")
     }
 }

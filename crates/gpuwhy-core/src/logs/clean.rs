@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::pattern;
+use crate::pattern::pattern;
 
 #[derive(Clone, Debug)]
 pub struct Line {

@@ -4,9 +4,11 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
-use super::clean::Line;
-use super::sift::any_of;
-use super::{Log, Sign, pattern};
+use crate::logs::clean::Line;
+use crate::logs::log::Log;
+use crate::logs::setting;
+use crate::logs::words::any_of;
+use crate::pattern::pattern;
 
 /// Every line that the patterns below take has one of these. The patterns are slow to turn a line down.
 const HINTS: &str = "rror|xception|raceback|Interrupt|atal|FATAL|CRITICAL|fault|dumped|bort|Illegal|illed|terminate|\
@@ -30,18 +32,18 @@ impl Crashes {
         let indent = start.len() - start.trim_start().len();
         if text.contains("Traceback (most recent call last)") {
             self.traceback = Some(indent);
-            return log.note(Sign::Traceback, &[], line);
+            return log.note(setting::TRACEBACK, &[], line);
         }
         if pattern!(r"^(?:KeyboardInterrupt\b|SystemExit: 0$)").is_match(text) {
             self.traceback = None;
-            return log.note(Sign::Interrupted, &[], line);
+            return log.note(setting::INTERRUPTED, &[], line);
         }
         // After its frames, an exception can have any name: `StopIteration`, `subprocess.TimeoutExpired`.
         let ends_traceback = self.traceback.is_some_and(|heading| indent <= heading)
             && pattern!(r"^(?:[\w.]*[A-Z][a-z]+[A-Z]\w*|\w+\.[\w.]+|[A-Z]\w+)(?:: |$)").is_match(text);
         let Some(at) = ends_traceback.then_some(0).or_else(|| failure(text)) else { return };
         self.traceback = None;
-        log.note_at(Sign::Crash, &[&line.order.to_string()], line, indent + at);
+        log.note_at(setting::CRASH, &[&line.order.to_string()], line, indent + at);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{Range, RangeInclusive};
 
-use super::clean::Line;
+use crate::logs::clean::Line;
 use crate::privacy::mask_excerpt;
 
 /// How many bytes are shown.
@@ -23,12 +23,12 @@ pub struct Excerpt {
 
 impl Excerpt {
     /// Of a line, around its byte `at`.
-    pub(super) fn of(line: &Line, at: usize) -> Self {
+    pub fn of(line: &Line, at: usize) -> Self {
         Self::among(std::slice::from_ref(line), 0..=0, at)
     }
 
     /// Of the lines that a message spans, around the byte `at` of the first.
-    pub(super) fn among(lines: &[Line], spanned: RangeInclusive<usize>, at: usize) -> Self {
+    pub fn among(lines: &[Line], spanned: RangeInclusive<usize>, at: usize) -> Self {
         let (first, last) = spanned.into_inner();
         let length = lines[first..=last].iter().map(|line| line.text.len() + 1).sum::<usize>() - 1;
         let start = if length <= MOST { 0 } else { start_before(&lines[first].text, at) };

@@ -2,24 +2,10 @@
 
 use memchr::memmem;
 use rustc_hash::FxHashMap;
-use schemars::JsonSchema;
-use serde::Serialize;
+
+use crate::facts::Placed;
 
 const MOST_ROWS: usize = 10_000;
-
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Placed {
-    pub op: String,
-    /// Such as `GPU:0` or `CPU:0`.
-    pub device: String,
-    pub count: u64,
-}
-
-impl Placed {
-    pub fn on_gpu(&self) -> bool {
-        self.device.starts_with("GPU") || self.device.starts_with("XLA_GPU")
-    }
-}
 
 /// A graph's node is reported twice, on standard output and in the log, and a text can hold either or both.
 #[derive(Clone, Copy)]

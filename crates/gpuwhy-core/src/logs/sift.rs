@@ -7,12 +7,15 @@ use std::hash::Hasher;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::AhoCorasick;
 use memchr::memmem::Finder;
 use memchr::{memchr_iter, memchr2, memrchr2};
 use rustc_hash::{FxHashMap, FxHasher};
 
-use super::{Log, clean};
+use crate::logs::clean;
+use crate::logs::log::Log;
+use crate::logs::vocabulary::Vocabulary;
+use crate::logs::words::any_of;
 
 const BLOCK: usize = 512 << 10;
 const TAIL: usize = 64 << 10;
@@ -35,17 +38,12 @@ const SUBJECT: &str = "cuda|CUDA|Cuda|cuD|CUD|cudn|cuB|CUB|cubl|cuS|cuF|libcu|li
     NVRM|ptx|PTX|evice|orch|ensor|jax|JAX|onnx|ONNX|HIP|hip|MPS|mps|.dll|DLL|kernel|llocat|thread: |NCCL|river|uPy|cupy|rovider|odule|Boot|\
     raceback|dumped";
 
-pub(super) fn any_of<'a>(words: impl IntoIterator<Item = &'a str>) -> AhoCorasick {
-    // This kind of match is the one for which the vectorised search is used.
-    AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(words).expect("the words are constants")
-}
-
 static WORDS: LazyLock<[AhoCorasick; 2]> = LazyLock::new(|| [TROUBLE, SUBJECT].map(|list| any_of(list.split('|'))));
 static EXCEPTION: LazyLock<Finder> = LazyLock::new(|| Finder::new("Error"));
 
 /// Takes UTF-8, or any encoding that keeps ASCII as it is, in pieces of any size.
-#[derive(Default)]
 pub struct Reader {
+    vocabulary: &'static LazyLock<Vocabulary>,
     log: Log,
     buffer: Vec<u8>,
     /// The bytes and the lines that came before the buffer.
@@ -59,6 +57,11 @@ pub struct Reader {
 }
 
 impl Reader {
+    pub fn new(vocabulary: &'static LazyLock<Vocabulary>) -> Self {
+        let (log, buffer, shapes) = Default::default();
+        Self { vocabulary, log, buffer, offset: 0, lines: 0, sifted: 0, covered: 0, shapes, passages: 0 }
+    }
+
     pub fn feed(&mut self, bytes: &[u8]) {
         for piece in bytes.chunks(TAIL) {
             self.buffer.extend_from_slice(piece);
@@ -110,7 +113,7 @@ impl Reader {
         let passage = self.passage(range.clone());
         let texts: Vec<&str> = passage.lines.iter().map(|line| line.text.as_str()).collect();
         self.log.placement.count(texts.join("\n").as_bytes());
-        self.log.read(&passage);
+        self.vocabulary.read(&passage, &mut self.log);
         // A message can lie across either edge.
         for edge in [range.start, range.end] {
             if edge > 0 && edge < self.buffer.len() {
@@ -124,11 +127,11 @@ impl Reader {
         self.covered = passage.end;
         self.passages += 1;
         let passage = self.passage(passage);
-        self.log.read(&passage);
+        self.vocabulary.read(&passage, &mut self.log);
     }
 
     /// Whether enough lines of this shape have been read.
-    fn is_worn(&self, line: Range<usize>) -> bool {
+    fn is_repeated(&self, line: Range<usize>) -> bool {
         !self.shapes.is_empty() && self.shapes.get(&shape(&self.buffer[line])).is_some_and(|seen| *seen >= REPEATS)
     }
 
@@ -150,11 +153,11 @@ impl Reader {
         Some(self.reach_back(range.start + word.start, range.start)..self.line_end(range.start + word.end))
     }
 
-    /// The end of the last of the worn lines that follow `at`. They come in floods, and a hash is cheaper than a search.
+    /// The end of the last of the repeated lines that follow `at`. They come in floods, and a hash is cheaper than a search.
     fn after_flood(&self, mut at: usize, end: usize) -> usize {
         while at < end {
             let next = self.line_end(at + 1);
-            if !self.is_worn(at + 1..next) {
+            if !self.is_repeated(at + 1..next) {
                 break;
             }
             at = next;
@@ -164,7 +167,7 @@ impl Reader {
 
     fn sift(&mut self, Range { start: mut at, end }: Range<usize>) {
         while let Some(line) = self.next_trouble(at..end) {
-            if self.is_worn(line.clone()) {
+            if self.is_repeated(line.clone()) {
                 at = self.after_flood(line.end, end);
                 continue;
             }

@@ -11,14 +11,12 @@
 //! | `~`, `…` | up to 30 or 300 characters of anything |
 //! | `^`, `$` | at the template's start, the start of a word; at its end, the end of one |
 
-use std::sync::LazyLock;
-
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-use super::clean::Line;
-use super::noise::NOISE;
-use super::signs::{MESSAGES, Sign};
-use super::{Excerpt, Log, Place};
+use crate::logs::clean::Line;
+use crate::logs::excerpt::Excerpt;
+use crate::logs::log::{Log, Place};
+use crate::logs::message::{Message, is_kept};
 
 #[derive(Debug)]
 enum Part {
@@ -31,23 +29,14 @@ enum Part {
 }
 
 struct Template {
-    sign: Sign,
+    message: &'static Message,
     /// What stands before the first words.
     lead: Option<Part>,
     rest: Vec<Part>,
 }
 
-fn is_kept(c: char) -> bool {
-    c.is_ascii_graphic() && !matches!(c, '\'' | '"' | '`' | '*' | '|')
-}
-
-/// A phrase in the form in which texts are compared.
-pub fn squeeze(phrase: &str) -> String {
-    phrase.chars().filter(|c| is_kept(*c)).map(|c| c.to_ascii_lowercase()).collect()
-}
-
 /// Every wording of a template.
-fn wordings(template: &str) -> Vec<String> {
+pub fn wordings(template: &str) -> Vec<String> {
     // The innermost braces with a bar in them. Blanks can stand inside a choice.
     let masked = ["{v}", "{w}", "{size}"]
         .iter()
@@ -81,22 +70,39 @@ fn parts(mut wording: &str) -> Vec<Part> {
     parts
 }
 
-/// The search for each template's first words, and the templates.
-static TEMPLATES: LazyLock<(AhoCorasick, Vec<Template>)> = LazyLock::new(|| {
-    let noise = NOISE.iter().enumerate().map(|(index, noise)| (Sign::Noise(index), noise.templates));
-    let (mut firsts, mut templates) = (Vec::new(), Vec::new());
-    for (sign, sources) in MESSAGES.iter().copied().chain(noise) {
-        for wording in sources.iter().flat_map(|source| wordings(source)) {
-            let mut rest = parts(&wording);
-            let lead = matches!(rest[0], Part::Word | Part::Edge).then(|| rest.remove(0));
-            let Part::Words(first) = rest.remove(0) else { unreachable!("`{wording}` has no words to search for") };
-            firsts.push(first);
-            templates.push(Template { sign, lead, rest });
+/// Every wording of some messages, ready to be searched for.
+pub struct Templates {
+    first_words: AhoCorasick,
+    all: Vec<Template>,
+    with_codes: Vec<&'static Message>,
+}
+
+impl Templates {
+    pub fn new(messages: &[&'static Message]) -> Self {
+        let (mut first_words, mut all) = (Vec::new(), Vec::new());
+        for &message in messages {
+            for wording in message.wordings.iter().flat_map(|source| wordings(source)) {
+                let mut rest = parts(&wording);
+                let lead = matches!(rest[0], Part::Word | Part::Edge).then(|| rest.remove(0));
+                let Part::Words(first) = rest.remove(0) else { unreachable!("`{wording}` has no words to search for") };
+                first_words.push(first);
+                all.push(Template { message, lead, rest });
+            }
         }
+        let search = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(first_words);
+        let with_codes = messages.iter().copied().filter(|message| !message.codes.is_empty()).collect();
+        Self { first_words: search.expect("the templates are constants"), all, with_codes }
     }
-    let search = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(firsts);
-    (search.expect("the templates are constants"), templates)
-});
+
+    /// The message that a match stands for, which for an error's number is the one with that number.
+    fn meant(&self, found: &'static Message, values: &[String]) -> &'static Message {
+        if !found.holds_code {
+            return found;
+        }
+        let has_code = |message: &&Message| message.codes.iter().any(|code| code.to_string() == values[0]);
+        self.with_codes.iter().copied().find(has_code).unwrap_or(found)
+    }
+}
 
 /// Lines as one string of the characters that count.
 #[derive(Default)]
@@ -214,11 +220,10 @@ impl Squeezed {
     }
 }
 
-pub fn search(lines: &[Line], log: &mut Log) {
-    let (firsts, templates) = &*TEMPLATES;
+pub fn search(templates: &Templates, lines: &[Line], log: &mut Log) {
     let text = Squeezed::new(lines);
-    for found in firsts.find_overlapping_iter(&text.lower) {
-        let template = &templates[found.pattern()];
+    for found in templates.first_words.find_overlapping_iter(&text.lower) {
+        let template = &templates.all[found.pattern()];
         let start = match template.lead {
             Some(Part::Word) => text.word_before(found.start()),
             Some(_) => text.is_edge(found.start()).then_some(found.start()),
@@ -236,39 +241,7 @@ pub fn search(lines: &[Line], log: &mut Log) {
             wording: found.pattern().as_usize(),
             words: &text.lower[start..text.lower.len().min(end + 30)],
         };
-        let sign = if template.sign == Sign::ErrorCode { Sign::of_code(&values[0]) } else { template.sign };
-        log.record(sign, values, place, || Excerpt::among(lines, first as usize..=last as usize, at as usize));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn values(text: &str, sign: Sign) -> Vec<Vec<String>> {
-        Log::of(text).all(sign).iter().map(|sighting| sighting.values.clone()).collect()
-    }
-
-    #[test]
-    fn a_number_ends_with_its_line() {
-        assert_eq!(values("Driver Version: 535.104\n2024-01-15 go", Sign::DriverVersion), [["535.104"]]);
-    }
-
-    #[test]
-    fn a_leading_blank_takes_one_word_and_keeps_its_case() {
-        let text = "while opening libcublasLt.so.11: cannot open\n  shared object file";
-        assert_eq!(values(text, Sign::LibraryNotFound), [["libcublasLt.so.11"]]);
-    }
-
-    #[test]
-    fn every_wording_finds_its_own_sign() {
-        let noise = NOISE.iter().enumerate().map(|(index, noise)| (Sign::Noise(index), noise.templates));
-        for (sign, sources) in MESSAGES.iter().copied().chain(noise) {
-            for wording in sources.iter().flat_map(|source| wordings(source)) {
-                let filled = [("{v}", "12 "), ("{size}", "3 GiB "), ("{w}", " a.so "), ("…", " and "), ("~", " a ")];
-                let text = filled.iter().fold(wording.replace(['^', '$'], " "), |text, (a, b)| text.replace(a, b));
-                assert!(Log::of(&format!("Seen, {text}")).has(sign), "{wording}");
-            }
-        }
+        let message = templates.meant(template.message, &values);
+        log.record(message, values, place, || Excerpt::among(lines, first as usize..=last as usize, at as usize));
     }
 }

@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
-use super::named;
-use crate::logs::pattern;
+use crate::pattern::pattern;
+use crate::privacy::named;
 
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let program = pattern!(concat!(

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::SECRET;
-use crate::logs::pattern;
+use crate::pattern::pattern;
+use crate::privacy::mask::SECRET;
 
 /// A name that holds one of these anywhere is a credential's.
 const PARTS: [&str; 11] = [

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::logs::pattern;
+use crate::pattern::pattern;
 
 /// A random string has at least this many letters and digits.
 const SHORTEST: usize = 20;

@@ -3,9 +3,9 @@
 use std::io;
 use std::process::{Command, Stdio};
 
-use gpuwhy_core::advice::installer::{options, words};
+use gpuwhy_core::advice::installer::command_line::{options, words};
 use gpuwhy_core::facts::Python;
-use gpuwhy_core::fix::{Action, Installer, command};
+use gpuwhy_core::report::{Action, Installer, command};
 use gpuwhy_core::text::encode;
 use itertools::Itertools;
 use serde_json::Value;

@@ -16,7 +16,7 @@ use std::io;
 
 use fs_err as fs;
 use gpuwhy_core::facts::Python;
-use gpuwhy_core::fix::{Action, Installer, Step};
+use gpuwhy_core::report::{Action, Installer, Step};
 use gpuwhy_core::text::{file_name, is_inside, parent, relative};
 pub use journal::Journal;
 pub use record::is_unfinished;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 
-use gpuwhy_core::facts::FrameworkName;
+use gpuwhy_core::registry::PACKAGES;
 
 use super::files::{checksum, have_same_bytes};
 use super::installed::{self, Package, files_of};
@@ -22,7 +22,7 @@ fn has_name(packages: &[Package], name: &str) -> bool {
 }
 
 fn is_framework(package: &Package) -> bool {
-    FrameworkName::ALL.iter().any(|name| name.framework().is_package(&package.release.name))
+    PACKAGES.ids().any(|name| PACKAGES.get(name).is_distribution(&package.release.name))
 }
 
 impl Since<'_> {

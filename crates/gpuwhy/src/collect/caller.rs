@@ -4,7 +4,8 @@
 use std::ffi::OsString;
 use std::io::{self, BufRead, Read};
 
-use gpuwhy_core::facts::{Facts, FrameworkName};
+use gpuwhy_core::facts::Facts;
+use gpuwhy_core::package_id::PackageId;
 use gpuwhy_core::text::encode;
 
 use super::collector::Collector;
@@ -53,7 +54,7 @@ fn with(choice: &Choice, name: &'static str, value: Option<&str>) -> Choice {
 
 impl Collector {
     /// The Python that has started us through its package.
-    pub fn caller(&self, pid: u32, asked: &[FrameworkName]) -> Result<Facts, Error> {
+    pub fn caller(&self, pid: u32, asked: &[PackageId]) -> Result<Facts, Error> {
         let account = Account::read().map_err(Error::Caller)?;
         let pair = |item: &str| item.split_once('=').map(|(name, value)| (name.into(), disk::path_of(value).into()));
         let variables: Vec<(OsString, OsString)> = account.all("variable").filter_map(pair).collect();

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::scope;
 use std::time::Duration;
 
-use gpuwhy_core::facts::{Driver, Fact, Facts, FrameworkName, Nvml, Tool};
-use gpuwhy_core::frameworks::Site;
+use gpuwhy_core::facts::{Driver, Fact, Facts, Nvml, Tool};
+use gpuwhy_core::model::Site;
+use gpuwhy_core::registry::PACKAGES;
 use itertools::Itertools;
 use log::debug;
 
@@ -111,7 +112,7 @@ impl Collector {
             let (libcuda, dependents, frameworks) = scope(|inner| {
                 let context = &context;
                 let mut threads = Vec::new();
-                for (site, name) in site.iter().cartesian_product(FrameworkName::ALL) {
+                for (site, name) in site.iter().cartesian_product(PACKAGES.ids()) {
                     if site.python.modules.contains_key(name.module()) {
                         threads.push(inner.spawn(move || framework::collect(context, site, name)));
                     }
@@ -133,13 +134,14 @@ impl Collector {
                 modules: cluster::modules(&variables),
                 variables,
                 python,
-                packages,
+                distributions: packages,
                 dependents,
                 frameworks,
                 nvcc: join(nvcc).clone(),
                 installers: python::installers(),
                 python_32_bit,
                 slow_python,
+                unmade_project: choice.and_then(|choice| choice.unmade_project.clone()),
                 ..Facts::default()
             }
         })

@@ -1,13 +1,14 @@
 //! One framework: its own account of itself, completed by the loader model and the other collectors.
 
-use gpuwhy_core::data::libraries::{ZLIB, is_driver, stem};
-use gpuwhy_core::data::os::Os;
 use gpuwhy_core::facts::{
-    Build, Fact, Failure, FrameworkName, Install, Libcuda, Library, Loading, Package, Problem, Variables,
+    Build, Distribution, Fact, Failure, Install, Libcuda, Library, Loading, Need, Open, Os, Problem, Variables, stem,
 };
-use gpuwhy_core::frameworks::{Inspection, Site};
-use gpuwhy_core::plan::{Need, Open};
+use gpuwhy_core::model::{Inspection, Site};
+use gpuwhy_core::package_id::PackageId;
+use gpuwhy_core::packages::inspect::inspect;
+use gpuwhy_core::registry::PACKAGES;
 use gpuwhy_core::text::{file_name, parent};
+use gpuwhy_core::vendors::nvidia::libraries::{ZLIB, driver_name, is_driver};
 
 use super::load_plan::Simulation;
 use super::loader::{Image, Process, System};
@@ -35,7 +36,7 @@ impl Context<'_> {
     /// The driver's library as the interpreter itself would find it, and its answer.
     pub fn libcuda(&self) -> Libcuda {
         let mut simulation = self.simulate();
-        simulation.open(&Open::new(OS.driver(), Need::Nothing).native());
+        simulation.open(&Open::new(driver_name(OS), Need::Nothing).native());
         self.ask(&simulation.finish()).unwrap_or_default()
     }
 
@@ -72,8 +73,8 @@ impl Found {
     }
 }
 
-pub fn collect(context: &Context, site: &Site, name: FrameworkName) -> Option<Found> {
-    let Inspection { mut install, plan, cudnn_start, code_files, compiler, parts } = site.inspect(name)?;
+pub fn collect(context: &Context, site: &Site, name: PackageId) -> Option<Found> {
+    let Inspection { mut install, plan, cudnn_start, code_files, compiler, parts } = inspect(site, PACKAGES.get(name))?;
     if matches!(install.build, Build::Impostor) {
         return Some(Found(install));
     }
@@ -82,8 +83,9 @@ pub fn collect(context: &Context, site: &Site, name: FrameworkName) -> Option<Fo
         install.build = Build::Other { platform: "macOS".into() };
         return Some(Found(install));
     }
-    let beside =
-        |package: &&Package| package.site() == parent(&install.location) && name.framework().is_package(&package.name);
+    let beside = |package: &&Distribution| {
+        package.site() == parent(&install.location) && PACKAGES.get(name).is_distribution(&package.name)
+    };
     let rivals: Vec<_> = site.packages.iter().filter(beside).collect();
     let parts: Vec<_> = parts.iter().filter_map(|part| site.package(part)).collect();
     let is_cuda = matches!(install.build, Build::Cuda { .. });

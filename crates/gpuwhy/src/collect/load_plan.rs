@@ -1,8 +1,7 @@
 //! Carries out a framework's load plan, and keeps what the rules need of it.
 
-use gpuwhy_core::data::libraries::is_cuda;
-use gpuwhy_core::facts::{Library, Loading, Problem};
-use gpuwhy_core::plan::{Need, Open, Step};
+use gpuwhy_core::facts::{Library, LoadStep, Loading, Need, Open, Problem};
+use gpuwhy_core::vendors::nvidia::libraries::is_cuda;
 use log::debug;
 
 use super::disk;
@@ -35,16 +34,16 @@ impl<'a> Simulation<'a> {
         self.linker.can_find(name, caller)
     }
 
-    pub fn step(&mut self, step: &Step) {
+    pub fn step(&mut self, step: &LoadStep) {
         match step {
-            Step::Open(open) => drop(self.open(open)),
-            Step::AddFolder(folder) => self.linker.add_folder(folder),
-            Step::PrependPath(folders) => self.linker.prepend_path(folders),
-            Step::Unused(open) => {
+            LoadStep::Open(open) => drop(self.open(open)),
+            LoadStep::AddFolder(folder) => self.linker.add_folder(folder),
+            LoadStep::PrependPath(folders) => self.linker.prepend_path(folders),
+            LoadStep::Unused(open) => {
                 let Some(outcome) = self.linker.open(open) else { return };
                 self.record(Outcome { mapped: Vec::new(), ..outcome });
             }
-            Step::Retry { first, then, rescue } => {
+            LoadStep::Retry { first, then, rescue } => {
                 let Some(outcome) = self.linker.open(first) else { return };
                 if outcome.failures.is_empty() {
                     self.record(outcome);

@@ -2,8 +2,11 @@
 
 use std::path::Path;
 
-use gpuwhy_core::facts::{Build, Facts, FrameworkName, Neighbour, Python, Tie};
-use gpuwhy_core::judge::{Options, judge};
+use gpuwhy_core::analysis::check::judge;
+use gpuwhy_core::facts::{Build, Facts, Neighbour, Python, Tie};
+use gpuwhy_core::model::Options;
+use gpuwhy_core::package_id::PackageId;
+use gpuwhy_core::registry::PACKAGES;
 use gpuwhy_core::report::Verdict;
 use gpuwhy_core::text::file_name;
 use itertools::Itertools;
@@ -16,7 +19,7 @@ use super::os::{is_trusted, places};
 use super::python::{self, Choice, identity};
 
 /// Whether it is worth starting an interpreter: its own folders have one of these frameworks.
-fn may_have(program: &str, wanted: &[FrameworkName]) -> bool {
+fn may_have(program: &str, wanted: &[PackageId]) -> bool {
     let sites = places::sites(&identity(program).0);
     sites.iter().any(|site| wanted.iter().any(|name| disk::exists(&format!("{site}/{}", name.module()))))
 }
@@ -42,7 +45,10 @@ fn users_packages(facts: &Facts, python: &Python) -> Vec<String> {
     }
     let installed = packages(python);
     let is_framework = |package: &str| {
-        facts.frameworks.iter().any(|own| own.name != FrameworkName::Keras && own.name.framework().is_package(package))
+        facts
+            .frameworks
+            .iter()
+            .any(|own| !PACKAGES.is_frontend(own.name) && PACKAGES.get(own.name).is_distribution(package))
     };
     let mut brought: Vec<&(String, String)> = installed.iter().filter(|(name, _)| is_framework(name)).collect();
     let mut next = 0;
@@ -69,7 +75,7 @@ fn can_move(here: &Python, needed: &[String], other: &Python) -> bool {
 /// and nothing here could use it.
 fn working(collector: &Collector, facts: &Facts, own: &Python, tied: &[Neighbour]) -> Vec<Neighbour> {
     let answer = facts.driver.libcuda.found().and_then(|library| library.reply.answer());
-    let engines: Vec<_> = facts.frameworks.iter().filter(|install| install.name != FrameworkName::Keras).collect();
+    let engines: Vec<_> = facts.frameworks.iter().filter(|install| !PACKAGES.is_frontend(install.name)).collect();
     if answer.is_none_or(|answer| answer.gpus.is_empty())
         || engines.iter().any(|install| !matches!(install.build, Build::Cpu))
     {
@@ -77,7 +83,7 @@ fn working(collector: &Collector, facts: &Facts, own: &Python, tied: &[Neighbour
     }
     let mut wanted = engines.iter().map(|install| install.name).collect_vec();
     if wanted.is_empty() {
-        wanted = FrameworkName::ALL.into();
+        wanted = PACKAGES.ids().collect();
     }
     let tied = tied.iter().map(|tied| Choice::new(tied.python.clone(), "another environment"));
     let choices: Vec<Choice> = tied
@@ -94,8 +100,9 @@ fn working(collector: &Collector, facts: &Facts, own: &Python, tied: &[Neighbour
         let report = judge(&facts, &Options::default());
         let good =
             report.frameworks.iter().filter(|judged| judged.verdict == Verdict::Gpu && wanted.contains(&judged.name));
-        let frameworks: Vec<_> =
-            good.filter_map(|judged| Some((judged.name, facts.framework(judged.name)?.title()))).collect();
+        let frameworks: Vec<_> = good
+            .filter_map(|judged| Some((judged.name, PACKAGES.release_title(facts.framework(judged.name)?))))
+            .collect();
         (!frameworks.is_empty()).then(|| Neighbour { python: choice.program.clone(), tie: Tie::Works { frameworks } })
     };
     choices.iter().zip(collector.each(&choices.iter().collect_vec())).filter_map(neighbour).collect()

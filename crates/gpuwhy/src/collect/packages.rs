@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use gpuwhy_core::facts::{Dependent, Package};
-use gpuwhy_core::frameworks::matters;
+use gpuwhy_core::facts::{Dependent, Distribution};
+use gpuwhy_core::registry::matters;
 use gpuwhy_core::version::Version;
 use log::debug;
 
@@ -15,12 +15,12 @@ fn entries(sites: &[String]) -> impl Iterator<Item = (&String, String)> {
     sites.iter().flat_map(|site| disk::list(site).into_iter().map(move |entry| (site, entry)))
 }
 
-pub fn installed(sites: &[String]) -> Vec<Package> {
+pub fn installed(sites: &[String]) -> Vec<Distribution> {
     let packages = entries(sites).filter_map(|(site, entry)| package(site, &entry));
     packages.inspect(|package| debug!("{} has {} {}", package.site(), package.name, package.version)).collect()
 }
 
-fn package(site: &str, entry: &str) -> Option<Package> {
+fn package(site: &str, entry: &str) -> Option<Distribution> {
     let stem = entry.strip_suffix(".dist-info").or(entry.strip_suffix(".egg-info"))?;
     let (name, rest) = stem.split_once('-')?;
     let name = Some(normalise(name)).filter(|name| matters(name))?;
@@ -31,7 +31,7 @@ fn package(site: &str, entry: &str) -> Option<Package> {
     } else {
         (required_versions(&metadata), disk::read(&format!("{metadata}/WHEEL")).and_then(|text| built_for(&text)))
     };
-    Some(Package {
+    Some(Distribution {
         name,
         version: rest.split('-').next()?.to_owned(),
         installer: disk::read(&format!("{metadata}/INSTALLER")).map(|text| text.trim().to_owned()),

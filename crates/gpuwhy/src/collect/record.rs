@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use gpuwhy_core::facts::{DamagedFile, FileCheck, FrameworkName, Owner, Package};
-use gpuwhy_core::frameworks::source::certain_imports;
+use gpuwhy_core::facts::{DamagedFile, Distribution, FileCheck, Owner};
+use gpuwhy_core::packages::shared::source::certain_imports;
+use gpuwhy_core::registry::PACKAGES;
 use gpuwhy_core::text::{encode, file_name, parent};
 
 use super::disk;
@@ -23,7 +24,7 @@ pub struct Entry {
 }
 
 /// The code that a package installed: Python source, libraries and programs. Headers, most of the list, are skipped.
-pub fn entries(package: &Package) -> Vec<Entry> {
+pub fn entries(package: &Distribution) -> Vec<Entry> {
     let Ok(file) = disk::open(&format!("{}/RECORD", package.metadata)) else { return Vec::new() };
     let mut reader = BufReader::with_capacity(64 << 10, file.take(LARGEST_RECORD));
     let (mut entries, mut line) = (Vec::new(), Vec::new());
@@ -66,7 +67,7 @@ struct Audit {
 pub struct Audits(Mutex<HashMap<String, Arc<OnceLock<Audit>>>>);
 
 impl Audits {
-    fn of(&self, package: &Package) -> Audit {
+    fn of(&self, package: &Distribution) -> Audit {
         // Sites can share a metadata folder through a link, and still hold other files.
         let key = format!("{}/{}", disk::real(package.site()), file_name(&package.metadata));
         let slot = Arc::clone(self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
@@ -74,9 +75,9 @@ impl Audits {
     }
 
     /// Audits the frameworks among `packages` until `enough`. A wrong guess costs only time.
-    pub fn begin(&self, packages: &[Package], enough: impl Fn() -> bool) {
+    pub fn begin(&self, packages: &[Distribution], enough: impl Fn() -> bool) {
         let is_framework =
-            |package: &&Package| FrameworkName::ALL.iter().any(|name| name.framework().is_package(&package.name));
+            |package: &&Distribution| PACKAGES.ids().any(|name| PACKAGES.get(name).is_distribution(&package.name));
         for package in packages.iter().filter(is_framework).take_while(|_| !enough()) {
             self.of(package);
         }
@@ -92,7 +93,7 @@ fn damage(path: &str, size: u64) -> Option<String> {
     Some(why)
 }
 
-fn audit(package: &Package) -> Audit {
+fn audit(package: &Distribution) -> Audit {
     let entries = entries(package);
     let folders = entries.iter().filter_map(|entry| entry.path.strip_suffix("/__init__.py"));
     let modules = folders.filter(|folder| !folder.contains('/')).map(str::to_owned).collect();
@@ -118,11 +119,11 @@ fn audit(package: &Package) -> Audit {
 }
 
 /// `rivals` are the packages that install `module`, and `parts` those that it needs besides.
-pub fn check(known: &Audits, module: &str, rivals: &[&Package], parts: &[&Package]) -> FileCheck {
+pub fn check(known: &Audits, module: &str, rivals: &[&Distribution], parts: &[&Distribution]) -> FileCheck {
     let owns_module = |audit: &Audit| audit.modules.iter().any(|own| own == module);
     let mut audits: Vec<_> = rivals.iter().map(|package| (package, known.of(package))).collect();
     audits.sort_by_key(|(_, audit)| (!owns_module(audit), audit.resized + audit.damaged.len()));
-    let owner = |package: &Package| Owner { name: package.name.clone(), version: package.version.clone() };
+    let owner = |package: &Distribution| Owner { name: package.name.clone(), version: package.version.clone() };
     let owners = audits.iter().map(|(package, _)| owner(package)).collect();
     let shared = audits.iter().filter(|(_, audit)| owns_module(audit)).count() > 1;
     audits.truncate(1);

@@ -5,9 +5,11 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use gpuwhy_core::data::libraries::is_cuda;
-use gpuwhy_core::facts::{Build, Facts, FrameworkName, Running};
+use gpuwhy_core::facts::{Build, Facts, Running};
+use gpuwhy_core::package_id::PackageId;
+use gpuwhy_core::registry::PACKAGES;
 use gpuwhy_core::text::{file_name, is_inside, parent};
+use gpuwhy_core::vendors::nvidia::libraries::is_cuda;
 
 use super::collector::Collector;
 use super::disk;
@@ -71,12 +73,12 @@ pub fn interpreter(living: &Living) -> String {
 
 impl Adopted {
     /// Keeps the frameworks that it has imported, if it has any and none is asked for, and notes what has changed under it.
-    pub fn complete(&self, facts: &mut Facts, asked: &[FrameworkName]) {
+    pub fn complete(&self, facts: &mut Facts, asked: &[PackageId]) {
         let deleted = self.deleted.iter().map(String::as_str);
         let files: Vec<&str> = self.choice.loaded.iter().flatten().map(String::as_str).chain(deleted.clone()).collect();
-        let has = |name: FrameworkName, location: &str| {
-            let folder =
-                if name == FrameworkName::Jax { format!("{}/jaxlib", parent(location)) } else { location.into() };
+        let has = |name: PackageId, location: &str| {
+            let native = PACKAGES.get(name).about().native_module;
+            let folder = native.map_or(location.to_owned(), |module| format!("{}/{module}", parent(location)));
             let folder = disk::real(&folder);
             files.iter().any(|file| is_inside(file, &folder) || is_inside(file, &format!("{folder}_core")))
         };

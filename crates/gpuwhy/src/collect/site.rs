@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use gpuwhy_core::facts::Package;
-use gpuwhy_core::frameworks::Files;
+use gpuwhy_core::facts::Distribution;
+use gpuwhy_core::model::Files;
 
 use super::loader::Image;
 use super::{disk, record};
@@ -27,7 +27,7 @@ impl Files for Disk {
         Image::open(path).ok().map(|image| image.needed)
     }
 
-    fn is_as_recorded(&self, package: &Package, path: &str) -> bool {
+    fn is_as_recorded(&self, package: &Distribution, path: &str) -> bool {
         let size = fs::metadata(disk::path_of(path)).ok().map(|found| found.len());
         let entries = record::entries(package);
         entries.iter().any(|entry| entry.size == size && format!("{}/{}", package.site(), entry.path) == path)

@@ -1,12 +1,12 @@
 //! The variables that a verdict depends on.
 
-use gpuwhy_core::data::variables::names;
 use gpuwhy_core::facts::Variables;
+use gpuwhy_core::registry::variable_names;
 
 use super::disk;
 use super::os::OS;
 
 /// As gpuwhy itself has them.
 pub fn own() -> Variables {
-    names(OS).filter_map(|name| Some((name.to_owned(), disk::variable(name)?))).collect()
+    variable_names(OS).filter_map(|name| Some((name.to_owned(), disk::variable(name)?))).collect()
 }

@@ -4,15 +4,15 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use gpuwhy_core::compare::{Sorter, Summary};
+use gpuwhy_core::analysis::compare::{Sorter, Summary};
 use itertools::Itertools;
-use rayon::prelude::*;
 
 use super::error::Error;
 use super::facts;
 use super::output::show;
 use crate::cli::Format;
 use crate::collect::disk::text_of;
+use crate::collect::threads;
 use crate::present;
 
 const MOST_THREADS: usize = 4;
@@ -51,8 +51,8 @@ pub fn compare(paths: &[PathBuf], format: Format) -> Result<u8, Error> {
             Err(error) => sorter.skip(&name, &error.to_string()),
         }
     };
-    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| files.par_iter().for_each(add));
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
+    threads::map(&files, workers, add);
     let comparison = sorter.into_inner().unwrap_or_else(PoisonError::into_inner).finish().map_err(|skipped| {
         let reasons = skipped.iter().take(5).map(|skipped| format!("{}: {}", skipped.file, skipped.why)).join("; ");
         let why = if skipped.is_empty() { "`gpuwhy snapshot -o DIR/` makes them".into() } else { reasons };

@@ -28,8 +28,6 @@ pub enum Error {
     SnapshotAsMarkdown,
     #[error("there is no snapshot to compare; {why}")]
     NothingToCompare { why: String },
-    #[error("cannot start a thread: {0}")]
-    Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("there is no cause `{id}`{hint}; `gpuwhy causes` lists them all")]
     UnknownCause { id: String, hint: String },
     #[error("`run` leaves standard output to the job; `--report FILE` saves the report as JSON")]

@@ -4,7 +4,8 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use gpuwhy_core::facts::Facts;
-use gpuwhy_core::{judge, snapshot};
+use gpuwhy_core::snapshot;
+use gpuwhy_core::vendors::nvidia::elsewhere;
 
 use super::error::{Error, SnapshotError};
 use super::unfinished;
@@ -52,5 +53,5 @@ pub fn from_source(source: &Source) -> Result<Facts, Error> {
 /// An environment's facts, on the machine of `--machine` if that is given.
 pub fn on_machine(here: Facts, machine: Option<(&Path, Facts)>) -> Result<Facts, Error> {
     let Some((file, there)) = machine else { return Ok(here) };
-    judge::on_machine(here, there).map_err(|why| Error::Machine { file: text_of(file), why: why.to_string() })
+    elsewhere::on_machine(here, there).map_err(|why| Error::Machine { file: text_of(file), why: why.to_string() })
 }

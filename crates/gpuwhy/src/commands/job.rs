@@ -4,9 +4,10 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use gpuwhy_core::job::controls::Controls;
-use gpuwhy_core::job::ranks::{self, Rank};
-use gpuwhy_core::job::{FORMAT, JobReport, Use};
+use gpuwhy_core::analysis::job::controls::Controls;
+use gpuwhy_core::analysis::job::ranks;
+use gpuwhy_core::analysis::job::ranks::Rank;
+use gpuwhy_core::report::{JobReport, RUN_FORMAT, Use};
 use gpuwhy_core::text::printable;
 
 use super::error::Error;
@@ -30,7 +31,7 @@ fn check_replaceable(file: &Path) -> io::Result<()> {
     }
     let bytes = disk::bytes(&text_of(file), LARGEST_REPORT)?;
     let (text, _, _) = encoding_rs::UTF_8.decode(&bytes);
-    let is_json = serde_json::from_str::<serde_json::Value>(&text).is_ok_and(|value| value["format"] == FORMAT);
+    let is_json = serde_json::from_str::<serde_json::Value>(&text).is_ok_and(|value| value["format"] == RUN_FORMAT);
     if is_json || present::is_job_page(&text) {
         return Ok(());
     }

@@ -12,11 +12,12 @@ mod snapshot;
 mod test;
 mod unfinished;
 
-use gpuwhy_core::envs::{Envs, env};
-use gpuwhy_core::judge::{Options, judge};
-use gpuwhy_core::logs::noise::noise;
+use gpuwhy_core::analysis::check::judge;
+use gpuwhy_core::analysis::envs::{Envs, env};
+use gpuwhy_core::causes::harmless;
+use gpuwhy_core::model::Options;
+use gpuwhy_core::registry::CAUSES;
 use gpuwhy_core::report::{SCHEMA, Verdict, exit_code};
-use gpuwhy_core::rules::{CAUSES, cause};
 use gpuwhy_core::text::and_list;
 use itertools::Itertools;
 use serde_json::json;
@@ -62,7 +63,7 @@ fn explain(args: &ExplainArgs, format: Format) -> Result<u8, Error> {
     let log = collect::text::read(args.file.as_deref())?;
     let checks_here = args.here || args.live.python.is_some();
     let check = if checks_here { Some(judge(&facts::live(&args.live)?, &Options::default())) } else { None };
-    let explanation = gpuwhy_core::explain::explain(&log, check.as_ref());
+    let explanation = gpuwhy_core::analysis::explain::explain(&log, check.as_ref());
     show(format, &explanation, present::explain)?;
     Ok(explanation.exit_code())
 }
@@ -82,14 +83,14 @@ fn devices(args: &DevicesArgs, format: Format) -> Result<u8, Error> {
         Some(file) => facts::from_snapshot(file)?,
         None => Collector::new(args.limit.timeout).machine(),
     };
-    let devices = gpuwhy_core::devices::devices(&facts);
+    let devices = gpuwhy_core::analysis::devices::devices(&facts);
     show(format, &devices, present::devices)?;
     let is_silent = facts.driver.libcuda.found().is_some_and(|library| library.silence().is_some());
     Ok(exit_code(if is_silent { Verdict::Unknown } else { Verdict::Gpu }, &devices.findings))
 }
 
 fn libs(source: &Source, format: Format) -> Result<u8, Error> {
-    let libs = gpuwhy_core::libs::libs(&facts::from_source(source)?, &source.framework);
+    let libs = gpuwhy_core::analysis::libs::libs(&facts::from_source(source)?, &source.framework);
     show(format, &libs, present::libs)?;
     Ok(if libs.frameworks.is_empty() { 3 } else { 0 })
 }
@@ -98,12 +99,12 @@ fn causes(id: Option<&str>, format: Format) -> Result<(), Error> {
     let Some(id) = id else {
         return show(format, &json!({ "schema": SCHEMA, "causes": CAUSES }), |page, _| present::cause_list(page));
     };
-    if let Some(noise) = noise(id) {
-        let value = json!({ "schema": SCHEMA, "id": noise.id, "title": noise.title, "matters": noise.matters });
-        return show(format, &value, |page, _| present::noise_page(page, noise));
+    if let Some(harmless) = harmless::find(id) {
+        let value = json!({ "schema": SCHEMA, "id": id, "title": harmless.title, "matters": harmless.matters });
+        return show(format, &value, |page, _| present::harmless_page(page, harmless));
     }
-    let found = cause(id).ok_or_else(|| {
-        let ids = CAUSES.iter().map(|cause| cause.id);
+    let found = CAUSES.iter().find(|cause| cause.id.as_str() == id).ok_or_else(|| {
+        let ids = CAUSES.iter().map(|cause| cause.id.as_str());
         let near =
             and_list(ids.filter(|known| id.split(['-', '_', ' ']).any(|word| word.len() > 3 && known.contains(word))));
         let hint = if near.is_empty() { String::new() } else { format!(" (there are {near})") };

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::{fs, io};
 
-use gpuwhy_core::report::SCHEMA;
+use gpuwhy_core::report::{SCHEMA, command};
 use gpuwhy_core::snapshot;
-use gpuwhy_core::text::{printable, quote};
+use gpuwhy_core::text::printable;
 use serde_json::json;
 
 use super::error::{Error, SnapshotError};
@@ -39,7 +39,7 @@ pub fn save(args: &SnapshotArgs, format: Format) -> Result<(), Error> {
     let name = disk::text_of(file);
     let saved = json!({ "schema": SCHEMA, "file": printable(&name), "version": snapshot::VERSION });
     show(format, &saved, |page, _| {
-        let line = collect::host::shell().unwrap_or(page.shell).line(&format!("gpuwhy check --from {}", quote(&name)));
+        let line = command(["gpuwhy", "check", "--from", &name]).text(collect::host::shell().unwrap_or(page.shell));
         page.line(&format!("Saved. To judge it on any machine: {line}"));
     })
 }

@@ -1,8 +1,10 @@
 //! `test`: the driver alone, and then each framework.
 
-use gpuwhy_core::facts::FrameworkName;
-use gpuwhy_core::judge::{Options, judge, unanswered};
-use gpuwhy_core::trial::{self, Task};
+use gpuwhy_core::analysis::check::judge;
+use gpuwhy_core::analysis::trial;
+use gpuwhy_core::analysis::trial::verify::Task;
+use gpuwhy_core::model::Options;
+use gpuwhy_core::registry::PACKAGES;
 
 use super::error::Error;
 use super::facts;
@@ -28,16 +30,15 @@ pub fn test(args: TestArgs, format: Format) -> Result<u8, Error> {
     }
     let mut runs = Vec::new();
     if let Some(python) = facts.python.value() {
-        // Keras is tested through its backend.
-        for predicted in check.frameworks.iter().filter(|framework| framework.name != FrameworkName::Keras) {
-            let (title, task) = (predicted.name.framework().title(), Task::Compute(predicted.name));
+        for predicted in check.frameworks.iter().filter(|framework| PACKAGES.get(framework.name).about().has_trial) {
+            let (title, task) = (PACKAGES.title(predicted.name), Task::Compute(predicted.name));
             let run = python::trial(&python.executable, task, args.time_limit, |doing| progress.show(title, doing));
             runs.push((predicted, run));
         }
     }
     progress.end();
     let mut trial = trial::judge(&check, kernels, &runs);
-    unanswered::mark_in_trial(&mut trial, &facts, &check, late);
+    trial::mark_unfinished(&mut trial, &facts, &check, late);
     show(format, &trial, present::trial)?;
     Ok(trial.exit_code())
 }

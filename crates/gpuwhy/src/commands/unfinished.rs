@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 
+use gpuwhy_core::analysis::job::outline::{assignment, is_python};
 use gpuwhy_core::facts::Facts;
-use gpuwhy_core::job::outline::{assignment, is_python};
-use gpuwhy_core::text::{printable, quote};
+use gpuwhy_core::report::{Command, command};
+use gpuwhy_core::text::printable;
 use itertools::Itertools;
 
 use crate::apply;
@@ -14,8 +15,8 @@ use crate::collect::os::{self, processes};
 use crate::collect::{self, disk, python, running};
 
 /// What to type to take back the last fix of an environment.
-pub fn undo_command(prefix: &str) -> String {
-    format!("gpuwhy fix --undo --python {}", quote(prefix))
+pub fn undo_command(prefix: &str) -> Command {
+    command(["gpuwhy", "fix", "--undo", "--python", prefix])
 }
 
 fn mention(prefix: &str) {
@@ -25,7 +26,7 @@ fn mention(prefix: &str) {
     let line = if matches!(os::lock(prefix), Ok(None)) {
         format!("`gpuwhy fix` is changing {prefix} just now, and has not finished")
     } else {
-        let undo = collect::host::shell().unwrap_or_default().line(&undo_command(prefix));
+        let undo = undo_command(prefix).text(collect::host::shell().unwrap_or_default());
         format!("an unfinished fix has left {prefix} half changed: it was cut off. `{undo}` takes it back")
     };
     let _ = writeln!(std::io::stderr(), "gpuwhy: {}", printable(&line));

@@ -1,8 +1,9 @@
 //! The facts about a job's Pythons, for a job that was not seen working on a GPU.
 
-use gpuwhy_core::data::variables;
-use gpuwhy_core::facts::{FrameworkName, Variables};
-use gpuwhy_core::job::Examined;
+use gpuwhy_core::facts::Variables;
+use gpuwhy_core::model::Examined;
+use gpuwhy_core::package_id::PackageId;
+use gpuwhy_core::registry;
 use itertools::Itertools;
 
 use super::events::{Events, Importer};
@@ -20,7 +21,7 @@ const MOST_PYTHONS: usize = 3;
 /// A Python of the job that imported a framework.
 pub struct JobPython {
     choice: Choice,
-    imported: Vec<FrameworkName>,
+    imported: Vec<PackageId>,
     hooked: bool,
 }
 
@@ -32,7 +33,7 @@ fn choice(python: &str, mut variables: Variables, loaded: Option<Vec<String>>) -
     // The hook is not to run in our own look at the interpreter.
     variables.entry("PYTHONPATH".into()).and_modify(|path| *path = folder::without_hooks(path));
     variables.retain(|name, value| name != "PYTHONPATH" || !value.is_empty());
-    let without = variables::names(OS).filter(|name| !variables.contains_key(*name)).collect();
+    let without = registry::variable_names(OS).filter(|name| !variables.contains_key(*name)).collect();
     Choice { variables, without, loaded, ..Choice::new(normalized(python), "the job's") }
 }
 
@@ -62,7 +63,8 @@ pub fn unhooked<'a>(
 /// Whether a check of `known` tells all that one of `python` would.
 fn covers(known: &JobPython, python: &JobPython) -> bool {
     known.choice.program == python.choice.program
-        && variables::names(OS).all(|name| known.choice.variables.get(name) == python.choice.variables.get(name))
+        && registry::variable_names(OS)
+            .all(|name| known.choice.variables.get(name) == python.choice.variables.get(name))
         && python.imported.iter().all(|name| known.imported.contains(name))
 }
 

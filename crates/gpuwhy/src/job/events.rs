@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use gpuwhy_core::facts::{FrameworkName, Variables};
-use gpuwhy_core::job::Setting;
-use gpuwhy_core::logs::Placed;
+use gpuwhy_core::facts::{Placed, Variables};
+use gpuwhy_core::model::VariableChange;
+use gpuwhy_core::package_id::PackageId;
+use gpuwhy_core::registry::PACKAGES;
 use gpuwhy_core::text::{encode, unique};
 use itertools::Itertools;
 
@@ -19,7 +20,7 @@ pub struct Importer {
     pub python: String,
     /// What tells its root folder from ours.
     pub root: String,
-    pub imported: Vec<FrameworkName>,
+    pub imported: Vec<PackageId>,
     pub variables: Variables,
     /// Its `sys.path` at its last such import.
     pub path: Vec<String>,
@@ -33,7 +34,7 @@ pub struct Events {
     pub started: VecDeque<u32>,
     pub importers: Vec<Importer>,
     pub other_imports: Vec<String>,
-    pub settings: Vec<Setting>,
+    pub settings: Vec<VariableChange>,
     pub notices: Vec<String>,
     operations: BTreeMap<(String, String), u64>,
 }
@@ -63,7 +64,7 @@ impl Events {
             }
             [kind @ ("set" | "reset"), pid, name, place, late, ref value @ ..] => {
                 let value = value.first().map(|value| (*value).to_owned());
-                self.set(pid, Setting { name: name.into(), value, place: place.into(), late: late == "1" });
+                self.set(pid, VariableChange { name: name.into(), value, place: place.into(), late: late == "1" });
                 // The variable is back at the value that the program started with.
                 if kind == "reset" {
                     self.settings.retain(|known| known.name != name);
@@ -98,11 +99,11 @@ impl Events {
             });
         }
         if let Some(importer) = self.importer(pid) {
-            importer.imported = unique(importer.imported.drain(..).chain(FrameworkName::from_module(name)));
+            importer.imported = unique(importer.imported.drain(..).chain(PACKAGES.find(name)));
         }
     }
 
-    fn set(&mut self, pid: &str, setting: Setting) {
+    fn set(&mut self, pid: &str, setting: VariableChange) {
         if !setting.late
             && let Some(importer) = self.importer(pid)
         {

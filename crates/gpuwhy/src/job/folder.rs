@@ -8,9 +8,11 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use fs_err as fs;
-use gpuwhy_core::data::variables;
-use gpuwhy_core::job::controls::Settings;
-use gpuwhy_core::job::trace::{self, Trace};
+use gpuwhy_core::analysis::job::controls::Settings;
+use gpuwhy_core::facts::Trace;
+use gpuwhy_core::facts::job::trace;
+use gpuwhy_core::registry;
+use gpuwhy_core::registry::PACKAGES;
 use gpuwhy_core::text::{decode, file_name};
 use itertools::Itertools;
 
@@ -56,7 +58,9 @@ fn outer_folders() -> Vec<PathBuf> {
 fn settings_text(settings: &Settings, outer: &[PathBuf]) -> Vec<u8> {
     let mut items: Vec<(&str, String)> = Vec::new();
     items.extend(outer.iter().map(|folder| ("outer", disk::text_of(folder))));
-    items.extend(variables::names(OS).chain(["CUPY_GPU_MEMORY_LIMIT"]).map(|name| ("watch", name.to_owned())));
+    items.extend(PACKAGES.ids().map(|id| ("framework", id.module().to_owned())));
+    let own_limits = PACKAGES.abouts().filter_map(|about| about.controls.own_limit);
+    items.extend(registry::variable_names(OS).chain(own_limits).map(|name| ("watch", name.to_owned())));
     items.extend(settings.held.iter().map(|(name, value)| ("hold", format!("{name}={value}"))));
     items.extend(settings.hooked.iter().map(|flag| ("control", flag.clone())));
     items.extend(settings.memory.iter().map(|memory| ("memory", memory.clone())));

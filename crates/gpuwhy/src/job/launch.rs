@@ -5,12 +5,14 @@ use std::io;
 use std::process::Command;
 use std::time::Duration;
 
-use gpuwhy_core::devices::devices;
-use gpuwhy_core::fix::command;
-use gpuwhy_core::job::controls::{Controls, Offer, Settings};
-use gpuwhy_core::job::outline::{assignment, is_python};
-use gpuwhy_core::job::ranks::Rank;
+use gpuwhy_core::analysis::devices::devices;
+use gpuwhy_core::analysis::job::controls::{Controls, Offer, Settings};
+use gpuwhy_core::analysis::job::outline::{assignment, is_python};
+use gpuwhy_core::analysis::job::ranks::Rank;
+use gpuwhy_core::report;
+use gpuwhy_core::report::command;
 use gpuwhy_core::text::{and_list, code_list, quote};
+use gpuwhy_core::vendors::nvidia::visibility;
 
 use super::error::Error;
 use super::folder::{self, Folder};
@@ -77,17 +79,18 @@ fn command_for(words: &[OsString]) -> io::Result<Command> {
 }
 
 /// The command that the user probably meant.
-fn suggestion(words: &[String]) -> Option<String> {
-    let first = words.first()?;
+fn suggestion(words: &[String]) -> Option<report::Command> {
+    let (first, arguments) = words.split_first()?;
+    let run_by = |program: &str| command([program].into_iter().chain(words.iter().map(String::as_str)));
     if disk::path_of(first).is_file() {
         if first.ends_with(".py") {
             let python = if disk::on_path("python").next().is_some() || cfg!(windows) { "python" } else { "python3" };
-            return Some(format!("{python} {}", command(words)));
+            return Some(run_by(python));
         }
         if disk::is_program(first) {
-            return (!first.contains('/')).then(|| format!("./{}", command(words)));
+            return (!first.contains('/')).then(|| command([&format!("./{first}")].into_iter().chain(arguments)));
         }
-        return (first.ends_with(".sh") || first.ends_with(".bash")).then(|| format!("bash {}", command(words)));
+        return (first.ends_with(".sh") || first.ends_with(".bash")).then(|| run_by("bash"));
     }
     let program = first.split_whitespace().find(|word| assignment(word).is_none()).filter(|word| word != first)?;
     if !disk::exists(program) && disk::on_path(program).next().is_none() {
@@ -95,19 +98,20 @@ fn suggestion(words: &[String]) -> Option<String> {
     }
     let parts: Vec<&str> = first.split_whitespace().collect();
     if parts.iter().all(|part| quote(part) == *part) || cfg!(windows) {
-        return Some(command(parts.into_iter().chain(words[1..].iter().map(String::as_str))));
+        return Some(command(parts.into_iter().chain(arguments.iter().map(String::as_str))));
     }
     (words.len() == 1).then(|| command(["bash", "-c", first]))
 }
 
 pub fn not_started(words: &[String], source: io::Error) -> Error {
-    let hint = |meant: String| format!("; after `--`, type: {}", host::shell().unwrap_or_default().line(&meant));
+    let hint =
+        |meant: report::Command| format!("; after `--`, type: {}", meant.text(host::shell().unwrap_or_default()));
     Error::NotStarted { program: words[0].clone(), source, hint: suggestion(words).map(hint).unwrap_or_default() }
 }
 
 fn settings(request: &Request, notices: &mut Notices) -> Result<Settings, Error> {
     let found = request.controls.needs_devices().then(|| devices(&Collector::new(request.timeout).machine()));
-    let mask = disk::variable("CUDA_VISIBLE_DEVICES");
+    let mask = disk::variable(visibility::VARIABLE);
     let offer = found.as_ref().map_or_else(Offer::default, |found| Offer {
         devices: &found.devices,
         unanswered: found.unanswered,

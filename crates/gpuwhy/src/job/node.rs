@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use fs_err::{self as fs, File};
-use gpuwhy_core::job::ranks::Rank;
+use gpuwhy_core::analysis::job::ranks::Rank;
 use serde::{Deserialize, Serialize};
 
 use crate::collect::{cluster, disk, os};

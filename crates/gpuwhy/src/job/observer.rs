@@ -8,8 +8,8 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use gpuwhy_core::job::outline::is_python;
-use gpuwhy_core::job::{Contact, Observed};
+use gpuwhy_core::analysis::job::outline::is_python;
+use gpuwhy_core::facts::{Contact, Observed};
 use gpuwhy_core::text::file_name;
 
 use super::os::inspect;

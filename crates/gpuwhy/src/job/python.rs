@@ -1,21 +1,13 @@
 //! A job's Python as it shows from outside, which is all there is where the hook has not run.
 
-use gpuwhy_core::facts::{FrameworkName, Variables};
-use gpuwhy_core::text::{file_name, unique};
+use gpuwhy_core::facts::Variables;
+use gpuwhy_core::package_id::PackageId;
+use gpuwhy_core::registry::PACKAGES;
+use gpuwhy_core::text::file_name;
 use itertools::Itertools;
 
 use crate::collect::os::{Living, OS, processes};
 use crate::collect::{disk, running};
-
-/// A part of the path of a library that each framework's import loads.
-const FRAMEWORK_LIBRARIES: [(&str, FrameworkName); 6] = [
-    ("_pywrap_tensorflow_internal", FrameworkName::Tensorflow),
-    ("torch_python.", FrameworkName::Torch),
-    ("/jaxlib/", FrameworkName::Jax),
-    ("onnxruntime_pybind11_state", FrameworkName::Onnxruntime),
-    ("/cupy/_core/", FrameworkName::Cupy),
-    ("/cupy/core/", FrameworkName::Cupy),
-];
 
 /// Why the hook did not run in a Python.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,7 +23,7 @@ pub struct OutsidePython {
     /// The variables that it started with.
     pub variables: Variables,
     pub libraries: Vec<String>,
-    pub imported: Vec<FrameworkName>,
+    pub imported: Vec<PackageId>,
     pub unhooked: Option<Unhooked>,
 }
 
@@ -107,7 +99,11 @@ impl OutsidePython {
             variables.retain(|name, _| !name.starts_with("PYTHON"));
         }
         let has = |part: &str| living.libraries.iter().any(|path| path.contains(part));
-        let imported = unique(FRAMEWORK_LIBRARIES.into_iter().filter(|(part, _)| has(part)).map(|(_, name)| name));
+        let imported = PACKAGES
+            .abouts()
+            .filter(|about| about.mapped_files.iter().any(|part| has(part)))
+            .map(|about| about.id)
+            .collect();
         let interpreter = running::interpreter(&living);
         Some(Self { interpreter, variables, libraries: living.libraries, imported, unhooked })
     }

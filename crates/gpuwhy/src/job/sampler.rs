@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant, SystemTime};
 
-use gpuwhy_core::job::{Activity, GpuSample, Held, Sample};
+use gpuwhy_core::facts::{Activity, GpuSample, Held, Sample};
 use nvml_wrapper::Device;
 use nvml_wrapper::error::NvmlError;
 

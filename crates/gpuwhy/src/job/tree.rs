@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use gpuwhy_core::job::{Owner, Record, Sample};
+use gpuwhy_core::facts::{Ownership, Record, Sample};
 
 use crate::collect::os::processes::{self, has_driver, ids_are_the_hosts, parent, process_of, program};
 
@@ -50,7 +50,7 @@ pub struct Owners {
     /// The ids that were on a GPU before the job, if that is known.
     before: Option<HashSet<u32>>,
     /// For each id in the last sample, its process and whose that is.
-    known: HashMap<u32, (u32, Owner)>,
+    known: HashMap<u32, (u32, Ownership)>,
 }
 
 impl Owners {
@@ -58,7 +58,7 @@ impl Owners {
         Self { tree, from_start, same_ids: ids_are_the_hosts(), before: None, known: HashMap::new() }
     }
 
-    fn identify(&self, id: u32, members: &[u32]) -> (u32, Owner) {
+    fn identify(&self, id: u32, members: &[u32]) -> (u32, Ownership) {
         let pid = process_of(id);
         let is_old = self.before.as_ref().is_some_and(|before| before.contains(&id));
         let is_new = self.before.is_some() && !is_old;
@@ -66,16 +66,16 @@ impl Owners {
         let is_here = self.same_ids || has_driver(pid);
         if self.tree.has(pid, |ancestor| members.contains(&ancestor)) && (is_here || is_new || self.tree.root.is_none())
         {
-            return (if is_here { pid } else { id }, Owner::Job { program: program(pid) });
+            return (if is_here { pid } else { id }, Ownership::Job { program: program(pid) });
         }
         let owner = if processes::name(pid).is_some_and(|name| name.starts_with(MPS_SERVER)) {
-            Owner::MpsServer
+            Ownership::MpsServer
         } else if is_old && (is_here || self.from_start) {
-            Owner::Other
+            Ownership::Other
         } else if is_here {
-            Owner::Newcomer
+            Ownership::Newcomer
         } else {
-            Owner::Unclear
+            Ownership::Unclear
         };
         (if is_here { pid } else { id }, owner)
     }
@@ -93,13 +93,13 @@ impl Owners {
         if record.samples == 0 && (before_job || listed.is_empty() || self.is_baseline(&sample, members)) {
             self.before = Some(listed.clone());
         }
-        self.known.retain(|id, (_, owner)| listed.contains(id) && *owner != Owner::Unclear);
+        self.known.retain(|id, (_, owner)| listed.contains(id) && *owner != Ownership::Unclear);
         for id in listed {
             if !self.known.contains_key(&id) {
                 self.known.insert(id, self.identify(id, members));
             }
         }
-        let owners: HashMap<u32, Owner> = self.known.values().cloned().collect();
+        let owners: HashMap<u32, Ownership> = self.known.values().cloned().collect();
         let process = |id: u32| match self.known.get(&id) {
             Some((pid, _)) => *pid,
             None if self.same_ids => process_of(id),

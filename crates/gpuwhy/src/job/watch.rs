@@ -6,8 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
-use gpuwhy_core::job::outline::outline;
-use gpuwhy_core::job::{self, Evidence, Examined, JobReport, Record};
+use gpuwhy_core::analysis::job;
+use gpuwhy_core::analysis::job::outline::outline;
+use gpuwhy_core::facts::Record;
+use gpuwhy_core::model::{Examined, JobFacts};
+use gpuwhy_core::report::JobReport;
+use gpuwhy_core::vendors::nvidia::visibility;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::diagnose;
@@ -27,14 +31,14 @@ enum Event {
     Looked(Observation),
 }
 
-fn first_evidence(pid: Option<u32>) -> Evidence {
-    let mut evidence = Evidence { wsl: host::is_wsl(""), shell: host::shell(), ..Evidence::default() };
+fn first_evidence(pid: Option<u32>) -> JobFacts {
+    let mut evidence = JobFacts { wsl: host::is_wsl(""), shell: host::shell(), ..JobFacts::default() };
     let Some(pid) = pid else { return evidence };
     let words = Some(processes::words(pid)).filter(|words| !words.is_empty()).unwrap_or(vec!["ITS-COMMAND".into()]);
     let folder = disk::path_of(&processes::living(pid).map(|living| living.folder).unwrap_or_default());
     evidence.command = Some(outline(&words, |path| folder.join(disk::path_of(path)).is_file()));
-    evidence.typed = Some(gpuwhy_core::fix::command(words));
-    evidence.allowed = processes::variable(pid, "CUDA_VISIBLE_DEVICES").map(|list| list.split(',').count());
+    evidence.typed = Some(words);
+    evidence.allowed = processes::variable(pid, visibility::VARIABLE).map(|list| visibility::items(&list).count());
     evidence
 }
 
@@ -48,7 +52,7 @@ fn examine_running(collector: &Collector, pid: u32, for_caller: bool, seen: &Obs
 
 /// Adds the facts about the watched Pythons. `alone` is false if a thread of ours may still be running.
 fn examine(
-    evidence: &mut Evidence,
+    evidence: &mut JobFacts,
     mut seen: Observation,
     pid: Option<u32>,
     for_caller: bool,
@@ -75,16 +79,6 @@ fn examine(
     evidence.examined.extend(running);
 }
 
-/// The report as `%%gpuwhy` shows it.
-fn for_cell(mut report: JobReport) -> JobReport {
-    report.headline = report.headline.replace("The job", "The cell");
-    // The command is the kernel's, which nobody types.
-    for finding in &mut report.findings {
-        finding.fix.steps.retain(|step| !step.command.as_ref().is_some_and(|line| line.starts_with("gpuwhy run")));
-    }
-    report
-}
-
 /// Until the process ends, the time is up, or the user presses Ctrl-C. `show` gets the report so far, every second.
 /// `for_caller` is the flag `--caller`.
 pub fn watch(
@@ -104,8 +98,7 @@ pub fn watch(
     }
     let is_wanted = || !interrupted.load(Ordering::Relaxed) && pid.is_none_or(processes::is_alive);
     let mut evidence = first_evidence(pid);
-    // A cell has no command to run again.
-    evidence.placement_asked = for_caller;
+    evidence.is_cell = for_caller;
     let (to, events) = channel();
     let mut sampler = Sampler::start(sender(&to, Event::Sampled)).map_err(Error::Sampler)?;
     let next_event = || events.recv_timeout(Duration::from_millis(100)).ok();
@@ -172,9 +165,8 @@ pub fn watch(
 
     // Examining a process takes on its variables, which is safe only without other threads.
     let ended = [sampler.stop(), observer.is_none_or(Observer::stop), reader.is_none_or(join_soon)];
-    if evidence.wants_facts(&record) {
+    if job::wants_facts(&record, &evidence) {
         examine(&mut evidence, seen, pid, for_caller, !ended.contains(&false), timeout);
     }
-    let report = job::report(&record, &evidence);
-    Ok(if for_caller { for_cell(report) } else { report })
+    Ok(job::report(&record, &evidence))
 }

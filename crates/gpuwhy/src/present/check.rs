@@ -1,5 +1,4 @@
-use gpuwhy_core::fix::{Action, Safety, Step, command};
-use gpuwhy_core::report::{Area, Finding, Report, Severity, Status, Verdict};
+use gpuwhy_core::report::{Action, Area, CauseId, Finding, Report, Safety, Severity, Status, Step, Verdict, command};
 use gpuwhy_core::text::{code_list, file_name, printable};
 
 use super::page::{BOLD, CYAN, GREEN, Page, RED, YELLOW, paint};
@@ -44,7 +43,7 @@ pub fn check(page: &mut Page, report: &Report) {
         .findings
         .iter()
         .cloned()
-        .partition(|finding| finding.severity == Severity::Error || finding.id == "fix-outdated");
+        .partition(|finding| finding.severity == Severity::Error || finding.id == CauseId::FixOutdated);
     planned.iter().for_each(|finding| evidence(page, finding));
     if is_for_fix(&report.plan.steps) {
         offer_fix(page, report);
@@ -80,7 +79,7 @@ fn offer_fix(page: &mut Page, report: &Report) {
     let text = format!("Run `gpuwhy fix`{same}. It {}:", what_fix_does(&report.plan.steps));
     page.paragraph(&format!("  {} ", paint(BOLD, "fix:")), &text);
     let python = report.python.iter().flat_map(|python| ["--python", python]);
-    let line = page.shell.line(&command(["gpuwhy", "fix"].into_iter().chain(python)));
+    let line = command(["gpuwhy", "fix"].into_iter().chain(python)).text(report.shell.unwrap_or(page.shell));
     page.line(&format!("         {}", paint(CYAN, &line)));
 }
 
@@ -103,7 +102,10 @@ pub fn evidence(page: &mut Page, finding: &Finding) {
         page.prose("  - ", line);
     }
     if !finding.alternatives.is_empty() {
-        page.prose("  - ", &format!("the evidence does not rule out {}", code_list(&finding.alternatives)));
+        page.prose(
+            "  - ",
+            &format!("the evidence does not rule out {}", code_list(finding.alternatives.iter().map(|id| id.as_str()))),
+        );
     }
 }
 
@@ -132,13 +134,14 @@ fn list(page: &mut Page, label: &str, steps: &[Step]) {
             page.prose(&lead, &text);
             continue;
         }
-        let mark = match step.command {
+        let line = step.line(page.shell);
+        let mark = match line {
             Some(_) => ":",
             None if step.description.ends_with("?\"") => "",
             None => ".",
         };
         page.prose(&lead, &format!("{}{mark}", step.description));
-        if let Some(command) = page.shell.command(step) {
+        if let Some(command) = line {
             page.line(&format!("         {}", paint(CYAN, &command)));
         }
     }

@@ -1,5 +1,6 @@
-use gpuwhy_core::compare::{Comparison, Group, has_usual};
+use gpuwhy_core::analysis::compare::{Comparison, Group, has_usual};
 use gpuwhy_core::text::file_name;
+use itertools::Itertools;
 
 use super::check::{findings, headline};
 use super::page::{BOLD, Page, paint};
@@ -9,7 +10,7 @@ const IN_FULL: usize = 8;
 const NAMED_OF_THE_USUAL: usize = 3;
 
 fn causes(group: &Group) -> String {
-    if group.causes.is_empty() { String::new() } else { format!(" [{}]", group.causes.join(", ")) }
+    if group.causes.is_empty() { String::new() } else { format!(" [{}]", group.causes.iter().join(", ")) }
 }
 
 fn title(page: &mut Page, group: &Group, most: usize) {

@@ -1,5 +1,5 @@
-use gpuwhy_core::devices::{Device, Devices};
-use gpuwhy_core::job::NO_MEMORY_FIGURE;
+use gpuwhy_core::analysis::devices::{Device, Devices};
+use gpuwhy_core::report::NO_MEMORY_FIGURE;
 use gpuwhy_core::text::size;
 
 use super::page::{GREEN, Page, YELLOW, paint};

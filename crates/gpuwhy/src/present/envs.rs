@@ -1,5 +1,5 @@
-use gpuwhy_core::envs::{Env, Envs};
-use gpuwhy_core::report::Verdict;
+use gpuwhy_core::analysis::envs::{Env, Envs};
+use gpuwhy_core::report::{CauseId, Verdict};
 use itertools::Itertools;
 
 use super::page::{GREEN, Page, RED, YELLOW, pad, paint};
@@ -24,7 +24,7 @@ fn row(page: &Page, env: &Env) -> Vec<String> {
         env.version.as_ref().map_or("-".into(), |version| version.short()),
         env.kinds.join(", "),
         frameworks.join(", "),
-        env.cause.filter(|cause| *cause != "no-framework").unwrap_or_default().to_owned(),
+        env.cause.filter(|cause| *cause != CauseId::NoFramework).map_or("", CauseId::as_str).to_owned(),
     ]
 }
 

@@ -1,5 +1,5 @@
-use gpuwhy_core::explain::Explanation;
-use gpuwhy_core::logs::Placed;
+use gpuwhy_core::analysis::explain::Explanation;
+use gpuwhy_core::facts::Placed;
 use gpuwhy_core::report::{Finding, Severity, Verdict};
 use gpuwhy_core::text::and_list;
 use itertools::Itertools;

@@ -1,7 +1,6 @@
-use gpuwhy_core::fix::Safety;
-use gpuwhy_core::report::{Finding, Report, Severity};
+use gpuwhy_core::analysis::trial::verify::{Answer, Outcome};
+use gpuwhy_core::report::{CauseId, Finding, Report, Safety, Severity};
 use gpuwhy_core::text::{and_list, printable};
-use gpuwhy_core::trial::verify::{Answer, Outcome};
 
 use super::page::{BOLD, GREEN, Page, YELLOW, paint};
 use super::unchanged::NotApplied;
@@ -14,13 +13,13 @@ pub fn script(page: &mut Page, report: &Report) {
     for step in &report.plan.steps {
         page.line(&format!("{comment} {}", step.description));
         let runs = matches!(step.action.safety(), Safety::Environment | Safety::Project | Safety::Shell);
-        if let Some(command) = page.shell.command(step) {
+        if let Some(command) = step.line(page.shell) {
             page.line(&if runs { command } else { format!("{comment}   {command}") });
         }
     }
     if report.plan.steps.is_empty() {
         page.line(&format!("{comment} There is nothing to change"));
-        if report.findings.iter().any(|finding| finding.id == "no-framework") {
+        if report.findings.iter().any(|finding| finding.id == CauseId::NoFramework) {
             page.line(&format!("{comment} To add a framework, name it, as in `gpuwhy fix --install torch`"));
         }
     }

@@ -1,6 +1,5 @@
-use gpuwhy_core::job::trace::Trace;
-use gpuwhy_core::job::{GpuUse, JobReport, Point, Use};
-use gpuwhy_core::report::Verdict;
+use gpuwhy_core::facts::{GpuUse, Point, Trace};
+use gpuwhy_core::report::{JobReport, Use, Verdict};
 use gpuwhy_core::text::{and_list, duration, size};
 
 use super::check::headline;

@@ -1,4 +1,4 @@
-use gpuwhy_core::libs::{FrameworkLibs, Libs};
+use gpuwhy_core::analysis::libs::{FrameworkLibs, Libs};
 use gpuwhy_core::text::printable;
 use gpuwhy_core::version::Version;
 

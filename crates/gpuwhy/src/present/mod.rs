@@ -16,7 +16,7 @@ mod screen;
 mod trial;
 mod unchanged;
 
-pub use causes::{cause_list, cause_page, noise_page};
+pub use causes::{cause_list, cause_page, harmless_page};
 pub use check::check;
 pub use compare::compare;
 pub use devices::devices;

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 
 use anstyle::{AnsiColor, Style};
-use gpuwhy_core::shell::Shell;
+use gpuwhy_core::facts::Shell;
 use gpuwhy_core::text::{printable, with_backslashes};
 use terminal_size::{Height, Width, terminal_size_of};
 use textwrap::core::{Word, display_width};

@@ -1,7 +1,8 @@
 use std::io::{IsTerminal, Write};
 
+use gpuwhy_core::analysis::trial::{Attempt, FrameworkTrial, Trial};
+use gpuwhy_core::registry::PACKAGES;
 use gpuwhy_core::text::{duration, printable};
-use gpuwhy_core::trial::{Attempt, FrameworkTrial, Trial};
 use itertools::Itertools;
 
 use super::check::headline;
@@ -42,7 +43,7 @@ pub fn trial(page: &mut Page, trial: &Trial) {
     }
     for framework in trial.frameworks.iter().filter(|framework| !framework.attempts.is_empty()) {
         let version = framework.version.as_deref().unwrap_or_default();
-        page.heading(format!("{} {version}", framework.name.framework().title()).trim_end());
+        page.heading(format!("{} {version}", PACKAGES.title(framework.name)).trim_end());
         framework.attempts.iter().for_each(|attempt| attempt_row(page, attempt));
         timings(page, framework);
     }

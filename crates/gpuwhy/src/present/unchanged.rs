@@ -1,8 +1,8 @@
 //! Why `fix` has changed nothing, and what would. Each text reads on from "Nothing was changed:".
 
-use gpuwhy_core::fix::{Action, Safety};
-use gpuwhy_core::judge::Wanted;
-use gpuwhy_core::report::{Report, Severity, Verdict};
+use gpuwhy_core::model::Wanted;
+use gpuwhy_core::registry::PACKAGES;
+use gpuwhy_core::report::{Action, CauseId, Report, Safety, Severity, Verdict};
 use gpuwhy_core::text::{and_list, code_list};
 
 /// Why a plan was not applied.
@@ -51,7 +51,7 @@ pub fn why_no_step(report: &Report, wanted: &[Wanted]) -> String {
     }
     if report.frameworks.is_empty()
         && wanted.is_empty()
-        && report.findings.iter().any(|finding| ["no-framework", "wrong-environment"].contains(&finding.id))
+        && report.findings.iter().any(|finding| [CauseId::NoFramework, CauseId::WrongEnvironment].contains(&finding.id))
     {
         return "this Python has no framework to fix. `gpuwhy fix --install torch` adds one, and `--python` names \
                 another environment"
@@ -79,7 +79,7 @@ pub fn why_no_step(report: &Report, wanted: &[Wanted]) -> String {
     }
     let mut why = String::from("nothing here keeps work off the GPU");
     if !wanted.is_empty() {
-        why += &format!(", and it already has {}", and_list(wanted.iter().map(|added| added.name.framework().title())));
+        why += &format!(", and it already has {}", and_list(wanted.iter().map(|added| PACKAGES.title(added.name))));
     }
     if has_finding(Severity::Warning) {
         return why + ". `fix` mends only errors; the steps for a warning are shown with it";

@@ -7,7 +7,7 @@ use std::process::Command;
 
 use gpuwhy::collect::loader::{Linker, Process, System};
 use gpuwhy::collect::nvidia::fatbin;
-use gpuwhy_core::plan::{Need, Open};
+use gpuwhy_core::facts::{Need, Open};
 
 use crate::binary::Run;
 use crate::world::{World, library};

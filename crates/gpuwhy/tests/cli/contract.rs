@@ -4,12 +4,11 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use gpuwhy_core::data::variables::{VARIABLES, WINDOWS_VARIABLES};
-use gpuwhy_core::devices::Devices;
-use gpuwhy_core::libs::Libs;
-use gpuwhy_core::logs::noise::NOISE;
+use gpuwhy_core::analysis::devices::Devices;
+use gpuwhy_core::analysis::libs::Libs;
+use gpuwhy_core::causes::harmless::HARMLESS;
+use gpuwhy_core::registry::CAUSES;
 use gpuwhy_core::report::Report;
-use gpuwhy_core::rules::{CAUSES, cause};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
@@ -35,12 +34,12 @@ fn schema<T: JsonSchema>() -> String {
 #[test]
 fn the_schemas_are_those_of_the_types() {
     assert_current("docs/schema/check.json", &schema::<Report>());
-    assert_current("docs/schema/compare.json", &schema::<gpuwhy_core::compare::Comparison>());
+    assert_current("docs/schema/compare.json", &schema::<gpuwhy_core::analysis::compare::Comparison>());
     assert_current("docs/schema/devices.json", &schema::<Devices>());
-    assert_current("docs/schema/envs.json", &schema::<gpuwhy_core::envs::Envs>());
-    assert_current("docs/schema/explain.json", &schema::<gpuwhy_core::explain::Explanation>());
-    assert_current("docs/schema/run.json", &schema::<gpuwhy_core::job::JobReport>());
-    assert_current("docs/schema/test.json", &schema::<gpuwhy_core::trial::Trial>());
+    assert_current("docs/schema/envs.json", &schema::<gpuwhy_core::analysis::envs::Envs>());
+    assert_current("docs/schema/explain.json", &schema::<gpuwhy_core::analysis::explain::Explanation>());
+    assert_current("docs/schema/run.json", &schema::<gpuwhy_core::report::JobReport>());
+    assert_current("docs/schema/test.json", &schema::<gpuwhy_core::analysis::trial::Trial>());
     assert_current("docs/schema/libs.json", &schema::<Libs>());
 }
 
@@ -52,17 +51,15 @@ fn the_tables_of_causes_and_variables_are_those_of_the_code() {
             .to_owned();
     CAUSES.iter().for_each(|cause| writeln!(causes, "| `{}` | {} |", cause.id, cause.title).unwrap());
     causes += "\n## Harmless messages\n\n`explain` reports these as notes.\n\n| Id | Why it is harmless | It matters only if |\n|---|---|---|\n";
-    NOISE
-        .iter()
-        .for_each(|noise| writeln!(causes, "| `{}` | {} | {} |", noise.id, noise.title, noise.matters).unwrap());
+    HARMLESS.iter().for_each(|harmless| {
+        writeln!(causes, "| `{}` | {} | {} |", harmless.message.key, harmless.title, harmless.matters).unwrap()
+    });
     assert_current("docs/causes.md", &causes);
     let mut variables =
         "# Variables\n\nThe environment variables that a verdict depends on. A snapshot holds no other.\n\n\
         | Variable | What it decides |\n|---|---|\n"
             .to_owned();
-    VARIABLES
-        .iter()
-        .chain(WINDOWS_VARIABLES)
+    gpuwhy_core::registry::variables(gpuwhy_core::facts::Os::Windows)
         .for_each(|(name, meaning)| writeln!(variables, "| `{name}` | {meaning} |").unwrap());
     assert_current("docs/variables.md", &variables);
 }
@@ -70,12 +67,15 @@ fn the_tables_of_causes_and_variables_are_those_of_the_code() {
 #[test]
 fn every_cause_has_a_page() {
     for one in CAUSES {
-        let page = Run::of(gpuwhy().args(["causes", one.id]));
-        assert!(page.code == 0 && page.out.contains(one.remedy), "{}", page.out);
-        assert!(one.folds.iter().all(|id| cause(id).is_some()), "{}", one.id);
+        let page = Run::of(gpuwhy().args(["causes", one.id.as_str()]));
+        assert!(page.code == 0 && page.out.contains(one.advice), "{}", page.out);
     }
-    for noise in NOISE {
-        assert!(Run::of(gpuwhy().args(["causes", noise.id])).out.contains(noise.title), "{}", noise.id);
+    for harmless in HARMLESS {
+        assert!(
+            Run::of(gpuwhy().args(["causes", harmless.message.key])).out.contains(harmless.title),
+            "{}",
+            harmless.message.key
+        );
     }
     assert_eq!(Run::of(gpuwhy().args(["causes", "--json"])).json()["causes"].as_array().unwrap().len(), CAUSES.len());
     Run::of(gpuwhy().args(["causes", "shadowed"])).assert_refused("library-shadowed");

@@ -4,6 +4,9 @@ use std::fs;
 use std::io::Write;
 use std::process::Stdio;
 
+use gpuwhy_core::analysis::explain::read_log;
+use gpuwhy_core::causes::harmless;
+use gpuwhy_core::registry;
 use serde_json::{Value, json};
 
 #[cfg(unix)]
@@ -189,12 +192,10 @@ fn damaged_texts_never_panic() {
             let at = random.usize(..text.len());
             text.splice(at..text.len().min(at + random.usize(..4)), odd[random.usize(..odd.len())].iter().copied());
         }
-        let mut reader = gpuwhy_core::logs::Reader::default();
-        reader.feed(&text);
-        for finding in gpuwhy_core::explain::explain(&reader.finish(), None).findings {
-            let known =
-                |id: &&str| gpuwhy_core::rules::cause(id).is_some() || gpuwhy_core::logs::noise::noise(id).is_some();
-            assert!([finding.id].iter().chain(&finding.alternatives).all(known), "{finding:?}");
+
+        for finding in gpuwhy_core::analysis::explain::explain(&read_log(&text), None).findings {
+            let has_page = harmless::find(finding.id.as_str()).is_some() || registry::cause(finding.id).is_some();
+            assert!(has_page && finding.alternatives.iter().all(|id| registry::cause(*id).is_some()), "{finding:?}");
         }
     }
 }

@@ -28,7 +28,7 @@ fn a_number_is_a_cuda_error_only_beside_cudas_name() {
     }
     assert_eq!(gist(&["QSqlError: Driver not loaded"]), "unknown");
     for check in ["error == cudaSuccess (35 vs. 0)", "cudaSuccess == status (0 vs. 35)"] {
-        assert_eq!(explained(&["Check failed:", check]).findings[0].id, "driver-too-old", "{check}");
+        assert_eq!(explained(&["Check failed:", check]).findings[0].id.as_str(), "driver-too-old", "{check}");
     }
 }
 

@@ -1,10 +1,11 @@
 //! What one line means beside another. The transcripts are made up, around the frameworks' own messages.
 
-use gpuwhy_core::explain::{Explanation, explain};
-use gpuwhy_core::logs::Log;
+use gpuwhy_core::analysis::explain::{Explanation, explain, read_log};
+use gpuwhy_core::facts::Shell;
+use gpuwhy_core::report::CauseId;
 
 pub fn explained(lines: &[&str]) -> Explanation {
-    explain(&Log::of(&lines.join("\n")), None)
+    explain(&read_log(lines.join("\n").as_bytes()), None)
 }
 
 /// The verdict, and each finding. `?` marks an open cause, `~` a warning, and brackets a note.
@@ -23,7 +24,7 @@ pub fn gist(lines: &[&str]) -> String {
 
 pub fn commands(lines: &[&str]) -> String {
     let fix = &explained(lines).findings[0].fix;
-    fix.steps.iter().chain(&fix.otherwise).filter_map(|step| step.command.clone()).collect::<Vec<_>>().join("\n")
+    fix.steps.iter().chain(&fix.otherwise).filter_map(|step| step.line(Shell::Posix)).collect::<Vec<_>>().join("\n")
 }
 
 const TORCH_FALSE: &str = ">>> torch.cuda.is_available()\nFalse";
@@ -48,8 +49,8 @@ fn versions_alone_are_judged_by_the_rules_of_check() {
     assert!(commands(&["torch   2.11.0", TORCH_FALSE, &old]).contains("/whl/cu12"));
     // A newer minor version runs, so the driver is not even a candidate.
     let open = explained(&["torch==2.8.0+cu128", TORCH_FALSE, &old]);
-    assert_eq!(open.findings[0].id, "devices-hidden");
-    assert!(!open.findings[0].alternatives.contains(&"driver-too-old"));
+    assert_eq!(open.findings[0].id.as_str(), "devices-hidden");
+    assert!(!open.findings[0].alternatives.contains(&CauseId::DriverTooOld));
     assert_eq!(gist(&["Name: torch", "Version: 2.5.1+cpu", &new]), "cpu cpu-only-build");
     assert_eq!(gist(&["pytorch   2.1.0   py3.10_cpu_0   pytorch", TORCH_FALSE]), "cpu cpu-only-build");
     // Which wheel it is, is a guess: without a symptom that makes no error.
@@ -233,16 +234,13 @@ fn the_rarer_causes() {
 fn wsl_and_mps_have_causes_of_their_own() {
     assert_eq!(gist(&["failed call to cuInit: CUDA_ERROR_MPS_CONNECTION_FAILED"]), "cpu mps-unavailable");
     let none = explained(&["Linux 5.15.167.4-microsoft-standard-WSL2", "failed call to cuInit: CUDA_ERROR_NO_DEVICE"]);
-    assert!(none.findings[0].alternatives.contains(&"linux-driver-in-wsl"), "{:?}", none.findings);
+    assert!(none.findings[0].alternatives.contains(&CauseId::LinuxDriverInWsl), "{:?}", none.findings);
 }
 
 #[test]
 fn commands_for_a_log_from_windows_have_its_quotes() {
-    let jax = [
-        "C:\\Users\\x\\env\\Scripts\\python.exe",
-        "An NVIDIA GPU may be present on this machine, but a CUDA-enabled jaxlib is not installed.",
-    ];
-    assert!(commands(&jax).contains("\"jax[cuda12]\""), "{}", commands(&jax));
+    let session = ["C:\\Users\\x\\env\\Scripts\\python.exe", "CUDA execution provider is not enabled in this build"];
+    assert!(commands(&session).contains("\"onnxruntime-gpu[cuda,cudnn]\""), "{}", commands(&session));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Texts from machines without an NVIDIA GPU. The transcripts are made up, around the frameworks' own messages.
 
+use gpuwhy_core::facts::Shell;
 use regex_lite::Regex;
 
 use crate::explain::piped;
@@ -50,7 +51,7 @@ const FAULTS: [&str; 24] = [
 fn advice(lines: &[&str]) -> String {
     let findings = explained(lines).findings;
     let steps = findings.iter().flat_map(|finding| finding.fix.steps.iter().chain(&finding.fix.otherwise));
-    steps.map(|step| format!("{} {}\n", step.description, step.command.as_deref().unwrap_or_default())).collect()
+    steps.map(|step| format!("{} {}\n", step.description, step.line(Shell::Posix).unwrap_or_default())).collect()
 }
 
 #[test]

@@ -3,9 +3,10 @@
 use std::os::unix::fs::symlink;
 
 use gpuwhy::collect::host;
-use gpuwhy_core::facts::{Driver, Fact};
-use gpuwhy_core::judge::{Options, judge};
-use gpuwhy_core::report::Finding;
+use gpuwhy_core::analysis::check::judge;
+use gpuwhy_core::facts::{Driver, Fact, Shell};
+use gpuwhy_core::model::Options;
+use gpuwhy_core::report::{CauseId, Finding};
 
 use crate::binary::write;
 use crate::snapshots::fixture;
@@ -35,7 +36,7 @@ fn root_cause(trees: &[Files], holder: Option<&str>) -> Finding {
 }
 
 fn commands(finding: &Finding) -> String {
-    finding.fix.steps.iter().filter_map(|step| step.command.clone()).collect::<Vec<_>>().join("; ")
+    finding.fix.steps.iter().filter_map(|step| step.line(Shell::Posix)).collect::<Vec<_>>().join("; ")
 }
 
 #[test]
@@ -55,7 +56,7 @@ fn each_state_of_the_kernel_has_its_cause() {
         (&[BRIDGE, NVIDIA, LOADED, &[(".dockerenv", "")]], "container-no-gpu"),
     ];
     for (trees, cause) in cases {
-        assert_eq!(root_cause(trees, None).id, cause, "{trees:?}");
+        assert_eq!(root_cause(trees, None).id.as_str(), cause, "{trees:?}");
     }
 }
 
@@ -71,7 +72,7 @@ fn the_fix_fits_the_machine() {
 fn the_driver_is_one_that_supports_the_card() {
     let advice = |release: Files, card: Files| {
         let step = root_cause(&[BRIDGE, NVIDIA, release, card], None).fix.steps.remove(0);
-        format!("{}: {}", step.description, step.command.unwrap_or("nothing to type".into()))
+        format!("{}: {}", step.description, step.line(Shell::Posix).unwrap_or("nothing to type".into()))
     };
     let k80: Files = &[("sys/bus/pci/devices/1/device", "0x102d")];
     let gtx1080: Files = &[("sys/bus/pci/devices/1/device", "0x1b80")];
@@ -117,7 +118,7 @@ fn each_runtime_is_advised_in_its_own_words() {
 
 #[test]
 fn a_bus_that_cannot_be_read_leaves_the_question_open() {
-    assert_eq!(root_cause(&[], None).alternatives, ["driver-not-loaded"]);
+    assert_eq!(root_cause(&[], None).alternatives, [CauseId::DriverNotLoaded]);
     assert!(root_cause(&[BRIDGE], None).alternatives.is_empty());
 }
 

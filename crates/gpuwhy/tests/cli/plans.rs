@@ -1,25 +1,27 @@
 //! The choice of a build, on recorded environments and assumed machines.
 
-use gpuwhy_core::data::catalogue::releases;
-use gpuwhy_core::data::libraries::wheel;
-use gpuwhy_core::data::os::Os;
-use gpuwhy_core::facts::{Build, Facts, FrameworkName, Lock, Project};
-use gpuwhy_core::fix::Step;
-use gpuwhy_core::judge::{Assumption, Options, Wanted, judge};
+use gpuwhy_core::analysis::check::judge;
+use gpuwhy_core::facts::{Build, Facts, Lock, Os, Project, Shell};
+use gpuwhy_core::model::{Assumption, Options, Wanted};
+use gpuwhy_core::packages::{cupy, jax, keras, onnxruntime, torch};
+use gpuwhy_core::report::Step;
 #[cfg(unix)]
-use gpuwhy_core::{shell::Shell, text::encode};
+use gpuwhy_core::text::encode;
+use gpuwhy_core::vendors::nvidia::assume::{parse_driver, parse_gpu};
+use gpuwhy_core::vendors::nvidia::builds::catalogue::releases;
+use gpuwhy_core::vendors::nvidia::libraries::wheel;
 
 use crate::snapshots::fixture;
 
 pub fn on(gpu: &str, driver: &str) -> Options {
-    let assumption = Assumption { gpu: Some(gpu.parse().unwrap()), driver: Some(driver.parse().unwrap()) };
+    let assumption = Assumption { gpu: Some(parse_gpu(gpu).unwrap()), driver: Some(parse_driver(driver).unwrap()) };
     Options { assumption, ..Options::default() }
 }
 
 /// Each step's command from its verb on, or its description.
 pub fn plan(facts: &Facts, options: &Options) -> Vec<String> {
     let short = |step: &Step| {
-        let command = step.command.as_ref().unwrap_or(&step.description);
+        let command = step.line(Shell::Posix).unwrap_or(step.description.clone());
         command.split_once("-m pip ").map_or(command.as_str(), |(_, rest)| rest).replace('\'', "")
     };
     judge(facts, options).plan.steps.iter().map(short).collect()
@@ -76,27 +78,27 @@ fn a_plan_sees_through_the_faults_that_its_steps_uncover() {
 fn every_framework_can_be_added() {
     let mut facts = torch();
     facts.frameworks.clear();
-    facts.packages.clear();
+    facts.distributions.clear();
     let first =
         |name, gpu, driver| plan(&facts, &Options { install: vec![Wanted::from(name)], ..on(gpu, driver) }).remove(0);
-    assert_eq!(first(FrameworkName::Torch, "H100", "580"), "install torch==2.16.0");
-    assert_eq!(first(FrameworkName::Jax, "H100", "580"), "install jax[cuda13]==0.12.1");
-    assert_eq!(first(FrameworkName::Jax, "V100", "580"), "install jax[cuda12]==0.12.1 nvidia-cudnn-cu12==9.10.2.21");
-    assert_eq!(first(FrameworkName::Keras, "H100", "580"), "install tensorflow[and-cuda]==2.22.0 keras");
-    assert_eq!(first(FrameworkName::Onnxruntime, "H100", "550"), "install onnxruntime-gpu[cuda,cudnn]==1.26.0");
-    assert_eq!(first(FrameworkName::Cupy, "H100", "550"), "install cupy-cuda12x[ctk]==14.3.0");
+    assert_eq!(first(torch::ID, "H100", "580"), "install torch==2.16.0");
+    assert_eq!(first(jax::ID, "H100", "580"), "install jax[cuda13]==0.12.1");
+    assert_eq!(first(jax::ID, "V100", "580"), "install jax[cuda12]==0.12.1 nvidia-cudnn-cu12==9.10.2.21");
+    assert_eq!(first(keras::ID, "H100", "580"), "install tensorflow[and-cuda]==2.22.0 keras");
+    assert_eq!(first(onnxruntime::ID, "H100", "550"), "install onnxruntime-gpu[cuda,cudnn]==1.26.0");
+    assert_eq!(first(cupy::ID, "H100", "550"), "install cupy-cuda12x[ctk]==14.3.0");
 }
 
 #[test]
 fn an_added_framework_takes_the_cuda_of_those_that_are_there() {
-    let options = Options { install: vec![FrameworkName::Jax.into()], ..on("H100", "580") };
+    let options = Options { install: vec![jax::ID.into()], ..on("H100", "580") };
     assert_eq!(plan(&tensorflow(), &options)[0], "install jax[cuda12]==0.12.1");
 }
 
 #[test]
 fn conda_and_pixi_get_their_own_words() {
     let mut facts = torch();
-    facts.packages.iter_mut().for_each(|package| package.installer = Some("conda".into()));
+    facts.distributions.iter_mut().for_each(|package| package.installer = Some("conda".into()));
     facts.frameworks[0].build = Build::Cpu;
     let wanted = "pytorch=2.16.0=cuda* cuda-version<13 cudnn<9.11";
     let step = plan(&facts, &on("V100", "580")).remove(0);
@@ -127,7 +129,7 @@ fn each_shell_reads_a_value_back_as_it_was() {
     for value in [&value[..], &value[..value.len() - 7]] {
         let step = Step::set_variable("", "VALUE", &encode(value));
         for (program, flag) in [("bash", "--norc"), ("fish", "-N"), ("tcsh", "-f")] {
-            let line = format!("{}; printenv VALUE", Shell::of(program).command(&step).unwrap());
+            let line = format!("{}; printenv VALUE", step.line(Shell::of(program)).unwrap());
             match std::process::Command::new(program).args([flag, "-c", &line]).env("HOME", home.path()).output() {
                 Ok(output) => assert_eq!(encode(&output.stdout), encode(value) + "\n", "{line}"),
                 // CI installs all three.

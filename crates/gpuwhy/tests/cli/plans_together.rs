@@ -1,10 +1,11 @@
 //! Plans for an environment with several frameworks, and with packages that build on them.
 
-use gpuwhy_core::facts::{
-    Build, Companion, Dependent, Fact, Facts, FrameworkName, Install, Package, Requirement, Role,
-};
-use gpuwhy_core::fix::{Action, Step};
-use gpuwhy_core::judge::{Options, Wanted, judge};
+use gpuwhy_core::analysis::check::judge;
+use gpuwhy_core::facts::{Build, Companion, Dependent, Distribution, Fact, Facts, Install, Requirement, Role};
+use gpuwhy_core::model::{Options, Wanted};
+use gpuwhy_core::packages::onnxruntime;
+use gpuwhy_core::registry::PACKAGES;
+use gpuwhy_core::report::{Action, Step};
 use gpuwhy_core::version::{BuildCuda, Version};
 
 use crate::plans::{on, tensorflow, torch};
@@ -12,7 +13,7 @@ use crate::plans::{on, tensorflow, torch};
 fn installing(wanted: &[&str], options: Options) -> Options {
     let parse = |text: &&str| {
         let (name, version) = text.split_once("==").unwrap_or((text, ""));
-        Wanted { name: FrameworkName::from_module(name).unwrap(), version: Version::parse(version) }
+        Wanted { name: PACKAGES.find(name).unwrap(), version: Version::parse(version) }
     };
     Options { install: wanted.iter().map(parse).collect(), ..options }
 }
@@ -43,12 +44,17 @@ fn described(facts: &Facts, options: &Options) -> String {
 }
 
 fn empty() -> Facts {
-    Facts { frameworks: Vec::new(), packages: Vec::new(), copies: Vec::new(), ..torch() }
+    Facts { frameworks: Vec::new(), distributions: Vec::new(), copies: Vec::new(), ..torch() }
 }
 
 fn package(facts: &mut Facts, name: &str, version: &str) {
-    let metadata = format!("{}/{name}-{version}.dist-info", facts.packages[0].site());
-    facts.packages.push(Package { name: name.into(), version: version.into(), metadata, ..Package::default() });
+    let metadata = format!("{}/{name}-{version}.dist-info", facts.distributions[0].site());
+    facts.distributions.push(Distribution {
+        name: name.into(),
+        version: version.into(),
+        metadata,
+        ..Distribution::default()
+    });
 }
 
 fn requiring(mut facts: Facts, name: &str, versions: &str) -> Facts {
@@ -115,8 +121,8 @@ fn both_sides_of_an_overwritten_cudnn_get_the_same_advice() {
         let mut facts = torch();
         package(&mut facts, "nvidia-cudnn-cu12", "9.10.2.21");
         package(&mut facts, "onnxruntime-gpu", "1.23.2");
-        let location = format!("{}/onnxruntime", facts.packages[0].site());
-        let mut other = Install::new(FrameworkName::Onnxruntime, &location, Some("1.23.2".into()), built_with(12));
+        let location = format!("{}/onnxruntime", facts.distributions[0].site());
+        let mut other = Install::new(onnxruntime::ID, &location, Some("1.23.2".into()), built_with(12));
         let cudnn = facts.frameworks[0].loading.library("cudnn").unwrap().clone();
         other.loading.libraries.push(cudnn);
         facts.frameworks.push(other);

@@ -1,7 +1,6 @@
 //! Credentials in a log's lines are masked, and the evidence around them is not. Every credential here is made up.
 
-use gpuwhy_core::explain::explain;
-use gpuwhy_core::logs::Log;
+use gpuwhy_core::analysis::explain::{explain, read_log};
 use gpuwhy_core::privacy::Identity;
 
 use crate::explain::piped;
@@ -13,7 +12,7 @@ fn masked(text: &str) -> String {
 }
 
 fn quoted(text: &str) -> String {
-    explain(&Log::of(text), None).findings[0].evidence.join("\n")
+    explain(&read_log(text.as_bytes()), None).findings[0].evidence.join("\n")
 }
 
 #[test]

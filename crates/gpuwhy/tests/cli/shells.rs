@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use gpuwhy_core::fix::{Action, Step};
-use gpuwhy_core::shell::Shell;
+use gpuwhy_core::facts::{Os, Shell};
+use gpuwhy_core::report::{self, Word};
 
 use crate::binary::{Run, write};
 use crate::world::World;
@@ -32,14 +32,19 @@ fn each_command_speaks_the_shell_that_started_it_whatever_the_login_shell_is() {
 #[test]
 fn what_is_more_than_text_means_the_same_in_each_shell() {
     let home = tempfile::tempdir().unwrap();
-    let line = |text: &str| Step::new("", Some(text.into()), Action::Manual);
-    for (step, then, expected) in [
-        (line("export PATH='/a b':\"$PATH\""), "printenv PATH", "/a b:/usr/bin:/bin\n"),
-        (line("echo headers-$(echo 6.8)"), "true", "headers-6.8\n"),
-        (Step::set_variable("", "VALUE", "two\nlines"), "printenv VALUE", "two\nlines\n"),
+    let release = format!("headers-{}", Run::of(Command::new("uname").arg("-r")).out);
+    let echo = report::Command::Run(vec![Word::text("echo"), Word::WithKernelRelease("headers-")]);
+    for (command, then, expected) in [
+        (report::Command::PrependPath(Os::Linux, vec!["/a b".into()]), "printenv PATH", "/a b:/usr/bin:/bin\n"),
+        (echo, "true", &release),
+        (
+            report::Command::SetVariable { name: "VALUE".into(), value: "two\nlines".into() },
+            "printenv VALUE",
+            "two\nlines\n",
+        ),
     ] {
         for program in ["bash", "tcsh", "fish"].into_iter().filter_map(installed) {
-            let typed = format!("{}; {then}", Shell::of(&program).command(&step).unwrap());
+            let typed = format!("{}; {then}", command.print(Shell::of(&program)).unwrap());
             let mut shell = Command::new(&program);
             shell.args(["-c", &typed]).env_clear().env("PATH", "/usr/bin:/bin").env("HOME", home.path());
             assert_eq!(Run::of(&mut shell).out, expected, "{program}: {typed}");

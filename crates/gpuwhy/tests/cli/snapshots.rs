@@ -1,8 +1,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use gpuwhy_core::facts::Facts;
-use gpuwhy_core::judge::{Options, judge};
+use gpuwhy_core::analysis::check::judge;
+use gpuwhy_core::facts::{Facts, Shell};
+use gpuwhy_core::model::Options;
 use gpuwhy_core::snapshot;
 use serde_json::Value;
 
@@ -152,11 +153,11 @@ fn edited_snapshots_are_judged_without_a_panic_or_a_control_character() {
             let Ok(facts) = serde_json::from_value::<Facts>(facts) else { continue };
             let report = judge(&facts, &Options::default());
             let commands =
-                report.findings.iter().flat_map(|one| &one.fix.steps).filter_map(|step| step.command.clone());
+                report.findings.iter().flat_map(|one| &one.fix.steps).filter_map(|step| step.line(Shell::Posix));
             let prose = report.findings.iter().flat_map(|one| [one.summary.clone(), one.evidence.concat()]);
             assert!(!commands.chain(prose).any(|text| text.contains('\x1b')));
-            gpuwhy_core::libs::libs(&facts, &[]);
-            gpuwhy_core::devices::devices(&facts);
+            gpuwhy_core::analysis::libs::libs(&facts, &[]);
+            gpuwhy_core::analysis::devices::devices(&facts);
             judged += 1;
         }
     }

@@ -2,10 +2,10 @@
 //!
 //! This is the only module here that imports `gpuwhy_core`. The text is the binary's own, so only the JSON is pinned.
 
-use gpuwhy_core::job::trace::Trace;
-use gpuwhy_core::job::{Activity, Evidence, GpuSample, Held, Owner, Record, Sample, Setting, report};
-use gpuwhy_core::logs::{Log, Placed};
-use gpuwhy_core::shell::Shell;
+use gpuwhy_core::analysis::explain::read_log;
+use gpuwhy_core::analysis::job::report;
+use gpuwhy_core::facts::{Activity, GpuSample, Held, Ownership, Placed, Record, Sample, Shell, Trace};
+use gpuwhy_core::model::{JobFacts, VariableChange};
 
 use crate::{pin, transcript};
 
@@ -31,42 +31,42 @@ fn record(gpus: u32, processes: u32, memory: u64, loads: &[u32]) -> Record {
                 ..GpuSample::default()
             });
         }
-        record.add(&sample, true, |_| Owner::Job { program: Some("python".into()) });
+        record.add(&sample, true, |_| Ownership::Job { program: Some("python".into()) });
     }
     record
 }
 
-fn job() -> Evidence {
-    let command = Some("python 'my train.py'".to_owned());
-    Evidence { command, exit_code: Some(0), seconds: SECONDS.into(), hooked: true, ..Evidence::default() }
+fn job() -> JobFacts {
+    let command = Some(vec!["python".into(), "my train.py".into()]);
+    JobFacts { command, exit_code: Some(0), seconds: SECONDS.into(), hooked: true, ..JobFacts::default() }
 }
 
 #[test]
 fn reports() {
     let (busy, off_gpu) = (|| record(1, 1, GIB, &[95]), || record(1, 0, 0, &[0]));
-    let log = Some(Log::of("RuntimeError: CUDA error: invalid device ordinal"));
+    let log = Some(read_log(b"RuntimeError: CUDA error: invalid device ordinal"));
     let placement = vec![Placed { op: "MatMul".into(), device: "CPU:0".into(), count: 7 }];
     let trace = Some(Trace { kernels: 100_000, kernel_seconds: 0.5, gap_seconds: 7.0, ..Trace::default() });
     let name = "CUDA_VISIBLE_DEVICES".into();
-    let late = Setting { name, value: Some("1".into()), place: "train.py:9".into(), late: true };
+    let late = VariableChange { name, value: Some("1".into()), place: "train.py:9".into(), late: true };
     let cases = [
         ("busy", busy(), job()),
         ("idle", record(1, 1, GIB, &[0]), job()),
-        ("idle-watched", record(1, 1, GIB, &[0]), Evidence { command: None, exit_code: None, ..job() }),
+        ("idle-watched", record(1, 1, GIB, &[0]), JobFacts { command: None, exit_code: None, ..job() }),
         ("never-asked", off_gpu(), job()),
-        ("not-python", off_gpu(), Evidence { hooked: false, ..job() }),
-        ("cpu-asked", off_gpu(), Evidence { cpu_asked: true, ..job() }),
+        ("not-python", off_gpu(), JobFacts { hooked: false, ..job() }),
+        ("cpu-asked", off_gpu(), JobFacts { cpu_asked: true, ..job() }),
         ("no-samples", Record::default(), job()),
-        ("failed", off_gpu(), Evidence { exit_code: Some(1), log, ..job() }),
+        ("failed", off_gpu(), JobFacts { exit_code: Some(1), log, ..job() }),
         ("bursts", record(1, 1, GIB, &[90, 0, 0]), job()),
         ("light-load", record(1, 1, GIB, &[15]), job()),
-        ("light-load-in-cmd", record(1, 1, GIB, &[15]), Evidence { shell: Some(Shell::Cmd), ..job() }),
-        ("tiny-kernels", busy(), Evidence { trace, ..job() }),
+        ("light-load-in-cmd", record(1, 1, GIB, &[15]), JobFacts { shell: Some(Shell::Cmd), ..job() }),
+        ("tiny-kernels", busy(), JobFacts { trace, ..job() }),
         ("shared", record(1, 4, GIB, &[96]), job()),
         ("crowded", record(1, 2, 11 * GIB, &[96]), job()),
         ("spare-gpu", record(2, 1, GIB, &[95]), job()),
-        ("left-on-cpu", busy(), Evidence { placement_asked: true, placement, ..job() }),
-        ("late-setting", busy(), Evidence { settings: vec![late], ..job() }),
+        ("left-on-cpu", busy(), JobFacts { placement_asked: true, placement, ..job() }),
+        ("late-setting", busy(), JobFacts { settings: vec![late], ..job() }),
     ];
     let mut outputs = Vec::new();
     for (name, record, evidence) in cases {

@@ -2,9 +2,9 @@
 //!
 //! Their text is ASCII without `%` or `!`, so that Python reads it in any locale and any shell can write it.
 
-use super::Recipe;
 use crate::facts::{HookKind, hook_module};
-use crate::text::{decode, file_name, parent, relative};
+use crate::report::HookRecipe;
+use crate::text::{decode, file_name, is_inside, parent, relative};
 
 const TEMPLATE: &str = include_str!("template.py");
 
@@ -32,7 +32,7 @@ fn section(name: &str) -> String {
     text.trim().to_owned()
 }
 
-pub fn module(recipe: &Recipe, pth: &str, prefix: &str) -> String {
+pub fn module(recipe: &HookRecipe, pth: &str, prefix: &str) -> String {
     const PATHS: &str = "A relative path starts from this folder.";
     let (class, purpose, values) = match recipe.kind {
         HookKind::Libraries => ("LoadLibraries", "loads the libraries in VALUES", PATHS),
@@ -51,7 +51,7 @@ pub fn module(recipe: &Recipe, pth: &str, prefix: &str) -> String {
         .iter()
         .map(|(package, version)| format!("    {}: {},\n", literal(&package.replace('-', "_")), literal(version)));
     let value = |value: &String| {
-        let inside = crate::text::is_inside(value, prefix);
+        let inside = is_inside(value, prefix);
         format!("    {},\n", literal(&if inside { relative(value, parent(pth)) } else { value.clone() }))
     };
     format!(

@@ -1,9 +1,10 @@
 //! Adding to a pixi workspace.
 
-use super::project::{Edit, Editor, is_bare, line};
-use super::requirement::{self, is_labelled};
-use crate::data::os::Os;
-use crate::facts::Group;
+use crate::advice::installer::editor::{Edit, Editor, is_bare, line};
+use crate::advice::installer::requirement;
+use crate::advice::installer::requirement::is_labelled;
+use crate::facts::{Group, Os};
+use crate::report::Command;
 use crate::text::unique;
 
 /// The flag that names the environment at `prefix`, unless it is the default one.
@@ -36,15 +37,15 @@ fn platform(editor: &Editor) -> Option<&'static str> {
     (has_targets || manifest.platforms.iter().any(|platform| platform != own)).then_some(own)
 }
 
-fn install(editor: &Editor) -> String {
+fn install(editor: &Editor) -> Command {
     line(&["pixi", "install"], environment_flag(&editor.python.prefix).as_slice())
 }
 
 /// `assumed` is the CUDA of a driver that this machine does not have.
-pub fn add_conda(editor: &Editor, requirements: &[String], reinstall: bool, assumed: Option<&str>) -> Vec<String> {
+pub fn add_conda(editor: &Editor, requirements: &[String], reinstall: bool, assumed: Option<&str>) -> Vec<Command> {
     let environment = Vec::from_iter(environment_flag(&editor.python.prefix));
-    let with_driver = |command: String| match assumed {
-        Some(cuda) => format!("{} {command}", line(&["env"], &[format!("CONDA_OVERRIDE_CUDA={cuda}")])),
+    let with_driver = |command: Command| match assumed {
+        Some(cuda) => command.with_variable("CONDA_OVERRIDE_CUDA", cuda),
         None => command,
     };
     if reinstall {
@@ -84,7 +85,7 @@ pub fn add_wheels(editor: &Editor, requirements: &[String], index: Option<&str>)
         }
         let Some(index) = index else { continue };
         if manifest.inline || !feature(group).is_none_or(is_bare) {
-            return Err(editor.by_hand(requirements, Some(index), &install(editor)));
+            return Err(editor.by_hand(requirements, Some(index), &install(editor).to_string()));
         }
         let tool = if manifest.file == "pyproject.toml" { "tool.pixi." } else { "" };
         let feature = feature(group).map(|name| format!("feature.{name}.")).unwrap_or_default();

@@ -1,8 +1,9 @@
 //! Adding to a Poetry project.
 
-use super::project::{Edit, Editor, group_flag, line};
-use super::requirement::{self, is_labelled, label_of};
-use crate::fix::command;
+use crate::advice::installer::editor::{Edit, Editor, group_flag, line};
+use crate::advice::installer::requirement;
+use crate::advice::installer::requirement::{is_labelled, label_of};
+use crate::report::command;
 
 pub fn add(editor: &Editor, requirements: &[String], index: Option<&str>) -> Edit {
     let manifest = editor.manifest;

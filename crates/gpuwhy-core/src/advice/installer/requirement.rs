@@ -2,11 +2,16 @@
 
 const INDEXES: &str = "https://download.pytorch.org/whl/";
 
-/// PyTorch's own index, for a version with a label such as `+cu126`.
+/// PyTorch's own index for the builds with this label.
+pub fn index(label: &str) -> String {
+    format!("{INDEXES}{label}")
+}
+
+/// The same for a version with a label such as `+cu126`.
 pub fn index_of(version: &str) -> Option<String> {
     let (_, label) = version.split_once('+')?;
     let known = label == "cpu" || label.strip_prefix("cu").is_some_and(|number| number.parse::<u32>().is_ok());
-    known.then(|| format!("{INDEXES}{label}"))
+    known.then(|| index(label))
 }
 
 /// The label of the builds on one of PyTorch's indexes.

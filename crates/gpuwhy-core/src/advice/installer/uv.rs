@@ -1,8 +1,10 @@
 //! Adding to a uv project.
 
-use super::project::{Edit, Editor, group_flag, line};
-use super::requirement::{self, is_labelled, label_of};
+use crate::advice::installer::editor::{Edit, Editor, group_flag, line};
+use crate::advice::installer::requirement;
+use crate::advice::installer::requirement::{is_labelled, label_of};
 use crate::facts::Group;
+use crate::report::Command;
 
 /// `uv add --index` will not do: it takes every package from that index, even from one that is marked as explicit, and
 /// records no source once the user has an index of their own. So the tables are written first.
@@ -35,7 +37,7 @@ pub fn add(editor: &Editor, requirements: &[String], index: Option<&str>) -> Edi
         line(&["uv", verb], &flags.chain(items).collect::<Vec<_>>())
     };
     let removals = editor.by_group(&stale, requirements).into_iter();
-    let mut commands: Vec<String> = removals.map(|group| words("remove", true, group)).collect();
+    let mut commands: Vec<Command> = removals.map(|group| words("remove", true, group)).collect();
     if let Some((label, index)) = label.zip(index).filter(|_| !unbound.is_empty()) {
         if manifest.inline {
             return Err(by_hand());

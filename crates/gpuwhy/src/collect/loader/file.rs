@@ -5,10 +5,9 @@ use std::cell::RefCell;
 use std::fs::File;
 use std::io::ErrorKind;
 
+use gpuwhy_core::facts::FoundBy;
 use object::Pod;
 use rustc_hash::FxHashMap;
-
-use gpuwhy_core::facts::FoundBy;
 
 use crate::collect::{disk, os};
 

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use gpuwhy_core::facts::{Compiler, Python, Tool, Variables};
-use gpuwhy_core::frameworks::CompilerSearch;
+use gpuwhy_core::model::CompilerSearch;
 use gpuwhy_core::text::unique;
 use gpuwhy_core::version::Version;
 use log::debug;

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
-use gpuwhy_core::data::libraries::{LIBCUDA, ZLIB, dll_name, is_cuda, stem, suffix};
-use gpuwhy_core::facts::{LibraryFile, Package, Python, Variables};
+use gpuwhy_core::facts::{Distribution, LibraryFile, Python, Variables, stem, suffix};
 use gpuwhy_core::text::{file_name, parent, unique};
+use gpuwhy_core::vendors::nvidia::libraries::{LIBCUDA, ZLIB, dll_name, is_cuda};
 use gpuwhy_core::version::Version;
 use log::debug;
 
@@ -20,7 +20,7 @@ pub struct Copies<'a> {
     system: &'a System,
     files: OnceLock<Vec<LibraryFile>>,
     /// For each file of NVIDIA's wheels, the packages that claim it and the size that each recorded.
-    claims: HashMap<String, Vec<(&'a Package, Option<u64>)>>,
+    claims: HashMap<String, Vec<(&'a Distribution, Option<u64>)>>,
 }
 
 /// The folders that may be CUDA toolkits.
@@ -49,7 +49,7 @@ fn runtime_version(image: &Image) -> Option<Version> {
 impl<'a> Copies<'a> {
     pub fn new(
         python: Option<&'a Python>,
-        packages: &'a [Package],
+        packages: &'a [Distribution],
         variables: &'a Variables,
         system: &'a System,
     ) -> Self {
@@ -99,7 +99,7 @@ impl<'a> Copies<'a> {
     }
 
     /// The package whose file is at `path`.
-    fn owner(&self, path: &str) -> Option<&'a Package> {
+    fn owner(&self, path: &str) -> Option<&'a Distribution> {
         let claims = self.claims.get(path)?;
         let size = std::fs::metadata(disk::path_of(path)).ok().map(|found| found.len());
         claims.iter().find(|(_, recorded)| *recorded == size).or(claims.first()).map(|(package, _)| *package)

@@ -1,9 +1,9 @@
 //! cuDNN's version, as the library itself would report it, and as the header beside it claims.
 
-use gpuwhy_core::data::libraries::{cudnn_parts, stem, suffix};
-use gpuwhy_core::facts::Fact;
-use gpuwhy_core::frameworks::source::cudnn_header_version;
+use gpuwhy_core::facts::{Fact, stem, suffix};
+use gpuwhy_core::packages::shared::source::cudnn_header_version;
 use gpuwhy_core::text::parent;
+use gpuwhy_core::vendors::nvidia::libraries::{cudnn_parts, name_on};
 use gpuwhy_core::version::Version;
 
 use crate::collect::disk;
@@ -16,7 +16,7 @@ pub fn parts(image: &Image) -> Vec<String> {
     if parts.is_empty() || !image.opens_libraries() {
         return Vec::new();
     }
-    parts.iter().map(|part| OS.library(part)).collect()
+    parts.iter().map(|part| name_on(OS, part)).collect()
 }
 
 pub fn version(image: &Image, name: &str, real: &str) -> Option<Version> {

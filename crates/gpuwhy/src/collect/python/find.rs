@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gpuwhy_core::facts::Lock;
+use gpuwhy_core::facts::{Lock, Project};
 use log::debug;
 
 use super::conda;
@@ -65,8 +65,8 @@ fn unmade(project: &Nearest, on_path: Option<&str>) -> Option<Choice> {
         return None;
     }
     let program = format!("{}/.venv/{}", project.folder, places::INTERPRETERS[0]);
-    let absent = Some(project.lock.no_environment(&project.folder));
-    Some(Choice { absent, ..Choice::new(program, "this project's environment") })
+    let unmade_project = Some(Project { lock: project.lock, folder: Some(project.folder.clone()), manifest: None });
+    Some(Choice { unmade_project, ..Choice::new(program, "this project's environment") })
 }
 
 /// The `.venv` of this folder, or of the project that it is in.

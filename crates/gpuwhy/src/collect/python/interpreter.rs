@@ -1,6 +1,6 @@
 //! An interpreter to ask, and how to tell one from another.
 
-use gpuwhy_core::facts::Variables;
+use gpuwhy_core::facts::{Project, Variables};
 use log::debug;
 
 use crate::collect::disk;
@@ -21,8 +21,8 @@ pub struct Choice {
     pub loaded: Option<Vec<String>>,
     /// For the calling process, its `sys.path`.
     pub path: Option<Vec<String>>,
-    /// Why there is no such program yet.
-    pub absent: Option<String>,
+    /// The project that it would belong to, if that has no environment yet.
+    pub unmade_project: Option<Project>,
 }
 
 impl Choice {

@@ -1,8 +1,8 @@
 //! Reads what a project's `pyproject.toml` or `pixi.toml`, and its lock file, say of the packages that bear on the GPU.
 
-use gpuwhy_core::advice::installer::label_of;
+use gpuwhy_core::advice::installer::requirement::label_of;
 use gpuwhy_core::facts::{Dependency, Group, Index, Lock, Manifest, Source};
-use gpuwhy_core::frameworks::matters;
+use gpuwhy_core::registry::matters;
 use gpuwhy_core::text::unique;
 use gpuwhy_core::version::Version;
 use log::debug;

@@ -5,10 +5,8 @@ mod left;
 use std::process::Command;
 use std::time::Duration;
 
-use gpuwhy_core::data::os::Os;
-use gpuwhy_core::data::variables;
-use gpuwhy_core::facts::{FoundBy, Module, Python, SlowPython, Variables};
-use gpuwhy_core::frameworks::MODULES;
+use gpuwhy_core::facts::{FoundBy, Module, Os, Python, SlowPython, Variables};
+use gpuwhy_core::registry;
 use gpuwhy_core::text::{encode, parent, unique};
 use gpuwhy_core::version::Version;
 use log::debug;
@@ -42,7 +40,9 @@ impl Unanswered {
 }
 
 pub fn probe(choice: &Choice, waiting: &Waiting) -> Result<Probed, Unanswered> {
-    if let Some(why) = &choice.absent {
+    if let Some(project) = &choice.unmade_project {
+        let folder = project.folder.as_deref().unwrap_or(".");
+        let why = format!("there is no environment yet for the {} project in {folder}", project.lock.title());
         return Err(Unanswered::because(why.clone()));
     }
     if Image::is_32_bit(&choice.program) {
@@ -76,7 +76,11 @@ fn ask(choice: &Choice, timeout: Duration) -> Result<Probed, Unanswered> {
     // file decides alone whether there is any.
     let watches_start = OS == Os::Windows && !disk::list(parent(program)).iter().any(|name| name.ends_with("._pth"));
     command.args(watches_start.then_some("-S")).args(["-B", "-c", include_str!("probe.py")]);
-    command.args(watches_start.then_some("--site")).args(variables::names(OS)).arg("--").args(MODULES);
+    command
+        .args(watches_start.then_some("--site"))
+        .args(registry::variable_names(OS))
+        .arg("--")
+        .args(registry::modules());
     if let Some(path) = &choice.path {
         command.arg("--path").args(path.iter().map(|entry| disk::path_of(entry)));
     }

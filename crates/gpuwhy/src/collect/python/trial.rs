@@ -3,18 +3,19 @@
 use std::process::Command;
 use std::time::Duration;
 
-use gpuwhy_core::trial::{News, Run, Task};
+use gpuwhy_core::analysis::trial::verify::Task;
+use gpuwhy_core::analysis::trial::{ChildOutput, Event};
 
 use crate::collect::child::{self, End};
 use crate::collect::disk;
 
-fn news(output: &[u8]) -> Vec<News> {
+fn events(output: &[u8]) -> Vec<Event> {
     let text = String::from_utf8_lossy(output);
     text.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("gpuwhy-trial: ")?).ok()).collect()
 }
 
 /// `progress` is told what the framework is doing.
-pub fn trial(python: &str, task: Task, limit: Duration, mut progress: impl FnMut(&str)) -> Run {
+pub fn trial(python: &str, task: Task, limit: Duration, mut progress: impl FnMut(&str)) -> ChildOutput {
     let mut command = Command::new(disk::path_of(python));
     match task {
         Task::Compute(name) => command.args(["-B", "-c", include_str!("trial.py"), name.module()]),
@@ -27,23 +28,26 @@ pub fn trial(python: &str, task: Task, limit: Duration, mut progress: impl FnMut
     command.env("TF_FORCE_GPU_ALLOW_GROWTH", "true").env("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
     let mut told = 0;
     let mut tell = |output: &[u8]| {
-        let all = news(output);
-        for news in &all[std::mem::replace(&mut told, all.len()).min(all.len())..] {
-            if let News::Doing(what) = news {
+        let all = events(output);
+        for events in &all[std::mem::replace(&mut told, all.len()).min(all.len())..] {
+            if let Event::Doing(what) = events {
                 progress(what);
             }
         }
     };
     match child::follow(command, limit, None, &mut tell) {
-        Ok(output) => Run {
-            news: news(&output.stdout),
+        Ok(output) => ChildOutput {
+            events: events(&output.stdout),
             // ONNX Runtime prints its fallbacks.
             errors: [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes)).join("\n"),
             end: output.end.describe(limit).replace("--timeout", "--time-limit"),
             timed_out: matches!(output.end, End::TimedOut),
         },
-        Err(error) => {
-            Run { news: Vec::new(), errors: error.to_string(), end: "could not be started".into(), timed_out: false }
-        }
+        Err(error) => ChildOutput {
+            events: Vec::new(),
+            errors: error.to_string(),
+            end: "could not be started".into(),
+            timed_out: false,
+        },
     }
 }

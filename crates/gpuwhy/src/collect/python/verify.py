@@ -72,7 +72,7 @@ def verify(name, depth, add_ons):  # type: (str, str, list[str]) -> None
         say(doing="importing " + module)
         importlib.import_module(module)
     say(imported=True)
-    if depth != "gpu":
+    if depth != "gpu" or name not in QUESTIONS:
         return
     say(doing="looking for the GPU")
     try:

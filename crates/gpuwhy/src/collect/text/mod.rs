@@ -8,6 +8,7 @@ use std::path::Path;
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
+use gpuwhy_core::analysis::explain::log_reader;
 use gpuwhy_core::logs::{Log, Reader};
 
 use super::disk;
@@ -78,7 +79,7 @@ fn log_of(source: Box<dyn Read>) -> io::Result<Log> {
     if let Some(what) = not_text(&head) {
         return Err(io::Error::other(format!("it is {what}")));
     }
-    let mut reader = Reader::default();
+    let mut reader = log_reader();
     let is_notebook = notebook::starts(&head);
     let result = if is_notebook { notebook::read(source, &mut reader) } else { copy(source, &mut reader) };
     let mut log = reader.finish();

@@ -2,13 +2,14 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use gpuwhy_core::facts::{Facts, Package, Python};
-use gpuwhy_core::fix::{Action, Safety, Step};
-use gpuwhy_core::judge::{Options, Wanted, judge, unanswered};
-use gpuwhy_core::report::{Finding, Report, Severity};
+use gpuwhy_core::analysis::check::{judge, mark_unanswered};
+use gpuwhy_core::analysis::trial::verify;
+use gpuwhy_core::analysis::trial::verify::{Answer, Task};
+use gpuwhy_core::facts::{Distribution, Facts, Python};
+use gpuwhy_core::model::{Options, Wanted};
+use gpuwhy_core::registry::PACKAGES;
+use gpuwhy_core::report::{Action, Finding, Report, Safety, Severity, Step};
 use gpuwhy_core::text::{is_inside, parent, printable};
-use gpuwhy_core::trial::Task;
-use gpuwhy_core::trial::verify::{self, Answer};
 use serde_json::json;
 
 use crate::apply::{self, Journal, Outcome, interrupt};
@@ -55,14 +56,14 @@ fn package_outside(facts: &Facts, python: &Python, report: &Report) -> Option<St
     let framework =
         facts.frameworks.iter().find(|install| installs && at_fault(install.name) && outside(&install.location));
     // A plan also removes the packages of a framework that works, where that has to change its CUDA.
-    let is_removed = |package: &&Package| {
+    let is_removed = |package: &&Distribution| {
         let removes = |step: &&Step| matches!(&step.action, Action::Uninstall { packages, .. } if packages.contains(&package.name));
-        let is_first = facts.package(&package.name).is_some_and(|first| first.metadata == package.metadata);
+        let is_first = facts.distribution(&package.name).is_some_and(|first| first.metadata == package.metadata);
         is_first && steps_to_apply(report).iter().any(removes)
     };
-    let package = facts.packages.iter().filter(is_removed).find(|package| outside(&package.metadata));
+    let package = facts.distributions.iter().filter(is_removed).find(|package| outside(&package.metadata));
     let (what, place) = match framework {
-        Some(install) => (install.title(), install.location.as_str()),
+        Some(install) => (PACKAGES.release_title(install), install.location.as_str()),
         None => package.map(|package| (package.name.clone(), package.site()))?,
     };
     Some(format!("{what} is in {place}, outside this environment, and gpuwhy changes nothing outside it"))
@@ -83,7 +84,7 @@ fn examine(args: &FixArgs, options: &Options, there: Option<Facts>) -> Result<(F
     let facts = Collector::new(args.live.limit.timeout).everything(args.live.python.as_deref())?;
     let facts = facts::on_machine(facts, args.elsewhere.machine.as_deref().zip(there))?;
     let mut report = judge(&facts, options);
-    unanswered::mark_in_plan(&mut report, &facts, options);
+    mark_unanswered(&mut report, &facts, options);
     Ok((facts, report))
 }
 
@@ -152,7 +153,7 @@ impl<'a> Fixer<'a> {
             let mut progress = Progress::default();
             let mut answers = Vec::new();
             for question in &questions {
-                let title = question.name.framework().title();
+                let title = PACKAGES.title(question.name);
                 progress.show(title, "starting Python");
                 let run = python::trial(&program, Task::Verify(question), limit, |doing| progress.show(title, doing));
                 answers.push(verify::answer(question, &run));

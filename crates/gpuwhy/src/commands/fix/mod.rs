@@ -4,7 +4,7 @@ mod fixer;
 mod undo;
 
 use gpuwhy_core::facts::Python;
-use gpuwhy_core::text::quote;
+use gpuwhy_core::report::{Command, command};
 use serde_json::json;
 
 use self::fixer::Fixer;
@@ -20,8 +20,9 @@ fn refuse_system_python(python: &Python) -> Result<(), Error> {
     if !python.system_managed {
         return Ok(());
     }
-    let command = format!("{} -m venv .venv && gpuwhy fix --python .venv --install torch", quote(&python.executable));
-    let command = collect::host::shell().unwrap_or_default().line(&command);
+    let make = command([&python.executable, "-m", "venv", ".venv"]);
+    let way_out = Command::all([make, command(["gpuwhy", "fix", "--python", ".venv", "--install", "torch"])]);
+    let command = way_out.text(collect::host::shell().unwrap_or_default());
     Err(Error::SystemPython { python: python.executable.clone(), command })
 }
 

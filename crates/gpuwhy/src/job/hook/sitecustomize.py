@@ -13,7 +13,6 @@ if MYPY:
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 MASK = "CUDA_VISIBLE_DEVICES"
-FRAMEWORKS = ("tensorflow", "keras", "torch", "jax", "onnxruntime", "cupy")
 # The functions that read a held variable from `os.environ` some time after their framework's import.
 LATE_READERS = {"torch": ("torch.cuda", "_parse_visible_devices"), "jax": ("jax._src.xla_bridge", "backends")}
 # These have been read by now, and later values mean nothing to this process.
@@ -26,6 +25,7 @@ MOST_OTHER_IMPORTS = 5
 
 # From the file `settings`. Under a nested `run` there are several folders, and this one is the first.
 FOLDERS = [FOLDER]
+FRAMEWORKS = []  # type: list[str]
 WATCHED = []  # type: list[str]
 CONTROLS = []  # type: list[str]
 MEMORY = []  # type: list[str]
@@ -44,7 +44,7 @@ def as_text(value):  # type: (Any) -> Any
 def read_settings():  # type: () -> None
     with open(os.path.join(FOLDER, "settings"), "rb") as file:
         items = as_text(file.read()).split("\0")
-    lists = {"outer": FOLDERS, "watch": WATCHED, "control": CONTROLS, "memory": MEMORY}
+    lists = {"outer": FOLDERS, "framework": FRAMEWORKS, "watch": WATCHED, "control": CONTROLS, "memory": MEMORY}
     for key, _, value in (item.partition("=") for item in items if item):
         if key == "hold":
             HELD.update([value.split("=", 1)])
@@ -284,7 +284,7 @@ class Watcher(object):
         quietly(tell_import, name)
 
     def note_other(self, name):  # type: (str) -> None
-        if len(self.others) >= MOST_OTHER_IMPORTS or "." in name or name in FRAMEWORKS + TRIED_BY_PYTHON:
+        if len(self.others) >= MOST_OTHER_IMPORTS or "." in name or name in FRAMEWORKS or name in TRIED_BY_PYTHON:
             return
         self.library = self.library or library_names()
         if name not in self.others and (name in WAYS_OUT or not (name in self.library or name.startswith("_"))):

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use gpuwhy_core::job::Contact;
+use gpuwhy_core::facts::Contact;
 
 pub struct Status {
     pub name: String,

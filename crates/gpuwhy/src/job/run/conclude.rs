@@ -3,8 +3,9 @@
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
-use gpuwhy_core::job::{self, JobReport};
-use gpuwhy_core::logs::Log;
+use gpuwhy_core::analysis::explain::read_output;
+use gpuwhy_core::analysis::job;
+use gpuwhy_core::report::JobReport;
 use gpuwhy_core::text::and_list;
 
 use super::supervisor::{Event, Supervisor};
@@ -98,7 +99,7 @@ impl Supervisor<'_> {
         self.wait_until(None, |this| capture.is_none() || this.output.is_some());
         self.observer = None;
         self.update_evidence();
-        let needs_check = !self.evidence.stopped && self.evidence.wants_facts(&self.record);
+        let needs_check = !self.evidence.stopped && job::wants_facts(&self.record, &self.evidence);
         sampler.map(|mut sampler| sampler.stop());
 
         let wants_output = !status.success() || !self.record.saw_work();
@@ -107,7 +108,7 @@ impl Supervisor<'_> {
         let own = Failure { exit_code: status.code(), signal: os::signal_of(status), output };
         let ending = self.meet_ranks((!status.success()).then(|| own.clone())).unwrap_or(own);
         (self.evidence.exit_code, self.evidence.signal) = (ending.exit_code, ending.signal);
-        self.evidence.log = (!ending.output.is_empty()).then(|| Log::of_output(&ending.output));
+        self.evidence.log = (!ending.output.is_empty()).then(|| read_output(&ending.output));
         if !self.evidence.succeeded() && !self.evidence.stopped {
             capture.and_then(Capture::obstacle).inspect(|obstacle| self.notices.add((*obstacle).to_owned()));
         }

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use gpuwhy_core::job::{Record, obstacle_to_stopping};
+use gpuwhy_core::analysis::job::obstacle_to_stopping;
+use gpuwhy_core::facts::Record;
 
 use super::supervisor::Supervisor;
 use crate::collect::Collector;

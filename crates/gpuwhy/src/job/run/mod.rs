@@ -9,9 +9,11 @@ use std::process::ExitStatus;
 use std::sync::mpsc::channel;
 use std::time::{Duration, Instant};
 
-use gpuwhy_core::job::controls::Settings;
-use gpuwhy_core::job::outline::outline;
-use gpuwhy_core::job::{Evidence, JobReport, Record};
+use gpuwhy_core::analysis::job::controls::Settings;
+use gpuwhy_core::analysis::job::outline::outline;
+use gpuwhy_core::facts::Record;
+use gpuwhy_core::model::JobFacts;
+use gpuwhy_core::report::JobReport;
 
 use self::deadline::Deadline;
 use self::supervisor::{Event, Supervisor};
@@ -45,18 +47,18 @@ pub struct Outcome {
 }
 
 /// What is known before the job starts.
-fn first_evidence(request: &Request, settings: &Settings) -> Evidence {
+fn first_evidence(request: &Request, settings: &Settings) -> JobFacts {
     let typed: Vec<String> = request.command.iter().map(os::word_of).collect();
     let mask = settings.held.get("CUDA_VISIBLE_DEVICES").cloned().or(disk::variable("CUDA_VISIBLE_DEVICES"));
-    Evidence {
+    JobFacts {
         command: Some(outline(&typed, |path| disk::path_of(path).is_file())),
-        typed: Some(gpuwhy_core::fix::command(&typed)),
+        typed: Some(typed),
         allowed: mask.map(|list| list.split(',').count()),
         cpu_asked: settings.held.get("CUDA_VISIBLE_DEVICES").is_some_and(|mask| mask == "-1"),
         placement_asked: request.controls.placement,
         wsl: host::is_wsl(""),
         shell: host::shell(),
-        ..Evidence::default()
+        ..JobFacts::default()
     }
 }
 

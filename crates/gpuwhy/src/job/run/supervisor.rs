@@ -5,8 +5,9 @@ use std::process::ExitStatus;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::Instant;
 
-use gpuwhy_core::job::controls::Settings;
-use gpuwhy_core::job::{Evidence, Examined, Observed, Record};
+use gpuwhy_core::analysis::job::controls::Settings;
+use gpuwhy_core::facts::{Observed, Record};
+use gpuwhy_core::model::{Examined, JobFacts};
 use gpuwhy_core::text::and_list;
 
 use crate::collect::Collector;
@@ -50,7 +51,7 @@ pub struct Supervisor<'a> {
     pub observer: Option<Observer>,
     pub seen: Observation,
     pub record: Record,
-    pub evidence: Evidence,
+    pub evidence: JobFacts,
     pub notices: Notices,
     pub forwarder: Forwarder,
     pub terminal: Terminal,

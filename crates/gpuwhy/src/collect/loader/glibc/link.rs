@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use gpuwhy_core::data::libraries::{is_cuda, provides};
-use gpuwhy_core::facts::{BadFile, Failure, FoundBy, Problem};
-use gpuwhy_core::plan::{Need, Open};
+use gpuwhy_core::facts::{BadFile, Failure, FoundBy, Need, Open, Problem};
 use gpuwhy_core::text::{encode, file_name, unique};
+use gpuwhy_core::vendors::nvidia::libraries::{is_cuda, provides};
 
 use super::elf::Elf;
 use super::search::{Hit, Object, Search};

@@ -211,7 +211,8 @@ fn is_present(path: &str) -> bool {
 
 fn is_own_folder(path: &str, name: &str) -> bool {
     let folder = file_name(parent(parent(path))).replace('_', "-");
-    gpuwhy_core::data::libraries::wheel(name).is_some_and(|wheel| folder == wheel || folder.starts_with("cu1"))
+    gpuwhy_core::vendors::nvidia::libraries::wheel(name)
+        .is_some_and(|wheel| folder == wheel || folder.starts_with("cu1"))
 }
 
 fn tidied(rule: &FoundBy) -> FoundBy {

@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use gpuwhy_core::data::libraries::{NVCUDA, dll_name, is_cuda, is_visual_cpp};
-use gpuwhy_core::facts::{BadFile, Failure, FoundBy, Problem, Searched};
-use gpuwhy_core::plan::{Need, Open};
+use gpuwhy_core::facts::{BadFile, Failure, FoundBy, Need, Open, Problem, Searched};
 use gpuwhy_core::text::{encode, file_name, unique};
+use gpuwhy_core::vendors::nvidia::libraries::{NVCUDA, dll_name, is_cuda, is_visual_cpp};
 use log::debug;
 
 use super::pe::Pe;

@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 use std::ops::Deref;
 
-use gpuwhy_core::data::libraries::dll_name;
 use gpuwhy_core::text::encode;
+use gpuwhy_core::vendors::nvidia::libraries::dll_name;
 use gpuwhy_core::version::Version;
 use object::pe::{ImageDataDirectory, ImageExportDirectory, ImageImportDescriptor, ImageSectionHeader};
 use object::{LittleEndian as LE, Pod};

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use gpuwhy_core::data::libraries::NVCUDA;
 use gpuwhy_core::facts::{FoundBy, Searched, Variables};
 use gpuwhy_core::text::{is_inside, parent};
+use gpuwhy_core::vendors::nvidia::libraries::NVCUDA;
 
 use crate::collect::loader::model::Start;
 use crate::collect::{disk, os, variables};

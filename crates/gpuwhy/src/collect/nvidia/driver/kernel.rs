@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
 
-use gpuwhy_core::trial::Attempt;
+use gpuwhy_core::analysis::trial::Attempt;
 use libloading::Library;
 
 use super::cuda::{self, Error, call};

@@ -11,10 +11,9 @@ use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use gpuwhy_core::data::libraries::suffix;
-use gpuwhy_core::facts::{DriverLibrary, Fact, Library, Nvml, Reply, Variables};
+use gpuwhy_core::analysis::trial::Attempt;
+use gpuwhy_core::facts::{DriverLibrary, Fact, Library, Nvml, Reply, Variables, suffix};
 use gpuwhy_core::text::file_name;
-use gpuwhy_core::trial::Attempt;
 use gpuwhy_core::version::DriverVersion;
 use log::debug;
 use serde::Serialize;

@@ -2,7 +2,8 @@
 
 mod lists;
 
-use gpuwhy_core::facts::{self, ComputeMode, Fact, Gpu, Holder, NvmlGpu};
+use gpuwhy_core::facts;
+use gpuwhy_core::facts::{ComputeMode, Fact, Gpu, Holder, NvmlGpu};
 use gpuwhy_core::version::{Capability, DriverVersion, Version};
 use nvml_wrapper::enum_wrappers::device::ComputeMode as Mode;
 use nvml_wrapper::error::NvmlError;

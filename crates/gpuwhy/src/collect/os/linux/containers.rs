@@ -1,7 +1,6 @@
 //! The container that this is, or the engines that could start one. `root` is as for `host::collect`.
 
-use gpuwhy_core::data::libraries::suffix;
-use gpuwhy_core::facts::{Container, Engines, Runtime};
+use gpuwhy_core::facts::{Container, Engines, Runtime, suffix};
 use gpuwhy_core::text::file_name;
 use gpuwhy_core::version::DriverVersion;
 
@@ -72,7 +71,7 @@ pub(super) fn inside(root: &str) -> Option<Container> {
     Some(Container {
         runtime,
         building,
-        lent: mounted_drivers(root),
+        mounted: mounted_drivers(root),
         compat: compat.filter_map(|name| suffix(&name)).find(|version| version.major() > 100).map(DriverVersion),
     })
 }

@@ -2,9 +2,8 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use gpuwhy_core::facts::{Card, Engines, Fact, Host, Node, Rights, Vendor};
+use gpuwhy_core::facts::{Card, Engines, Fact, Host, Node, PciVendor, Rights, Shell};
 use gpuwhy_core::privacy::Identity;
-use gpuwhy_core::shell::Shell;
 use gpuwhy_core::text::{file_name, unique};
 use gpuwhy_core::version::{DriverVersion, Version};
 use rustix::fs::{Access, access};
@@ -25,7 +24,7 @@ pub fn collect(root: &str) -> Host {
     let secure_boot = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c";
     let inside = containers::inside(root);
     let mut host = Host {
-        distribution: ids("ID=").chain(ids("ID_LIKE=")).map(str::to_owned).collect(),
+        distro: ids("ID=").chain(ids("ID_LIKE=")).map(str::to_owned).collect(),
         container: inside.is_some(),
         engines: if inside.is_some() { Engines::default() } else { containers::engines(root) },
         inside,
@@ -49,7 +48,7 @@ pub fn collect(root: &str) -> Host {
         kernel,
         windows: None,
     };
-    if host.module.is_absent() && host.cards_of(Vendor::Nvidia).next().is_some() {
+    if host.module.is_absent() && host.cards_of(PciVendor::Nvidia).next().is_some() {
         host.module_file = module_file(root, &host.kernel);
     }
     host
@@ -101,7 +100,7 @@ fn cards(root: &str) -> Fact<Vec<Card>> {
         Some(Card {
             address,
             id: format!("{vendor}:{}", hex("device").unwrap_or_default()),
-            vendor: Vendor::of(&vendor),
+            vendor: PciVendor::of(&vendor),
             // Reading a sleeping card's registers would wake it.
             silent: vendor == "10de"
                 && disk::read(&format!("{folder}/power/runtime_status")).is_none_or(|state| state.trim() == "active")

@@ -11,6 +11,6 @@ mod slurm;
 pub use children::*;
 pub use containers::is_compat;
 pub use files::*;
-use gpuwhy_core::data::os::Os;
+use gpuwhy_core::facts::Os;
 
 pub const OS: Os = Os::Linux;

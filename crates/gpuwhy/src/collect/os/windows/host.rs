@@ -2,9 +2,8 @@
 
 use std::ptr::{null, null_mut};
 
-use gpuwhy_core::facts::{Card, Fact, Host, Vendor, Windows};
+use gpuwhy_core::facts::{Card, Fact, Host, PciVendor, Shell, Windows};
 use gpuwhy_core::privacy::Identity;
-use gpuwhy_core::shell::Shell;
 use gpuwhy_core::text::{unique, with_backslashes};
 use windows_sys::Win32::Devices::DeviceAndDriverInstallation::{
     DIGCF_ALLCLASSES, DIGCF_PRESENT, SP_DEVINFO_DATA, SPDRP_HARDWAREID, SPDRP_LOCATION_INFORMATION, SPDRP_SERVICE,
@@ -30,7 +29,7 @@ pub fn collect(_: &str) -> Host {
         windows: Some(Windows { shell: shell().unwrap_or_default(), saved_path: saved_path() }),
         ..Host::default()
     };
-    let has_driver = host.cards_of(Vendor::Nvidia).any(|card| card.driver.as_deref() == Some("nvidia"));
+    let has_driver = host.cards_of(PciVendor::Nvidia).any(|card| card.driver.as_deref() == Some("nvidia"));
     if has_driver || host.cards.value().is_none() {
         host.module = Fact::unknown("only NVML tells the driver's version on Windows");
     }
@@ -45,7 +44,7 @@ fn card(ids: &str, place: &str, service: &str) -> Option<Card> {
     Some(Card {
         address: if place.is_empty() { "a PCI slot".into() } else { place.to_owned() },
         id: format!("{vendor}:{}", field("DEV_")?),
-        vendor: Vendor::of(&vendor),
+        vendor: PciVendor::of(&vendor),
         silent: false,
         driver: (!service.is_empty())
             .then(|| if service.eq_ignore_ascii_case(SERVICE) { "nvidia" } else { service }.to_owned()),

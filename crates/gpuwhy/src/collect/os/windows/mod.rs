@@ -9,7 +9,7 @@ mod registry;
 
 pub use children::*;
 pub use files::*;
-use gpuwhy_core::data::os::Os;
+use gpuwhy_core::facts::Os;
 pub use owners::is_trusted;
 
 pub const OS: Os = Os::Windows;

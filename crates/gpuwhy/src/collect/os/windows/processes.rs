@@ -5,8 +5,8 @@ use std::ptr::null_mut;
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use gpuwhy_core::data::libraries::{NVCUDA, dll_name};
 use gpuwhy_core::text::file_name;
+use gpuwhy_core::vendors::nvidia::libraries::{NVCUDA, dll_name};
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, FILETIME, HANDLE, WAIT_TIMEOUT};
 use windows_sys::Win32::System::ProcessStatus::{EnumProcessModules, GetModuleFileNameExW};

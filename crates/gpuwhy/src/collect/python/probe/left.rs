@@ -2,8 +2,12 @@
 
 use std::fs;
 
-use gpuwhy_core::facts::{FrameworkName, Hook, HookKind, HookState, Link, LinkState, Python, Variables, hook_module};
-use gpuwhy_core::frameworks::{configured_backend, data_dir};
+use gpuwhy_core::facts::{Hook, HookKind, HookState, Link, LinkState, Python, Variables, hook_module};
+use gpuwhy_core::package_id::PackageId;
+use gpuwhy_core::packages::keras;
+use gpuwhy_core::packages::keras::configured_backend;
+use gpuwhy_core::packages::shared::xla::data_dir;
+use gpuwhy_core::registry::PACKAGES;
 use gpuwhy_core::text::{file_name, parent, unique};
 use log::debug;
 
@@ -19,15 +23,15 @@ fn pth_of(path: &str) -> Option<String> {
 }
 
 /// What a hook's name says about it. `None` for a name that `fix` never gives.
-fn named(pth: &str) -> Option<(HookKind, Option<FrameworkName>)> {
+fn named(pth: &str) -> Option<(HookKind, Option<PackageId>)> {
     let stem = file_name(pth).strip_prefix("gpuwhy-")?.strip_suffix(".pth")?;
     match stem.split_once('-').unwrap_or((stem, "")) {
-        ("keras", "backend") => Some((HookKind::KerasBackend, Some(FrameworkName::Keras))),
+        ("keras", "backend") => Some((HookKind::KerasBackend, Some(keras::ID))),
         ("xla", "") => Some((HookKind::Xla, None)),
         ("dlls", "") => Some((HookKind::DllFolders, None)),
-        ("xla", module) => Some((HookKind::Xla, Some(FrameworkName::from_module(module)?))),
-        ("dlls", module) => Some((HookKind::DllFolders, Some(FrameworkName::from_module(module)?))),
-        _ => Some((HookKind::Libraries, Some(FrameworkName::from_module(stem)?))),
+        ("xla", module) => Some((HookKind::Xla, Some(PACKAGES.find(module)?))),
+        ("dlls", module) => Some((HookKind::DllFolders, Some(PACKAGES.find(module)?))),
+        _ => Some((HookKind::Libraries, Some(PACKAGES.find(stem)?))),
     }
 }
 
@@ -56,7 +60,7 @@ fn hook(path: String, python: &Python, variables: &Variables, answers: &[&[&str]
     let answer = answers.iter().find(|answer| answer.first().is_some_and(|file| file_name(file) == file_name(&module)));
     if let Some([_, module, state, release, values @ ..]) = answer {
         hook.state = serde_json::from_value((*state).into()).unwrap_or(HookState::Broken);
-        hook.framework = FrameworkName::from_module(module);
+        hook.framework = PACKAGES.find(module);
         hook.release = (!release.is_empty()).then(|| release.to_string());
         hook.values = values.iter().map(ToString::to_string).collect();
     } else if let Some(values) = disk::read(&hook.path).and_then(|text| one_line(&hook, &text, python, variables)) {

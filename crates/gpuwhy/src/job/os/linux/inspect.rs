@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
-use gpuwhy_core::job::Contact;
+use gpuwhy_core::facts::Contact;
 
 use crate::collect::disk;
 use crate::job::os::types::{Handles, Status};

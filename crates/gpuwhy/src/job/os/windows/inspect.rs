@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use gpuwhy_core::job::Contact;
+use gpuwhy_core::facts::Contact;
 
 use crate::collect::os::processes;
 use crate::job::os::types::{Handles, Status};

@@ -1,0 +1,136 @@
+//! The report of `check`.
+
+use crate::advice::adapt::adapt;
+use crate::advice::unanswered;
+use crate::analysis::check::judged::{Judged, judge_all};
+use crate::analysis::check::{combine, rows};
+use crate::analysis::findings::finding;
+use crate::facts::{Build, Facts};
+use crate::model::{Case, Effect, Fault, Options};
+use crate::package_id::PackageId;
+use crate::registry;
+use crate::registry::PACKAGES;
+use crate::report::{FrameworkReport, Report, SCHEMA, Verdict};
+use crate::text::{and_list, printable, unique};
+
+/// A fault, with the first case that has it and all the packages that it affects.
+struct Merged<'a> {
+    fault: Fault,
+    case: &'a Case<'a>,
+    packages: Vec<PackageId>,
+}
+
+/// Each fault once, root cause first.
+fn merge_faults<'a>(judged: &'a [Judged]) -> Vec<Merged<'a>> {
+    let mut merged: Vec<Merged> = Vec::new();
+    for package in judged {
+        let frontends = judged.iter().filter(|other| other.backend().is_some() && other.backend() == package.name());
+        let packages: Vec<PackageId> = package.name().into_iter().chain(frontends.filter_map(Judged::name)).collect();
+        for fault in &package.faults {
+            let is_same =
+                |known: &&mut Merged| known.fault.cause == fault.cause && known.fault.summary == fault.summary;
+            let Some(same) = merged.iter_mut().find(is_same) else {
+                let fault = Fault { evidence: unique(fault.evidence.clone()), ..fault.clone() };
+                merged.push(Merged { fault, case: &package.case, packages: packages.clone() });
+                continue;
+            };
+            same.fault.severity = same.fault.severity.min(fault.severity);
+            same.fault.evidence = unique(same.fault.evidence.drain(..).chain(fault.evidence.clone()));
+            same.packages = unique(same.packages.drain(..).chain(packages.clone()));
+        }
+    }
+    merged.sort_by_key(|each| (each.fault.severity, each.fault.cause));
+    merged
+}
+
+fn headline(facts: &Facts, judged: &[Judged], only: &[PackageId]) -> String {
+    let echoes = |one: &Judged| judged.iter().any(|other| one.backend() == other.name() && other.effect == one.effect);
+    let asked = |one: &Judged| one.name().is_some_and(|name| only.contains(&name));
+    let mut shown: Vec<(Effect, String)> = judged
+        .iter()
+        .filter(|one| one.counts && (asked(one) || !echoes(one)))
+        .filter_map(|one| Some((one.effect, PACKAGES.release_title(one.case.install?))))
+        .collect();
+    shown.sort_by_key(|(effect, _)| (effect.verdict(), *effect));
+    let sentences: Vec<String> = shown
+        .chunk_by(|a, b| a.0 == b.0)
+        .map(|group| {
+            let who = and_list(group.iter().map(|(_, title)| title));
+            let (gets, looks) = if group.len() == 1 { ("it gets", "it looks") } else { ("they get", "they look") };
+            match group[0].0 {
+                Effect::FailsAtImport => format!("{who} will crash before {gets} to the GPU"),
+                Effect::FallsBack => format!("{who} will run on the CPU"),
+                Effect::FailsAtStart => format!("{who} will fail when {looks} for the GPU"),
+                Effect::Unknown => format!("gpuwhy cannot tell whether {who} will use the GPU"),
+                Effect::FailsOnWork => format!("{who} will list the GPU, but work on it will fail"),
+                Effect::WorkUnknown => {
+                    format!("{who} will list the GPU, but gpuwhy cannot tell whether work will run on it")
+                }
+                Effect::None => format!("{who} will use the GPU"),
+            }
+        })
+        .collect();
+    match (sentences.is_empty(), facts.python.value()) {
+        (false, _) => sentences.join("; "),
+        (true, None) if facts.python_32_bit.is_some() => "This Python is 32-bit, and cannot use the GPU".into(),
+        (true, None) if facts.slow_python.is_some() => {
+            "The Python did not answer in time, so gpuwhy cannot tell whether it will use the GPU".into()
+        }
+        (true, None) => "There is no working Python to check".into(),
+        (true, Some(_)) if only.is_empty() => {
+            "This Python has no TensorFlow, Keras, PyTorch, JAX, ONNX Runtime or CuPy".into()
+        }
+        (true, Some(_)) => {
+            format!("This Python does not have {}", and_list(only.iter().map(|name| PACKAGES.title(*name))))
+        }
+    }
+}
+
+pub fn judge(facts: &Facts, options: &Options) -> Report {
+    let judged = judge_all(facts, options);
+    let faults = merge_faults(&judged);
+    let mut plan = combine::plan(&judged);
+    let errors: Vec<&Fault> = faults.iter().map(|each| &each.fault).filter(|fault| fault.is_error()).collect();
+    adapt(&mut plan, &errors, &facts.host);
+    let frameworks: Vec<FrameworkReport> = judged
+        .iter()
+        .filter_map(|one| {
+            let install = one.case.install?;
+            Some(FrameworkReport {
+                name: install.name,
+                version: install.version.as_deref().map(printable),
+                lists_gpu: one.effect.lists_gpu(),
+                verdict: one.effect.verdict(),
+                counts: one.counts,
+                location: printable(&install.location),
+                backend: match &install.build {
+                    Build::Frontend { backend, .. } => Some(printable(backend)),
+                    _ => None,
+                },
+            })
+        })
+        .collect();
+    Report {
+        schema: SCHEMA,
+        verdict: frameworks.iter().filter(|one| one.counts).map(|one| one.verdict).min().unwrap_or(Verdict::Unknown),
+        headline: printable(&headline(facts, &judged, &options.only)),
+        python: facts.python.value().map(|python| printable(&python.executable)),
+        assumed: options.assumption.any(),
+        machine: options.machine.as_deref().map(printable),
+        frameworks,
+        findings: faults.into_iter().map(|each| finding(each.fault, each.case, each.packages)).collect(),
+        plan,
+        checks: rows::rows(facts, &judged, &options.assumption),
+        shell: facts.host.windows.as_ref().map(|windows| windows.shell),
+    }
+}
+
+/// For `fix`, whose empty plan would otherwise say that there is nothing to change.
+pub fn mark_unanswered(report: &mut Report, facts: &Facts, options: &Options) {
+    if report.plan.steps.is_empty()
+        && report.verdict != Verdict::Gpu
+        && let Some(plan) = unanswered::ask_again(&registry::case(facts, None, options))
+    {
+        report.plan = plan;
+    }
+}

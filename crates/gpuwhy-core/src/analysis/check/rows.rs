@@ -1,0 +1,226 @@
+//! The status lines of a report: what was looked at, and what was found there.
+
+use crate::analysis::check::judged::{Judged, area_of};
+use crate::facts::{Build, Fact, Facts, Gpu, Hook, HookKind, HookState, Install, Need, PciVendor, Python, stem};
+use crate::model::{Assumption, Effect, Fault, LibraryFaultKind, Machine, MachineFault};
+use crate::package_id::PackageId;
+use crate::registry::PACKAGES;
+use crate::report::{Area, CauseId, Check, Severity, Status};
+use crate::text::{and_list, file_name, parent, printable, relative, size, unique};
+use crate::vendors::nvidia::architectures::{Support, support};
+use crate::vendors::nvidia::diagnosis;
+use crate::vendors::nvidia::libraries::is_cuda;
+
+pub fn rows(facts: &Facts, judged: &[Judged], assumption: &Assumption) -> Vec<Check> {
+    let machine = judged.iter().find(|one| one.case.needs_nvidia()).map(|one| &one.case.machine);
+    let nvidia = machine.is_some();
+    let fallback = diagnosis::machine(facts, &facts.driver.libcuda, assumption);
+    let machine = machine.unwrap_or(&fallback);
+    let mut rows = Vec::new();
+    let mut add = |area, framework, status: Status, detail: String| {
+        rows.push(Check { area, framework, status, detail: printable(&detail) });
+    };
+    let unjudged = |area| match status(judged, area) {
+        Status::Ok if machine.fault.is_some() && (!nvidia || machine.gpus.is_empty()) => Status::Unknown,
+        status => status,
+    };
+    add(Area::Gpu, None, unjudged(Area::Gpu), describe_gpus(facts, machine));
+    if !machine.has_no_nvidia_gpu() {
+        add(Area::Driver, None, unjudged(Area::Driver), driver(machine));
+    }
+    add(Area::Python, None, status(judged, Area::Python), python(facts));
+    for (framework, status, detail) in facts.python.value().into_iter().flat_map(|python| left_by_fix(python, judged)) {
+        add(Area::Python, framework, status, detail);
+    }
+    for one in judged {
+        let Some(install) = one.case.install else { continue };
+        let of = |area| status(std::slice::from_ref(one), area);
+        let moot = one.case.machine.has_no_nvidia_gpu();
+        add(Area::Build, Some(install.name), of(Area::Build), build(install, &one.case.machine));
+        // One of the framework's own libraries is the build's fault, and still does not load.
+        let own_fails = !one.case.library_faults(LibraryFaultKind::Own).is_empty();
+        let loading = of(Area::Libraries).min(if own_fails { of(Area::Build) } else { Status::Ok });
+        if let Some(detail) = libraries(install).filter(|_| !moot || loading != Status::Ok) {
+            add(Area::Libraries, Some(install.name), loading, detail);
+        }
+        if let Some(detail) = compiler(install).filter(|_| one.case.reactions.no_libdevice.is_some() && !moot) {
+            add(Area::Compiler, Some(install.name), of(Area::Compiler), detail);
+        }
+        if of(Area::Settings) != Status::Ok {
+            add(Area::Settings, Some(install.name), of(Area::Settings), "see below".into());
+        }
+    }
+    if facts.running.as_ref().is_some_and(|running| running.from_outside) {
+        let detail = "what the process has set in `os.environ` since it started is not seen, and can hide the GPU; \
+                      `import gpuwhy; gpuwhy.check()` inside it sees that";
+        add(Area::Settings, None, Status::Unknown, detail.into());
+    }
+    rows
+}
+
+fn status(judged: &[Judged], area: Area) -> Status {
+    // What `fix` has left has lines of its own.
+    let faults = judged.iter().flat_map(|one| &one.faults).filter(|fault| fault.cause != CauseId::FixOutdated);
+    worst(faults.filter(|fault| area_of(fault) == Some(area)))
+}
+
+fn worst<'a>(faults: impl Iterator<Item = &'a Fault>) -> Status {
+    let statuses = faults.map(|fault| match (fault.severity, fault.effect) {
+        (Severity::Error, _) => Status::Fail,
+        (_, Effect::Unknown | Effect::WorkUnknown) => Status::Unknown,
+        (Severity::Warning, _) => Status::Warn,
+        (Severity::Note, _) => Status::Ok,
+    });
+    statuses.min().unwrap_or(Status::Ok)
+}
+
+/// A line for each hook, and for each folder of links.
+fn left_by_fix(python: &Python, judged: &[Judged]) -> Vec<(Option<PackageId>, Status, String)> {
+    let status_of = |path: &str| {
+        let faults = judged.iter().flat_map(|one| &one.faults).filter(|fault| fault.cause == CauseId::FixOutdated);
+        worst(faults.filter(|fault| fault.culprits.iter().any(|culprit| culprit == path)))
+    };
+    let mut rows = Vec::new();
+    for hook in &python.hooks {
+        let detail = format!("`gpuwhy fix` left {}, which {}", file_name(&hook.path), describe_hook(hook));
+        rows.push((hook.framework, status_of(&hook.path), detail));
+    }
+    for folder in unique(python.links.iter().map(|link| parent(&link.path))) {
+        let links = python.links.iter().filter(|link| parent(&link.path) == folder);
+        let names = and_list(links.map(|link| file_name(&link.path)));
+        let place = python.site().map_or(folder.to_owned(), |site| relative(folder, site));
+        rows.push((None, status_of(folder), format!("`gpuwhy fix` linked {names} into {place}")));
+    }
+    rows
+}
+
+fn describe_hook(hook: &Hook) -> String {
+    let (release, first) = (PACKAGES.made_for(hook), hook.values.first().map_or("", String::as_str));
+    match (hook.state, hook.kind) {
+        (HookState::Acts, HookKind::Libraries) if hook.values.len() == 1 => {
+            format!("loads {} for {release}", file_name(first))
+        }
+        (HookState::Acts, HookKind::Libraries) => format!("loads {} libraries for {release}", hook.values.len()),
+        (HookState::Acts, HookKind::DllFolders) => format!("has {release} search more folders for DLLs"),
+        (HookState::Acts, HookKind::Xla) => format!("has {release} compile with {first}"),
+        (HookState::Acts, HookKind::KerasBackend) => format!("has {release} run on {first}"),
+        (HookState::Yields, HookKind::Xla) => "yields to your own `XLA_FLAGS`".into(),
+        (HookState::Yields, _) => "yields to your own choice of a backend".into(),
+        (HookState::OneLine, _) => "acts for any release".into(),
+        _ => "no longer acts".into(),
+    }
+}
+
+pub fn describe_gpus(facts: &Facts, machine: &Machine) -> String {
+    let describe = |gpu: &Gpu| {
+        let capability = gpu.capability.map(|capability| format!("compute capability {capability}"));
+        [Some(gpu.name.clone()), capability, gpu.memory.map(size)].into_iter().flatten().collect::<Vec<_>>().join(", ")
+    };
+    let mut all: Vec<String> = machine.gpus.iter().map(describe).collect();
+    if all.is_empty() && !machine.assumed {
+        all = [PciVendor::Nvidia, PciVendor::Amd]
+            .iter()
+            .flat_map(|vendor| facts.host.cards_of(*vendor))
+            .map(|card| card.describe())
+            .collect();
+    }
+    let counted = unique(&all).into_iter().map(|kind| match all.iter().filter(|other| *other == kind).count() {
+        1 => kind.clone(),
+        count => format!("{count} x {kind}"),
+    });
+    let list = counted.collect::<Vec<_>>().join("; ");
+    match machine.fault {
+        Some(MachineFault::NoGpu | MachineFault::NotInJob | MachineFault::NotAllocated | MachineFault::Vanished)
+            if list.is_empty() || machine.fault == Some(MachineFault::NoGpu) =>
+        {
+            "none".into()
+        }
+        _ if list.is_empty() => "not known".into(),
+        Some(MachineFault::Hidden) => format!("{list} (hidden)"),
+        _ if machine.assumed => format!("{list} (assumed)"),
+        _ => list,
+    }
+}
+
+fn driver(machine: &Machine) -> String {
+    let version = machine.version.as_ref().map(ToString::to_string);
+    let runs = machine.cuda.as_ref().filter(|_| machine.fault.is_none() || machine.all_hidden()).map(|cuda| {
+        format!("runs CUDA {} and older", if cuda.major() >= 11 { cuda.major().to_string() } else { cuda.short() })
+    });
+    let known = [version, runs].into_iter().flatten().collect::<Vec<_>>().join(", ");
+    match (known.is_empty(), machine.assumed) {
+        (true, true) => "assumed to be new enough".into(),
+        (false, true) => format!("{known} (assumed)"),
+        (true, false) if machine.unanswered => "does not answer".into(),
+        (true, false) => "not working".into(),
+        (false, false) => known,
+    }
+}
+
+fn python(facts: &Facts) -> String {
+    match &facts.python {
+        Fact::Known { value, source } => format!("{} {} ({source})", value.executable, value.version),
+        Fact::Absent => "none found".into(),
+        Fact::Unknown { .. } => {
+            facts.python_32_bit.as_ref().map_or("does not answer".into(), |program| format!("{program} (32-bit)"))
+        }
+    }
+}
+
+fn build(install: &Install, machine: &Machine) -> String {
+    let details = match &install.build {
+        Build::Cuda { cuda, cudnn } => {
+            let code = install.code.value().zip(machine.capability()).map(|(code, gpu)| {
+                match support(code, gpu, cuda.as_ref()) {
+                    Support::Native => "has code for this GPU",
+                    Support::Compiled => "compiles for this GPU at first use",
+                    Support::None => "has no code for this GPU",
+                }
+            });
+            let parts = [
+                Some(cuda.as_ref().map_or("CUDA".into(), |cuda| format!("CUDA {}", cuda.short()))),
+                cudnn.value().map(|cudnn| format!("cuDNN {}", cudnn.short())),
+                code.map(str::to_owned),
+            ];
+            parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+        }
+        Build::Cpu => "CPU only".into(),
+        Build::Other { platform } => format!("for {platform}"),
+        Build::Frontend { backend, chosen_by } => format!("runs on {backend} ({chosen_by})"),
+        Build::Impostor => "not the real one".into(),
+        Build::Empty => "an empty module".into(),
+        Build::Unknown { .. } => "not known".into(),
+    };
+    format!("{}: {details}", PACKAGES.release_title(install))
+}
+
+fn libraries(install: &Install) -> Option<String> {
+    let loading = &install.loading;
+    // The driver has its own line, and the parts of cuDNN count as one library.
+    let family = |name: &str| {
+        is_cuda(name)
+            .then(|| stem(name).split('_').next().map(str::to_owned))?
+            .filter(|stem| stem != "cuda" && stem != "nvcuda")
+    };
+    let failures: Vec<_> = loading.failures.iter().filter(|failure| failure.need != Need::Nothing).collect();
+    let failed = unique(failures.iter().filter_map(|failure| family(file_name(&failure.name))));
+    let all = unique(loading.libraries.iter().filter_map(|library| family(&library.file.name)).chain(failed.clone()));
+    let cudnn = loading.library("cudnn").and_then(|library| library.file.version.as_ref());
+    let cudnn = cudnn.map(|version| format!(", with cuDNN {version}")).unwrap_or_default();
+    let other = failures.iter().find(|failure| !is_cuda(file_name(&failure.name)));
+    match (all.len(), failed.len(), other) {
+        (_, 0, Some(failure)) => Some(format!("{} does not load", file_name(&failure.name))),
+        (0, ..) => None,
+        (count, 0, None) => Some(format!("all {count} load{cudnn}")),
+        (count, failed, _) => Some(format!("{failed} of {count} will not load")),
+    }
+}
+
+fn compiler(install: &Install) -> Option<String> {
+    let compiler = install.compiler.as_ref()?;
+    let ptxas = compiler.ptxas.first().map_or("no ptxas".into(), |tool| match &tool.version {
+        Some(version) => format!("ptxas {}", version.short()),
+        None => "ptxas".into(),
+    });
+    Some(format!("{ptxas}, {}", if compiler.libdevice.is_some() { "libdevice" } else { "no libdevice" }))
+}

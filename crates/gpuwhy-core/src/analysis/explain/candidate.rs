@@ -1,0 +1,109 @@
+//! The causes that some lines allow, the likeliest first.
+
+use crate::logs::{Log, Match, Message};
+use crate::model::Cause;
+use crate::package_id::PackageId;
+use crate::registry::CAUSES;
+use crate::report::{CauseId, Fix, Severity, Step};
+
+pub type Causes = &'static [CauseId];
+
+#[derive(Clone, Debug)]
+pub struct Candidate<'a> {
+    pub causes: Vec<CauseId>,
+    pub summary: String,
+    /// The lines that show it, the symptom first.
+    pub shown: Vec<&'a Match>,
+    pub reasons: Vec<String>,
+    /// The variables that it blames.
+    pub culprits: Vec<&'static str>,
+    pub severity: Severity,
+    /// Whether its symptom ends a program, even where the text shows no exception.
+    pub crashes: bool,
+    /// `None` for the framework that is doing the work.
+    pub of: Option<PackageId>,
+    /// Empty for its cause's remedy.
+    pub fix: Fix,
+    /// The step that tells its causes apart, if the usual one would not.
+    pub next_step: Option<Step>,
+}
+
+impl<'a> Candidate<'a> {
+    pub fn new(causes: &[CauseId], summary: impl Into<String>) -> Self {
+        Self {
+            causes: causes.to_vec(),
+            summary: summary.into(),
+            shown: Vec::new(),
+            reasons: Vec::new(),
+            culprits: Vec::new(),
+            severity: Severity::Error,
+            crashes: false,
+            of: None,
+            fix: Fix::default(),
+            next_step: None,
+        }
+    }
+
+    pub fn id(&self) -> CauseId {
+        self.causes[0]
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    pub fn show(mut self, matches: impl IntoIterator<Item = &'a Match>) -> Self {
+        self.shown.extend(matches);
+        self
+    }
+
+    /// Shows the first match of each of these messages.
+    pub fn show_first(self, log: &'a Log, messages: &[&Message]) -> Self {
+        self.show(messages.iter().filter_map(|message| log.first(message)))
+    }
+
+    pub fn because(mut self, reasons: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.reasons.extend(reasons.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn blames(mut self, variable: &'static str) -> Self {
+        self.culprits.push(variable);
+        self
+    }
+
+    pub fn crash(self) -> Self {
+        Self { crashes: true, ..self }
+    }
+
+    pub fn warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
+    }
+
+    pub fn of(self, framework: PackageId) -> Self {
+        Self { of: Some(framework), ..self }
+    }
+
+    pub fn next_step(self, step: Step) -> Self {
+        Self { next_step: Some(step), ..self }
+    }
+
+    pub fn fix(self, steps: impl IntoIterator<Item = Step>) -> Self {
+        Self { fix: Fix::new(steps), ..self }
+    }
+}
+
+/// A candidate that rests on one message.
+pub fn from_message<'a>(log: &'a Log, message: &Message, causes: &[CauseId], summary: &str) -> Option<Candidate<'a>> {
+    Some(Candidate::new(causes, summary).show([log.first(message)?]))
+}
+
+/// A candidate for each message in the log that needs no weighing, among the causes that are `wanted`.
+pub fn stated<'a>(log: &'a Log, wanted: impl Fn(&Cause) -> bool) -> Vec<Candidate<'a>> {
+    let candidate = |cause: &Cause, message: &Message| {
+        let found = from_message(log, message, &[&[cause.id], message.alternatives].concat(), message.summary?)?;
+        Some(Candidate { crashes: message.crashes, culprits: Vec::from_iter(message.blames), ..found })
+    };
+    let causes = CAUSES.iter().filter(|cause| wanted(cause));
+    causes.flat_map(|cause| cause.messages.iter().filter_map(|message| candidate(cause, message))).collect()
+}

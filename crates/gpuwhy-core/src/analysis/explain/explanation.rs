@@ -1,0 +1,118 @@
+//! The result of `explain`.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::analysis::explain::candidate::Candidate;
+use crate::analysis::explain::context::Context;
+use crate::analysis::explain::gpu_vendor::OtherGpu;
+use crate::analysis::explain::verdict::headline;
+use crate::analysis::explain::{here, log_facts, next_step, notes, verdict, weigh};
+use crate::analysis::findings::finding;
+use crate::facts::Placed;
+use crate::logs::{Log, Match};
+use crate::model::{Case, Fault, Vendor};
+use crate::package_id::PackageId;
+use crate::registry;
+use crate::registry::PACKAGES;
+use crate::report::CauseId::*;
+use crate::report::{Finding, Report, SCHEMA, Severity, Verdict, exit_code};
+use crate::text::{printable, unique};
+use crate::vendors::nvidia::vendor::Nvidia;
+
+/// The result of `explain`. These names are part of the JSON contract.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Explanation {
+    pub schema: u32,
+    /// For the run that the text shows.
+    pub verdict: Verdict,
+    pub headline: String,
+    /// Those that the text names.
+    pub frameworks: Vec<SeenFramework>,
+    /// Root cause first. Notes are the harmless messages.
+    pub findings: Vec<Finding>,
+    /// TensorFlow's placement log, summed up.
+    pub placement: Vec<Placed>,
+    /// Whether the text is from a machine without an NVIDIA GPU, of which the other commands can say little.
+    #[serde(skip)]
+    pub other_vendor: bool,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct SeenFramework {
+    pub name: PackageId,
+    pub version: Option<String>,
+    /// Whether the text shows it listing a GPU. `null` if it shows neither.
+    pub lists_gpu: Option<bool>,
+    pub verdict: Verdict,
+}
+
+impl Explanation {
+    pub fn exit_code(&self) -> u8 {
+        exit_code(self.verdict, &self.findings)
+    }
+}
+
+/// With `here`, a check of this machine settles what the text leaves open.
+pub fn explain(log: &Log, here: Option<&Report>) -> Explanation {
+    let context = Context::new(log, here.is_some_and(here::has_nvidia));
+    let mut candidates = weigh::faults(&context);
+    candidates.extend(notes::notes(&context, &candidates));
+    candidates.extend(
+        log.cut_short.as_ref().map(|why| {
+            Candidate::new(&[TextCutShort], "the end of the text could not be read").because([why]).warning()
+        }),
+    );
+    candidates.sort_by_key(|one| one.severity);
+    let verdict = verdict::verdict(&context, &candidates, None);
+    let seen = |name: PackageId| {
+        let version = context.described(name).map(|one| printable(one.version.0));
+        let lists_gpu = context.has_gpu(name).then_some(true).or(context.no_gpu_line(name).map(|_| false));
+        (context.mentions(name) || version.is_some()).then(|| SeenFramework {
+            name,
+            version,
+            lists_gpu,
+            verdict: verdict::verdict(&context, &candidates, Some(name)),
+        })
+    };
+    let mut explanation = Explanation {
+        schema: SCHEMA,
+        verdict,
+        headline: headline(&context, verdict, &candidates),
+        frameworks: PACKAGES.engines().filter_map(seen).collect(),
+        findings: candidates.iter().map(|one| to_finding(&context, one)).collect(),
+        placement: context.placement.clone(),
+        other_vendor: context.other_gpu.is_some(),
+    };
+    if let Some(check) = here {
+        let quoted = candidates.iter().map(|candidate| quotations(log, candidate));
+        here::compare(&mut explanation.findings, quoted, check);
+    }
+    explanation
+}
+
+/// The lines that a candidate rests on, as evidence.
+fn quotations(log: &Log, candidate: &Candidate) -> Vec<String> {
+    let mut lines = candidate.shown.clone();
+    lines.sort_by_key(|line| line.first);
+    lines.dedup_by(|a, b| a.line == b.line && a.first.abs_diff(b.first) < 150);
+    let quote = |line: &Match| {
+        let place = if log.unnumbered { "output".to_owned() } else { format!("line {}", line.line) };
+        printable(&format!("{place}: {}", line.excerpt))
+    };
+    unique(lines.into_iter().map(quote))
+}
+
+fn to_finding(context: &Context, candidate: &Candidate) -> Finding {
+    let package = if candidate.severity == Severity::Note { None } else { context.framework_of(candidate) };
+    let (facts, options) = (log_facts::for_remedy(context, candidate.id(), package), log_facts::options(context));
+    let vendor = context.other().map_or(&Nvidia as &dyn Vendor, OtherGpu::vendor);
+    let case = Case { log: Some(context.log), vendor, ..registry::case(&facts, facts.frameworks.first(), &options) };
+    let mut fault = Fault::seen(candidate.id(), candidate.severity, &candidate.summary)
+        .alternatives(&candidate.causes[1..])
+        .evidence(quotations(context.log, candidate))
+        .evidence(&candidate.reasons);
+    fault.culprits = candidate.culprits.iter().map(|name| (*name).to_owned()).collect();
+    fault.fix = next_step::fix(&case, candidate);
+    finding(fault, &case, Vec::from_iter(package))
+}

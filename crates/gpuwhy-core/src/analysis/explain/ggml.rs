@@ -1,0 +1,33 @@
+//! Programs built on ggml, such as llama.cpp and Ollama, which say how many of a model's layers are on the GPU.
+
+use crate::analysis::explain::candidate::{Candidate, Causes};
+use crate::analysis::explain::context::Context;
+use crate::logs::Seen;
+use crate::packages::programs;
+use crate::report::CauseId::*;
+use crate::report::Step;
+use crate::vendors::nvidia::causes::arch_unsupported;
+
+/// The layers on the GPU, and all of them, for the model that was loaded last.
+pub fn layers<'a>(context: &Context<'a>) -> Option<Seen<'a, (u32, u32)>> {
+    let line = context.log.all(programs::OFFLOADED).iter().max_by_key(|line| line.last)?;
+    Some(((line.value(0).parse().ok()?, line.value(1).parse().ok()?), line))
+}
+
+pub fn candidates<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let ((0, _), line) = layers(context)? else { return None };
+    if let Some(card) = context.log.first(arch_unsupported::CARD_TOO_OLD) {
+        return Some(Candidate::new(&[ArchUnsupported], "the GPU is too old for this build").show([line, card]));
+    }
+    let device = context.log.first(programs::GGML_HAS_GPU);
+    let causes: Causes = match device {
+        Some(_) => &[GpuNotRequested, OutOfMemory, ArchUnsupported],
+        None => &[GpuNotRequested, CpuOnlyBuild, OutOfMemory],
+    };
+    let summary = "none of the model's layers is on the GPU, and the text does not show why";
+    let step = Step::manual(
+        "Ask for every layer, and read what it says then: `-ngl 999` for llama.cpp, `n_gpu_layers=-1` in Python, \
+         `num_gpu` in Ollama",
+    );
+    Some(Candidate::new(causes, summary).show([line]).show(device).next_step(step))
+}

@@ -1,0 +1,102 @@
+//! Facts from a text, so that the rules and the remedies of `check` can be asked. What it does not show is unknown.
+
+use crate::analysis::explain::context::{Context, Described};
+use crate::causes::cpu_only_build;
+use crate::facts::{Build, Companion, Distribution, Fact, Facts, Gpu, Host, Install, Owner, Role, Shell, Windows};
+use crate::logs::{Match, setting};
+use crate::model::{Assumption, Options};
+use crate::package_id::PackageId;
+use crate::packages::torch;
+use crate::registry::PACKAGES;
+use crate::report::CauseId;
+use crate::report::CauseId::*;
+use crate::text::unique;
+use crate::vendors::nvidia::builds::catalogue;
+use crate::vendors::nvidia::{architectures, messages as nvidia_messages};
+
+pub fn install(context: &Context, described: &Described) -> Install {
+    let release = described.release().zip(described.cuda.as_ref());
+    let row = release.and_then(|(release, cuda)| catalogue::build(described.name, &release, cuda));
+    let build = match (&described.cuda, described.cpu_only) {
+        (Some(cuda), None) => Build::Cuda { cuda: Some(cuda.clone()), cudnn: Fact::Absent },
+        _ => Build::Cpu,
+    };
+    let mut install = Install::new(described.name, "", Some(described.version.0.into()), build);
+    let printed = context.log.first(torch::ARCHITECTURES).filter(|_| described.name == torch::ID);
+    let code = printed.map(|line| catalogue::arch_list(line.value(0))).or(row.map(|row| row.code.clone()));
+    install.code = code.map_or(Fact::Absent, |code| Fact::known(code, "the text"));
+    let names = context.packages_of(described.name).into_iter().map(|line| line.value(0)).chain([described.package]);
+    let owner = |name: &str| Owner { name: name.into(), version: described.version.0.into() };
+    install.files.owners = unique(names).into_iter().map(owner).collect();
+    let add_on = |name: &&str| {
+        let (version, _) = context.version_of(name)?;
+        Some(Companion::new(name, Some(version.into()), Role::AddOn, None))
+    };
+    install.companions = PACKAGES.get(described.name).about().add_ons.iter().filter_map(add_on).collect();
+    install
+}
+
+pub fn facts(context: &Context, installs: Vec<Install>) -> Facts {
+    let package = |line: &Match| Distribution {
+        name: line.value(0).into(),
+        version: line.value(1).into(),
+        installer: (!["", "pypi_0"].contains(&line.value(2))).then(|| "conda".into()),
+        ..Distribution::default()
+    };
+    Facts {
+        frameworks: installs,
+        distributions: context.log.all(setting::LISTED_PACKAGE).iter().map(package).collect(),
+        ..Facts::default()
+    }
+}
+
+pub fn options(context: &Context) -> Options {
+    let gpu = context.gpu().map(|((name, capability), _)| Gpu {
+        name: name.into(),
+        capability: Some(capability),
+        ..Gpu::default()
+    });
+    // With no GPU named, any will do: what matters is that the rules do not judge the machine that we are on.
+    let gpu = Some(gpu.unwrap_or_default());
+    Options { assumption: Assumption { gpu, driver: context.driver().map(|(driver, _)| driver) }, ..Options::default() }
+}
+
+fn host(context: &Context) -> Host {
+    let is_embedded = context.gpu().is_some_and(|((_, gpu), _)| architectures::is_jetson(gpu))
+        || context.has(nvidia_messages::JETSON);
+    Host {
+        // The commands have only plain programs and arguments in double quotes, which PowerShell reads as cmd does.
+        windows: context.on_windows().then(|| Windows { shell: Shell::Cmd, ..Windows::default() }),
+        wsl: context.has(setting::WSL),
+        container: context.has(setting::CONTAINER),
+        processor: if is_embedded { "aarch64".into() } else { String::new() },
+        ..Host::default()
+    }
+}
+
+/// The package as a cause's remedy is to take it.
+fn at_fault(context: &Context, cause: CauseId, package: PackageId) -> Option<Install> {
+    let is_of_the_build = matches!(cause, CpuOnlyBuild | PackagesConflict);
+    // The build that this message is about is another package's than the one that is doing the work.
+    if context.has(cpu_only_build::OF_OTHER_PACKAGE) && (is_of_the_build || context.other().is_some()) {
+        return None;
+    }
+    let Some(described) = context.described(package) else {
+        return Some(Install::new(package, "", None, Build::Unknown { why: String::new() }));
+    };
+    let mut found = install(context, &described);
+    if is_of_the_build {
+        found.build = Build::Cpu;
+        // A text need not list all that is installed.
+        if cause == PackagesConflict || context.packages_of(package).is_empty() {
+            let owner = |name: &&str| Owner { name: (*name).into(), version: String::new() };
+            found.files.owners.extend(PACKAGES.get(package).about().variants.iter().map(owner));
+        }
+    }
+    Some(found)
+}
+
+pub fn for_remedy(context: &Context, cause: CauseId, package: Option<PackageId>) -> Facts {
+    let install = package.and_then(|package| at_fault(context, cause, package));
+    Facts { host: host(context), ..facts(context, Vec::from_iter(install)) }
+}

@@ -1,0 +1,31 @@
+//! From what a text shows to its causes.
+//!
+//! `read` finds the messages. Each other file looks at one area and gives *candidates*: the causes that some lines allow,
+//! the likeliest first. `weigh` holds them against each other and against the text's good news.
+
+mod build;
+mod candidate;
+mod compiler;
+mod context;
+pub(crate) mod explanation;
+mod ggml;
+mod gpu_vendor;
+mod here;
+mod loading;
+mod log_facts;
+mod machine;
+mod memory;
+mod next_step;
+mod notes;
+mod other_gpu;
+mod platform;
+mod program;
+pub(crate) mod read;
+mod silent;
+mod speed;
+mod verdict;
+mod versions;
+mod weigh;
+
+pub use explanation::*;
+pub use read::vocabulary::{log_reader, read_log, read_output};

@@ -1,0 +1,141 @@
+//! What CUDA's messages mean on a machine without an NVIDIA GPU.
+
+use crate::analysis::explain::candidate::{Candidate, Causes, from_message};
+use crate::analysis::explain::context::Context;
+use crate::analysis::explain::gpu_vendor::OtherGpu;
+use crate::analysis::explain::loading::missing_driver_library;
+use crate::causes::{cpu_only_build, library_missing, platform_unsupported};
+use crate::logs::{Match, Message, setting};
+use crate::package_id::PackageId;
+use crate::packages::{jax, onnxruntime, tensorflow, torch};
+use crate::registry;
+use crate::report::Area;
+use crate::report::CauseId::*;
+use crate::vendors::nvidia::causes::{
+    compiler_missing, container_no_gpu, container_toolkit_missing, devices_hidden, driver_not_loaded, driver_stuck,
+    driver_too_old, stub_libcuda,
+};
+use crate::vendors::nvidia::library_names::LibraryName;
+use crate::vendors::nvidia::messages as nvidia_messages;
+use crate::vendors::{amd, apple, intel};
+
+/// What only a build for CUDA, or a request for CUDA, prints.
+const WANTS_CUDA: &[&Message] = &[
+    driver_not_loaded::NO_DRIVER,
+    driver_too_old::INSUFFICIENT,
+    driver_stuck::INIT_FAILS,
+    jax::COUNT_FAILS,
+    stub_libcuda::STUB,
+    container_toolkit_missing::NO_TOOLKIT,
+    container_toolkit_missing::HOOK_FAILS,
+    container_no_gpu::SEES_NO_DRIVER,
+    cpu_only_build::OF_TORCH,
+    cpu_only_build::OF_OTHER_PACKAGE,
+    cpu_only_build::OF_ONNXRUNTIME,
+    onnxruntime::PROVIDER_FAILS,
+    compiler_missing::NO_NVCC,
+    platform_unsupported::NO_WHEEL_HERE,
+    cpu_only_build::NO_CUDA_EXTRA,
+    cpu_only_build::JAX_NO_BACKEND,
+    library_missing::JAX_CANNOT_LOAD,
+    tensorflow::NO_RUNTIME,
+];
+
+/// The same, except that ROCm's builds keep some of CUDA's names, and their users try NVIDIA's tools in passing.
+const WANTS_CUDA_WITHOUT_ROCM: &[&Message] = &[
+    devices_hidden::NO_DEVICE,
+    container_no_gpu::NODE_ABSENT,
+    nvidia_messages::NO_SMI,
+    driver_not_loaded::MODULE_ABSENT,
+    driver_not_loaded::MODULE_UNBUILT,
+    tensorflow::SKIPS_GPU,
+    jax::PLUGIN_FAILS,
+    compiler_missing::NO_COMPILER,
+];
+
+/// Whether the text shows ROCm itself, and not only AMD's card.
+pub fn has_rocm(context: &Context) -> bool {
+    context.other() == Some(OtherGpu::Amd) && context.log.any(&[amd::ROCM, amd::HIP_FAILS, amd::NO_KFD]).is_some()
+}
+
+/// Faults of the other vendors' own software.
+pub fn candidates<'a>(context: &Context<'a>) -> Vec<Candidate<'a>> {
+    let log = context.log;
+    let old_mac = from_message(
+        log,
+        apple::MAC_TOO_OLD,
+        &[PlatformUnsupported],
+        "this PyTorch needs a newer macOS for Apple's GPU",
+    );
+    let no_xpu =
+        from_message(log, intel::TORCH_NO_XPU, &[CpuOnlyBuild], "this PyTorch is not the build for Intel's GPUs");
+    let causes: Causes = match (context.has(setting::WSL), context.has(setting::CONTAINER)) {
+        (true, _) => &[PlatformUnsupported, DriverNotLoaded],
+        (false, true) => &[ContainerNoGpu, DriverNotLoaded],
+        (false, false) => &[DriverNotLoaded, ContainerNoGpu],
+    };
+    let no_kfd =
+        from_message(log, amd::NO_KFD, causes, "ROCm does not find `/dev/kfd`, which AMD's kernel driver makes");
+    let of_torch = old_mac.into_iter().chain(no_xpu).map(|found| found.of(torch::ID));
+    of_torch.chain(no_kfd.filter(|_| has_rocm(context))).collect()
+}
+
+/// What usually keeps a framework from such a GPU without a word.
+pub fn usual(context: &Context, gpu: OtherGpu, name: Option<PackageId>) -> Causes {
+    let described = name.and_then(|name| context.described(name));
+    let other_build = described.is_some_and(|one| one.cpu_only.is_some() || !one.guessed);
+    match (gpu, name) {
+        (OtherGpu::Unusable, _) => &[NoGpu],
+        (OtherGpu::Apple, Some(tensorflow::ID | jax::ID)) => &[CpuOnlyBuild, PythonEmulated],
+        (OtherGpu::Apple | OtherGpu::Intel, Some(torch::ID)) => &[GpuVendorMismatch],
+        (OtherGpu::Apple, _) => &[GpuVendorMismatch, PythonEmulated],
+        _ if has_rocm(context) && !other_build => {
+            &[DevicePermission, ArchUnsupported, DevicesHidden, GpuVendorMismatch]
+        }
+        _ => &[GpuVendorMismatch],
+    }
+}
+
+fn wants_cuda(context: &Context, candidate: &Candidate) -> bool {
+    let log = context.log;
+    let Some(symptom) = candidate.shown.first().copied() else { return false };
+    let is_symptom = |line: &Match| std::ptr::eq(line, symptom);
+    let shows = |messages: &[&Message]| messages.iter().flat_map(|message| log.all(message)).any(is_symptom);
+    let cuda_library = missing_driver_library(log).is_some_and(is_symptom)
+        || registry::cause(candidate.id()).is_some_and(|cause| cause.area == Area::Libraries)
+            && LibraryName::named(symptom.value(0)).is_some();
+    shows(WANTS_CUDA) || cuda_library || shows(WANTS_CUDA_WITHOUT_ROCM) && !has_rocm(context)
+}
+
+/// A laptop shows only its processor's graphics until its card has a driver, and few install NVIDIA's without a card.
+fn may_have_both(context: &Context, shown: &Match) -> bool {
+    let integrated =
+        ["Ryzen", "Radeon Graphics", "(TM) Graphics"].iter().any(|name| shown.excerpt.raw().contains(name));
+    integrated || context.log.any(&[driver_not_loaded::MODULE_ABSENT, driver_not_loaded::MODULE_UNBUILT]).is_some()
+}
+
+/// Without an NVIDIA GPU, a missing driver, library or CUDA build is one fault: CUDA cannot run here at all.
+pub fn reinterpret<'a>(context: &Context<'a>, candidate: Candidate<'a>) -> Candidate<'a> {
+    let Some((gpu, shown)) = context.other_gpu else { return candidate };
+    let symptom = candidate.shown.first().copied();
+    let is_own = candidate.id() == PlatformUnsupported
+        || symptom.is_some_and(|line| context.log.all(intel::TORCH_NO_XPU).iter().any(|own| std::ptr::eq(own, line)));
+    let cpu_build = candidate.id() == CpuOnlyBuild && gpu != OtherGpu::Apple;
+    let is_known = candidate.causes == [GpuVendorMismatch] || candidate.causes == [NoGpu];
+    let summary = match gpu {
+        _ if is_own => return candidate,
+        _ if !wants_cuda(context, &candidate) && !cpu_build && !is_known => return candidate,
+        OtherGpu::Apple => "the program asks for NVIDIA's CUDA, which a Mac does not have",
+        OtherGpu::Amd => "the only GPU that the text shows is AMD's, and the program is not set up for it",
+        OtherGpu::Intel => "the only GPU that the text shows is Intel's, and the program is not set up for it",
+        OtherGpu::Unusable => "the program needs an NVIDIA GPU, and the text shows none",
+    };
+    let causes: Causes = match gpu {
+        OtherGpu::Unusable => &[NoGpu, DriverNotLoaded],
+        OtherGpu::Apple if context.has(cpu_only_build::OF_OTHER_PACKAGE) => &[PlatformUnsupported],
+        OtherGpu::Amd | OtherGpu::Intel if may_have_both(context, shown) => &[GpuVendorMismatch, DriverNotLoaded],
+        _ => &[GpuVendorMismatch],
+    };
+    let found = Candidate::new(causes, summary).show(symptom).show([shown]);
+    Candidate { severity: candidate.severity, crashes: candidate.crashes, of: candidate.of, ..found }
+}

@@ -1,0 +1,6 @@
+//! Finding the messages in a text.
+
+mod package_list;
+mod terminal;
+mod timings;
+pub(crate) mod vocabulary;

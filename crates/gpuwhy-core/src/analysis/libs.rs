@@ -1,0 +1,136 @@
+//! The result of `gpuwhy libs`: each CUDA library that a framework loads, and the copies that lose.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::facts::{Facts, Failure, FoundBy, Install, Need, Problem, Tool, stem};
+use crate::model::Assumption;
+use crate::package_id::PackageId;
+use crate::registry::PACKAGES;
+use crate::report::SCHEMA;
+use crate::text::{file_name, printable};
+use crate::vendors::nvidia::diagnosis;
+use crate::vendors::nvidia::libraries::is_cuda;
+use crate::vendors::nvidia::library_faults::describe_search;
+use crate::version::{BuildCuda, DriverCuda, DriverVersion, RuntimeCuda, Version};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Libs {
+    pub schema: u32,
+    pub driver: Option<DriverVersion>,
+    /// The newest CUDA that the driver runs, which `nvidia-smi` shows.
+    pub driver_cuda: Option<DriverCuda>,
+    /// The `nvcc` on `PATH`.
+    pub nvcc: Option<Tool>,
+    pub frameworks: Vec<FrameworkLibs>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct FrameworkLibs {
+    pub name: PackageId,
+    pub title: String,
+    pub build_cuda: Option<BuildCuda>,
+    pub runtime_cuda: Option<RuntimeCuda>,
+    pub libraries: Vec<Lib>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Lib {
+    pub name: String,
+    pub path: Option<String>,
+    pub version: Option<Version>,
+    pub found_by: Option<FoundBy>,
+    pub wanted_by: String,
+    pub loads: bool,
+    pub problem: Option<String>,
+    /// Other copies and versions on this machine, which are not loaded.
+    pub other_copies: Vec<OtherCopy>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct OtherCopy {
+    pub path: String,
+    pub version: Option<Version>,
+}
+
+fn problem(failure: &Failure) -> String {
+    printable(&match &failure.problem {
+        Problem::NotFound { searched, .. } => {
+            format!("not found; {}", describe_search(searched).unwrap_or("there is no such file".into()))
+        }
+        Problem::Refused { file, .. } => format!("{} {}", file.path, file.why),
+        Problem::Lacks { what, .. } => format!("it lacks {what}, which {} needs", file_name(&failure.wanted_by)),
+        Problem::Undefined { symbol } => format!("nothing defines {symbol}"),
+    })
+}
+
+fn others(facts: &Facts, name: &str, loaded: Option<&str>) -> Vec<OtherCopy> {
+    let mut seen: Vec<&str> = loaded.into_iter().collect();
+    let mut copies = Vec::new();
+    for copy in facts.copies.iter().filter(|copy| stem(&copy.name) == stem(name)) {
+        if !seen.contains(&copy.real.as_str()) {
+            seen.push(&copy.real);
+            copies.push(OtherCopy { path: printable(&copy.path), version: copy.version.clone() });
+        }
+    }
+    copies
+}
+
+fn of_framework(facts: &Facts, install: &Install) -> FrameworkLibs {
+    let loading = &install.loading;
+    let failure_of = |name: &str| loading.failures.iter().find(|failure| file_name(&failure.name) == name);
+    let mut libraries: Vec<Lib> = Vec::new();
+    for library in &loading.libraries {
+        let file = &library.file;
+        let problem =
+            failure_of(&file.name).filter(|failure| !library.loads || failure.need != Need::Nothing).map(problem);
+        libraries.push(Lib {
+            name: printable(&file.name),
+            path: Some(printable(&file.path)),
+            version: file.version.clone(),
+            found_by: Some(library.found_by.clone()),
+            wanted_by: printable(file_name(&library.wanted_by)),
+            loads: library.loads,
+            problem: problem
+                .or((!library.loads).then(|| "it is opened together with a library that does not load".into())),
+            other_copies: others(facts, &file.name, Some(&file.real)),
+        });
+    }
+    for failure in &loading.failures {
+        let name = printable(file_name(&failure.name));
+        if (failure.need != Need::Nothing || is_cuda(&name)) && !libraries.iter().any(|listed| listed.name == name) {
+            libraries.push(Lib {
+                other_copies: others(facts, &name, None),
+                name,
+                path: None,
+                version: None,
+                found_by: None,
+                wanted_by: printable(file_name(&failure.wanted_by)),
+                loads: false,
+                problem: Some(problem(failure)),
+            });
+        }
+    }
+    FrameworkLibs {
+        name: install.name,
+        title: printable(&PACKAGES.release_title(install)),
+        build_cuda: install.cuda().cloned(),
+        runtime_cuda: loading.library("cudart").and_then(|library| library.file.version.clone()).map(RuntimeCuda),
+        libraries,
+    }
+}
+
+pub fn libs(facts: &Facts, only: &[PackageId]) -> Libs {
+    let machine = diagnosis::machine(facts, &facts.driver.libcuda, &Assumption::default());
+    let asked = |install: &&Install| {
+        !PACKAGES.is_frontend(install.name)
+            && (only.contains(&install.name) || only.iter().all(|id| PACKAGES.is_frontend(*id)))
+    };
+    Libs {
+        schema: SCHEMA,
+        driver: machine.version,
+        driver_cuda: machine.cuda,
+        nvcc: facts.nvcc.as_ref().map(|tool| Tool { path: printable(&tool.path), version: tool.version.clone() }),
+        frameworks: facts.frameworks.iter().filter(asked).map(|install| of_framework(facts, install)).collect(),
+    }
+}

@@ -1,0 +1,187 @@
+//! The last step of `gpuwhy fix`: each framework's own word on what the fix has made of it.
+
+use serde::Serialize;
+
+use crate::analysis::findings::seen_finding;
+use crate::analysis::trial::events::{ChildOutput, Event};
+use crate::facts::{Facts, Role};
+use crate::model::Fault;
+use crate::package_id::PackageId;
+use crate::registry::PACKAGES;
+use crate::report::{CauseId, Finding, Report, Severity, Step, Verdict};
+use crate::text::{and_list, printable};
+
+/// How CUDA and cuBLAS say that the GPU would not start work: it is full, it is in another process's hands, or it does
+/// not support the call, as a virtual GPU may not. The libraries have been loaded by then, and no package cures it.
+const GPU_DECLINED: [&str; 10] = [
+    "out of memory",
+    "cudaerrormemoryallocation",
+    "cuda_error_out_of_memory",
+    "busy or unavailable",
+    "cuda_error_device_unavailable",
+    "operation not supported",
+    "cudaerrornotsupported",
+    "cuda_error_not_supported",
+    "cublas failure 1:",
+    "cublas failure 3:",
+];
+
+/// What to ask one framework.
+#[derive(Clone)]
+pub struct Question {
+    pub name: PackageId,
+    /// Packages to import with it, such as torchaudio.
+    pub add_ons: Vec<String>,
+    /// Whether it is expected to get a GPU of this machine. If not, it is only imported.
+    pub expects_gpu: bool,
+    /// Whether the plan was for another machine than this one.
+    pub is_elsewhere: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Gpu,
+    /// It imports, and more could not be learned here.
+    Imports,
+    /// Its import needs a driver, which only the machine that the plan was for has.
+    NeedsDriver,
+    Cpu,
+    Fails,
+    TimedOut,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Answer {
+    pub name: PackageId,
+    pub outcome: Outcome,
+    pub summary: String,
+    /// The framework's own words.
+    pub detail: Option<String>,
+}
+
+/// The frameworks that a fix may have affected: those that it was for, and all if it changed packages, which they
+/// share. `before` and `after` judge every framework. One that was failing and still is has nothing to add.
+pub fn questions(facts: &Facts, before: &Report, after: &Report, changed_packages: bool) -> Vec<Question> {
+    let is_elsewhere = after.assumed || after.machine.is_some();
+    let mut questions = Vec::new();
+    for framework in &after.frameworks {
+        let name = framework.name;
+        let earlier = before.frameworks.iter().find(|other| other.name == name).map(|other| other.verdict);
+        let had_finding = before.findings.iter().any(|finding| finding.frameworks.contains(&name));
+        let is_affected = changed_packages || had_finding || earlier != Some(framework.verdict);
+        if !is_affected || (framework.verdict == Verdict::Fails && earlier == Some(Verdict::Fails)) {
+            continue;
+        }
+        let companions = facts.framework(name).into_iter().flat_map(|install| &install.companions);
+        let add_ons = companions.filter(|other| matches!(other.role, Role::AddOn) && other.version.is_some());
+        questions.push(Question {
+            name,
+            add_ons: add_ons.map(|add_on| add_on.name.clone()).collect(),
+            expects_gpu: !is_elsewhere && (framework.verdict == Verdict::Gpu || earlier == Some(Verdict::Gpu)),
+            is_elsewhere,
+        });
+    }
+    questions
+}
+
+/// ONNX Runtime's errors have a thousand characters of C++ types before the cause, so the middle is what goes.
+fn shortened(text: &str) -> String {
+    let letters: Vec<char> = printable(&text.split_whitespace().collect::<Vec<_>>().join(" ")).chars().collect();
+    if letters.len() <= 400 {
+        return String::from_iter(letters);
+    }
+    format!("{} ... {}", String::from_iter(&letters[..100]), String::from_iter(&letters[letters.len() - 300..]))
+}
+
+/// The line in which the framework says what is wrong.
+fn complaint(text: &str) -> Option<String> {
+    let last_with = |word: &&str| text.lines().rfind(|line| !line.starts_with("gpuwhy-trial") && line.contains(word));
+    ["Error: ", "Warning: ", "Could not", "Cannot", "rror"].iter().find_map(last_with).map(shortened)
+}
+
+fn says_gpu_declined(line: &str) -> bool {
+    let line = line.to_lowercase();
+    line.contains("cuda") && GPU_DECLINED.iter().any(|words| line.contains(words))
+}
+
+pub fn answer(question: &Question, run: &ChildOutput) -> Answer {
+    let (mut doing, mut imported, mut gpus, mut raised, mut done) = ("starting", false, None, None, false);
+    for event in &run.events {
+        match event {
+            Event::Doing(what) => doing = what,
+            Event::Imported(_) => imported = true,
+            Event::Gpus(count) => gpus = Some(*count),
+            Event::Raised(error) => raised = Some(error.as_str()),
+            Event::Done(_) => done = true,
+            Event::Attempt(_) | Event::Time { .. } => {}
+        }
+    }
+    let declined = run.errors.lines().rfind(|line| says_gpu_declined(line));
+    let lacks_driver = raised.is_some_and(|error| error.contains("libcuda.so") || error.contains("nvcuda.dll"));
+    let has_ended = done || raised.is_some();
+    let (outcome, words, detail) = if done && gpus.is_some_and(|count| count > 0) {
+        (Outcome::Gpu, "imports and gets the GPU".into(), None)
+    } else if done && question.is_elsewhere {
+        (
+            Outcome::Imports,
+            "imports. It was not asked for the GPU, since the plan was not for this machine's".into(),
+            None,
+        )
+    } else if done && gpus.is_none() {
+        (Outcome::Imports, "imports. It was not asked for the GPU".into(), None)
+    } else if run.timed_out && !has_ended {
+        (Outcome::TimedOut, format!("{} while {doing}", run.end), None)
+    } else if lacks_driver && question.is_elsewhere {
+        (
+            Outcome::NeedsDriver,
+            "cannot be imported without a driver, so it was not verified here".into(),
+            raised.map(shortened),
+        )
+    } else if imported && has_ended && declined.is_some() {
+        let words = "imports and reaches the GPU, which would not start work just now; `gpuwhy test` goes further";
+        (Outcome::Imports, words.into(), declined.map(shortened))
+    } else if done {
+        (Outcome::Cpu, "gets no GPU".into(), complaint(&run.errors))
+    } else if let Some(error) = raised {
+        (Outcome::Fails, format!("fails while {doing}"), complaint(error).or(Some(shortened(error))))
+    } else {
+        (Outcome::Fails, format!("{} while {doing}", run.end), complaint(&run.errors))
+    };
+    let summary = printable(&format!("{} {words}", PACKAGES.title(question.name)));
+    Answer { name: question.name, outcome, summary, detail }
+}
+
+/// Where a framework's answer differs from the report, the framework is right. `undo` is the step to offer then.
+pub fn correct(report: &mut Report, answers: &[Answer], undo: Step) {
+    let mut contradictions = Vec::new();
+    for answer in answers {
+        let verdict = match answer.outcome {
+            Outcome::Fails => Verdict::Fails,
+            Outcome::Cpu => Verdict::Cpu,
+            _ => continue,
+        };
+        report.verdict = report.verdict.min(verdict);
+        for framework in report.frameworks.iter_mut().filter(|framework| framework.name == answer.name) {
+            (framework.verdict, framework.lists_gpu) = (verdict, Some(false));
+        }
+        let fault = Fault::seen(CauseId::CheckContradicted, Severity::Error, &answer.summary).evidence(&answer.detail);
+        contradictions.push(Finding { frameworks: vec![answer.name], ..seen_finding(fault.fix([undo.clone()])) });
+    }
+    if !contradictions.is_empty() {
+        let summaries = and_list(contradictions.iter().map(|finding| &finding.summary));
+        report.headline = format!("The fix did not work: {summaries}");
+        report.plan.steps.push(undo);
+        report.findings.splice(0..0, contradictions);
+    } else if report.verdict == Verdict::Gpu && answers.iter().any(|answer| answer.outcome == Outcome::TimedOut) {
+        report.verdict = Verdict::Unknown;
+        report.headline += " by its files, but the import gave no answer in time, so the fix is not verified";
+    }
+}
+
+/// What a child process is to do with a framework.
+#[derive(Clone, Copy)]
+pub enum Task<'a> {
+    Compute(PackageId),
+    Verify(&'a Question),
+}

@@ -1,0 +1,43 @@
+use crate::facts::Build;
+use crate::logs::{Message, messages};
+use crate::model::{Case, Cause, Effect, Fault};
+use crate::packages::keras;
+use crate::report::{Area, CauseId, Step};
+use crate::vendors::nvidia::builds;
+
+pub const CAUSE: Cause = Cause {
+    id: CauseId::BackendMissing,
+    title: "Keras's backend is not installed",
+    meaning: "Keras hands its work to TensorFlow, PyTorch or JAX. Keras 3 takes the name from `KERAS_BACKEND`, else from \
+        `keras.json` in `KERAS_HOME` or `~/.keras`, else it asks for TensorFlow. `import keras` fails if that one is \
+        not there.",
+    advice: "Set `KERAS_BACKEND` to a framework that is installed, or install the one that it asks for.",
+    area: Area::Build,
+    check,
+    messages: MESSAGES,
+    ..Cause::BLANK
+};
+
+messages! {
+    KERAS_BACKEND ["-packages/keras/src/{backend|tree}/"];
+}
+
+fn check(case: &Case) -> Vec<Fault> {
+    let Some(install) = case.install else { return Vec::new() };
+    let Build::Frontend { backend, chosen_by } = &install.build else { return Vec::new() };
+    let Some(wanted) = case.packages.find(backend).filter(|name| case.facts.framework(*name).is_none()) else {
+        return Vec::new();
+    };
+    let fault = Fault::new(
+        CAUSE.id,
+        Effect::FailsAtImport,
+        format!("Keras is set to run on `{backend}`, which is not installed"),
+    )
+    .evidence([format!("that is {}{chosen_by}", if chosen_by.starts_with("the ") { "" } else { "set by " })]);
+    let other = Some(keras::usable_backend(case.facts))
+        .filter(|name| install.since(3, 0) && case.facts.framework(*name).is_some());
+    let Some(other) = other else { return vec![fault.fix(builds::replace(case, wanted).steps)] };
+    let hook = keras::backend_hook(case, other).filter(|_| chosen_by != "KERAS_BACKEND");
+    let variable = Step::set_variable("Use the framework that is here", "KERAS_BACKEND", other.module());
+    vec![fault.fix([hook.unwrap_or(variable)])]
+}

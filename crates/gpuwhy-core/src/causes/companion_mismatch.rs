@@ -1,0 +1,148 @@
+use crate::advice::ask::ask_framework;
+use crate::advice::installer;
+use crate::facts::{Companion, Distribution, Install, Role};
+use crate::logs::{Message, messages};
+use crate::model::{Case, Cause, Effect, Fault};
+use crate::packages::shared::source::lower_bound;
+use crate::report::{Area, CauseId, Severity};
+use crate::vendors::nvidia::builds::dependents::outside;
+
+pub const CAUSE: Cause = Cause {
+    id: CauseId::CompanionMismatch,
+    title: "A package that goes with the framework does not match it",
+    meaning: "Some packages are compiled against one release or one CUDA version of a framework: torchvision and \
+        torchaudio, jaxlib and JAX's CUDA plugin. Old releases of TensorFlow and JAX also need a NumPy, and \
+        TensorFlow a protobuf, of their own time.",
+    advice: "Install the framework and its companion in one command, so that the installer picks a pair that matches.",
+    area: Area::Build,
+    check,
+    messages: MESSAGES,
+    ..Cause::BLANK
+};
+
+messages! {
+    ADD_ON_FAILS [
+        "register_custom_{call_target|type_id}(): incompatible function arguments",
+        "module jaxlib.~has no attribute register_custom", "No module named {jaxlib|jax_cuda}",
+        "jax requires jaxlib to be installed", "Descriptors cannot {not|} be created directly",
+        "partially initialized module torchvision has no attribute extension",
+        "Could not run {torchaudio|torch_scatter|torch_sparse|xformers}::", "Not compiled with {CUDA|GPU} support",
+        "Could not run torchvision::~with arguments from the CUDA backend", "operator torchvision::~does not exist",
+        "Couldn't load custom C++ ops", "No such operator torchvision::",
+        "PyTorch and {torchvision|torchaudio} were compiled with different CUDA",
+        "libmetal_plugin.dylib…{Symbol not found|Library not loaded}",
+        "platform is already registered with name: METAL",
+        "undefined symbol: _ZN{2at|3c10|5torch|K3c10|K2at|6caffe2|10tensorflow|3tsl}",
+        "is not compatible with the installed jaxlib version", "jaxlib is version~but this version of jax requires",
+        "jaxlib version~is newer than and incompatible with jax", "Mismatched PJRT plugin PJRT API version",
+        "Unexpected PJRT_~size: expected",
+    ];
+    /// An add-on that warns, and goes on without its own operations.
+    ADD_ON_WARNS ["xFormers can't load C++/CUDA extensions", "Failed to load image Python extension"];
+    /// Python's own errors, as where two of JAX's packages do not fit together.
+    JAX_PARTS_DIFFER [
+        "{AttributeError|TypeError}: module {jax.|jaxlib|jax_cuda}",
+        "ImportError: cannot import name…from {jax.|jaxlib}",
+    ];
+}
+
+fn check(case: &Case) -> Vec<Fault> {
+    let Some(install) = case.install else { return Vec::new() };
+    let judge = |companion: &Companion| match companion.role {
+        Role::Core => core(case, install, companion),
+        Role::Plugin => plugin(case, install, companion),
+        Role::AddOn => add_on(case, install, companion),
+    };
+    install.companions.iter().filter_map(judge).collect()
+}
+
+/// The requirement that brings the installed release with all its parts.
+fn with_libraries(case: &Case, install: &Install) -> Option<String> {
+    let request = case.package(install.name).with_libraries(install.version.as_ref()?, install.cuda()?.major())?;
+    Some(request.to_string())
+}
+
+fn core(case: &Case, install: &Install, companion: &Companion) -> Option<Fault> {
+    let (name, wanted) = (&companion.name, companion.wanted.as_deref());
+    let summary = match &companion.version {
+        None => {
+            format!("{} does not import without `{name}`, which is not installed", case.packages.release_title(install))
+        }
+        Some(version) if outside(version, wanted) => {
+            format!(
+                "{} does not import with `{name}` {version}; it needs {}",
+                case.packages.release_title(install),
+                wanted?
+            )
+        }
+        Some(_) => return None,
+    };
+    let plain = format!("{name}{}", wanted.unwrap_or_default());
+    let is_part = case.package(install.name).is_part(name);
+    let requirement =
+        if is_part && let Some(together) = with_libraries(case, install) { together } else { plain.clone() };
+    let step =
+        if case.facts.distribution(name).or(installer::own_package(case)).is_some_and(Distribution::is_from_conda) {
+            installer::conda_install(case, "Install a version that fits", vec![plain])
+        } else {
+            installer::install(case, "Install a version that fits", vec![requirement])
+        };
+    Some(Fault::new(CAUSE.id, Effect::FailsAtImport, summary).fix([step]))
+}
+
+fn plugin(case: &Case, install: &Install, companion: &Companion) -> Option<Fault> {
+    let found = companion.version.as_deref();
+    if found.is_some_and(|version| !outside(version, companion.wanted.as_deref())) {
+        return None;
+    }
+    let requirement = with_libraries(case, install)?;
+    let fault = Fault::new(CAUSE.id, Effect::Unknown, "JAX's CUDA plugin does not match its jaxlib")
+        .evidence([format!(
+            "{} is {}, and jaxlib needs {}",
+            companion.name,
+            found.unwrap_or("not installed"),
+            companion.wanted.as_deref()?
+        )])
+        .evidence(["depending on the two versions, JAX raises, falls back to the CPU, or loses some operations"])
+        .fix([installer::install(case, "Install them together", vec![requirement])]);
+    Some(Fault { severity: Severity::Error, ..fault.otherwise(ask_framework(case)) })
+}
+
+fn add_on(case: &Case, install: &Install, companion: &Companion) -> Option<Fault> {
+    let (name, version, ours) = (&companion.name, companion.version.as_ref()?, install.version.as_ref()?);
+    let wanted = companion.wanted.as_deref();
+    let cudas = companion.cuda.as_ref().zip(install.cuda()).filter(|(theirs, ours)| theirs.major() != ours.major());
+    let (effect, why) = if outside(ours, wanted) {
+        // Patch releases keep their binary interface.
+        let built_for = lower_bound(wanted?).map(|version| version.pair());
+        let patch_only = built_for == install.release().map(|release| release.pair());
+        (if patch_only { Effect::None } else { Effect::FailsOnWork }, format!("it was built for torch{}", wanted?))
+    } else if let Some((theirs, ours)) = cudas {
+        (Effect::FailsOnWork, format!("it was built with CUDA {theirs}, and PyTorch with CUDA {ours}"))
+    } else if companion.cpu_only && install.cuda().is_some() {
+        (Effect::None, "it is a CPU-only build, so its own operations fail on GPU tensors".into())
+    } else {
+        return None;
+    };
+    let fault = Fault::new(
+        CAUSE.id,
+        effect,
+        format!("`{name}` {version} does not match {}", case.packages.release_title(install)),
+    )
+    .evidence([why])
+    .evidence(
+        effect
+            .keeps_off_gpu()
+            .then(|| format!("`import {name}` fails; a program that never imports it is not affected")),
+    );
+    if case.facts.distribution(name).is_some_and(Distribution::is_from_conda) {
+        let requirements = vec![format!("pytorch={}", install.release()?), name.clone()];
+        return Some(fault.fix([installer::conda_install(case, "Install the one for this PyTorch", requirements)]));
+    }
+    let requirements =
+        vec![format!("torch=={ours}"), case.package(install.name).add_on_requirement(name, &install.release()?)];
+    Some(fault.fix([
+        installer::uninstall(case, "Remove it", vec![name.clone()]),
+        installer::install_from(case, "Install the one for this PyTorch", requirements, installer::index_of(ours)),
+    ]))
+}

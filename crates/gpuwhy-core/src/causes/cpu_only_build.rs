@@ -1,0 +1,107 @@
+use crate::advice::{installer, pip, search_path};
+use crate::facts::Build;
+use crate::logs::{Message, Shown, messages};
+use crate::model::{Case, Cause, Effect, Fault};
+use crate::packages::{jax, onnxruntime};
+use crate::report::{Action, Area, CauseId, Command, Fix, Step};
+use crate::text::parent;
+use crate::vendors::nvidia::builds;
+use crate::version::Version;
+
+pub const CAUSE: Cause = Cause {
+    id: CauseId::CpuOnlyBuild,
+    title: "The installed package has no GPU code",
+    meaning: "Each framework has builds without GPU support: `tensorflow-cpu`, a `torch` labelled `+cpu`, a `jax` without \
+        its CUDA plugin, and conda's default builds. What counts is the copy that `import` reaches, which is not \
+        always the one that `pip list` shows. No driver or toolkit gives such a build a GPU.",
+    advice: "Replace it with the GPU build, in the same environment.",
+    area: Area::Build,
+    check,
+    messages: MESSAGES,
+    remedy,
+    ..Cause::BLANK
+};
+
+messages! {
+    OF_TORCH [
+        "PyTorch~with CUDA~(you have {v}+cpu)", "PyTorch has no CUDA support", "PyTorch was compiled without CUDA",
+        "Torch not compiled with CUDA enabled", "CUDA used to build PyTorch: None",
+        "PyTorch is not linked with support for cuda devices", "torch._C has no attribute _cuda_",
+        "torch.version.cuda {:|=} None", "Cannot initialize CUDA without ATen_cuda library",
+        "Could not run aten::empty{_strided|.memory_format} with arguments from the CUDA backend",
+    ];
+    OF_TENSORFLOW [
+        "built with CUDA{:|?|?:|=} False", "is_cuda_build{,|:} False",
+        "is_built_with_cuda(){:|=|->|#|returns|is} False",
+    ];
+    OF_JAX [
+        "backend {cuda|gpu}: module jaxlib.xla_extension has no attribute GpuAllocatorConfig",
+        "Could not find registered platform with name: cuda. Available platform names are: {Host|Interpreter}",
+    ];
+    JAX_NO_BACKEND ["Backend cuda is not in the list of known backends"];
+    JAX_NO_PLUGIN ["CUDA-enabled jaxlib is not installed"].shows(jax::ID, Shown::NoGpu);
+    NO_CUDA_EXTRA ["jax {v} does not provide the extra {cuda|gpu}"];
+    OF_ONNXRUNTIME [
+        "CUDAExecutionProvider is not in available provider names",
+        "Available providers: {|[}{|AzureExecutionProvider, }CPUExecutionProvider",
+        "CUDA execution provider is not enabled in this build",
+        "Asked to use CUDAExecutionProvider…but the available execution providers are",
+        "get_available_providers(){|)}~[{|AzureExecutionProvider, }CPUExecutionProvider]",
+        "Unable to find an entry point named OrtSessionOptionsAppendExecutionProvider_CUDA",
+    ].shows(onnxruntime::ID, Shown::NoGpu);
+    OF_OTHER_PACKAGE [
+        "package was not compiled with CUDA support",
+        "installed version of bitsandbytes was compiled without GPU support", "Cannot use GPU in CPU-only Caffe",
+        "PaddlePaddle is not compiled with CUDA",
+    ];
+}
+
+fn check(case: &Case) -> Vec<Fault> {
+    let Some(install) = case.install.filter(|install| matches!(install.build, Build::Cpu)) else { return Vec::new() };
+    let Some(good) = install.hidden.iter().find(|copy| copy.cuda) else {
+        let why = match install.name {
+            jax::ID => "no CUDA plugin is installed".into(),
+            _ => format!("the files in {} were built without CUDA", install.location),
+        };
+        let insists = install.name == jax::ID && case.reactions.fallback != Effect::FallsBack;
+        let effect = if insists { case.reactions.fallback } else { Effect::FallsBack };
+        return vec![
+            Fault::new(CAUSE.id, effect, format!("this {} has no GPU support", case.packages.release_title(install)))
+                .evidence([why]),
+        ];
+    };
+    let step = match installer::own_package(case) {
+        _ if let Some(step) = search_path::off_python_path(case, parent(&install.location)) => step,
+        Some(package) => installer::uninstall(case, "Remove the copy that comes first", vec![package.name.clone()]),
+        None => Step::new(
+            "Rename the copy that comes first",
+            Some(Command::Rename { from: install.location.clone(), to: format!("{}.cpu", install.location) }),
+            Action::Manual,
+        ),
+    };
+    let fault = Fault::new(
+        CAUSE.id,
+        Effect::FallsBack,
+        format!("`import {}` reaches a CPU-only copy, which hides the GPU build", install.name.module()),
+    )
+    .evidence([
+        format!("the CPU-only copy is {}", install.location),
+        format!("the GPU build, later on sys.path, is {}", good.location),
+    ]);
+    vec![fault.fix([step])]
+}
+
+fn remedy(case: &Case) -> Option<Fix> {
+    Some(builds::replace(case, case.install?.name))
+}
+
+/// For a TensorFlow from before the catalogue's first, whose GPU build is another distribution.
+pub fn old_tensorflow(release: &Version) -> [Step; 2] {
+    [
+        pip::uninstall(
+            "With the Python that runs your program, remove both packages",
+            &["tensorflow", "tensorflow-gpu"],
+        ),
+        pip::install("Install only the GPU one", &[&format!("tensorflow-gpu=={release}")]),
+    ]
+}

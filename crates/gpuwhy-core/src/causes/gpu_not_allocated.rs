@@ -1,0 +1,73 @@
+use crate::facts::Slurm;
+use crate::logs::{Message, messages, setting};
+use crate::model::{Case, Cause, Fault, MachineFault};
+use crate::report::{Area, CauseId, Command, Fix, Severity, Step, command};
+use crate::vendors::nvidia::assume::assume_gpu;
+
+pub const CAUSE: Cause = Cause {
+    id: CauseId::GpuNotAllocated,
+    title: "This job or notebook was given no GPU",
+    meaning: "A hosted notebook starts without a GPU unless one is chosen. On a cluster, login nodes have none, and \
+        a job gets only those that it asks for.",
+    advice: "In Colab, choose a GPU under Runtime, Change runtime type. In Slurm, add `--gres=gpu:1` to `srun` or \
+        `sbatch`, and name a partition that has GPUs.",
+    area: Area::Gpu,
+    check,
+    messages: MESSAGES,
+    remedy,
+    ..Cause::BLANK
+};
+
+messages! {
+    NO_GPU_GIVEN ["Insufficient nvidia.com/gpu", "Cannot connect to GPU backend", "Not connected to a GPU"]
+        .means("no GPU was given to this job");
+}
+
+fn check(case: &Case) -> Vec<Fault> {
+    let mut faults = Vec::from_iter(outside(case).or_else(|| unasked(case)));
+    if case.install.is_none() {
+        // With nothing to run there is no work to keep off a GPU.
+        faults.iter_mut().for_each(|fault| fault.severity = Severity::Warning);
+    }
+    faults
+}
+
+fn outside(case: &Case) -> Option<Fault> {
+    if case.facts.host.slurm == Some(Slurm::Allocation) {
+        let fault =
+            case.machine_fault(MachineFault::NotInJob, "this is the shell of `salloc`, which stays on the login node")?;
+        return Some(fault.fix([Step::inspect(
+            "Start programs with `srun`; they get a GPU if `salloc` had `--gres=gpu:1`",
+            command(["srun", "gpuwhy"]),
+        )]));
+    }
+    let fault =
+        case.machine_fault(MachineFault::NotInJob, "this is a login node of a Slurm cluster, and only jobs get a GPU")?;
+    let node = Step::inspect(
+        "Record a GPU node once, and check against it here from then on",
+        Command::all([
+            command(["srun", "--gres=gpu:1", "gpuwhy", "snapshot", "-o", "node.json"]),
+            command(["gpuwhy", "--machine", "node.json"]),
+        ]),
+    );
+    let fault = fault.evidence(["Slurm's commands are here, and `SLURM_JOB_ID` is not set"]);
+    Some(fault.fix([node]).otherwise([assume_gpu(case, "Without waiting for a job, name the GPU")]))
+}
+
+fn unasked(case: &Case) -> Option<Fault> {
+    let fault = case.machine_fault(MachineFault::NotAllocated, "this Slurm job asked for no GPU")?;
+
+    Some(fault.evidence(["Slurm has set neither `SLURM_JOB_GPUS` nor `SLURM_STEP_GPUS`"]))
+}
+
+fn remedy(case: &Case) -> Option<Fix> {
+    let in_cluster = case.facts.host.slurm.is_some() || case.shows(setting::SCHEDULER);
+    if !in_cluster || case.shows(setting::HOSTED) {
+        return None;
+    }
+    let ask = "Add `--gres=gpu:1` to `srun` or `salloc`, or `#SBATCH --gres=gpu:1` to the script, with a partition that has GPUs";
+    Some(Fix::new([
+        Step::manual(ask),
+        Step::inspect("See which partitions have GPUs", command(["sinfo", "-o", "%P %G"])),
+    ]))
+}

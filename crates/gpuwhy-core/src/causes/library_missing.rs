@@ -1,0 +1,117 @@
+use crate::advice::installer;
+use crate::causes::library_common;
+use crate::logs::{Message, messages};
+use crate::model::{Case, Cause, Fault, LibraryFaultKind, MachineFault};
+use crate::report::{Area, CauseId, Fix, Step};
+use crate::text::{code_list, unique};
+use crate::vendors::nvidia::builds::{wheel_names, wheels};
+use crate::vendors::nvidia::driver_install::install_driver;
+use crate::vendors::nvidia::libraries::is_cuda;
+use crate::vendors::nvidia::{containers, dlls, libraries};
+
+pub const CAUSE: Cause = Cause {
+    id: CauseId::LibraryMissing,
+    title: "A library that the build needs is not installed",
+    meaning: "gpuwhy followed the framework's own search, then looked in the environment and in the usual places of CUDA \
+        toolkits, and found the library nowhere. A plain `pip install tensorflow` brings none of NVIDIA's libraries.",
+    advice: "Install the framework with its CUDA extra, which needs no toolkit on the system. If you keep CUDA in an \
+        unusual place, set `CUDA_HOME` and gpuwhy will look there.",
+    area: Area::Libraries,
+    check,
+    messages: MESSAGES,
+    ..Cause::BLANK
+};
+
+messages! {
+    NOT_FOUND [
+        "{w} -> not found", "{w}: No such file or directory", "{w} is missing", "cannot {find|load} {w}",
+        "Failed to {load|open}{| library} {w}", "Unable to load {library|DLL|shared library} {w}",
+        "{w}: cannot open shared object file", "Could not {load dynamic|dlopen|load} library {w}",
+        "Couldn't open CUDA library {w}", "Could not {locate|find} {w}", "dlerror: {w} not found",
+        "{w} which is missing", "Library {w} is not found or cannot be loaded", "{w} => not found",
+        "CuPy failed to load {w}", "Failure finding {w}", "Unable to load any of { {w}",
+        "{w} not found in the system path", "Library not loaded: @rpath/{w}", "{w}.[0-9] not found in the system path",
+        "Could not find {the DLL(s)|module} {w}", "cannot proceed because {w} was not found",
+    ];
+    /// The file is there, and something that it needs is not.
+    DEPENDENCY_NOT_FOUND [
+        "[WinError {126|127}]…Error loading {w}", "LoadLibrary failed with error {126|127}~when trying to load {w}",
+    ];
+    TF_CANNOT_LOAD ["Could not {load dynamic|dlopen} library {w}", "Couldn't open CUDA library {w}"];
+    ORT_CANNOT_LOAD ["providers_cuda.so with error: {w}"];
+    TENSORRT_CANNOT_LOAD ["providers_tensorrt.so with error: {w}"];
+    DLL_LOAD_FAILS [
+        "cupy…DLL load failed", "DLL load failed…Failed to import CuPy",
+        "DLL load failed…Failed to load the native TensorFlow runtime",
+        "DLL load failed while importing {_pywrap_tensorflow|onnxruntime_pybind11_state|_C:}",
+        "pywrap_tensorflow_internal…DLL load failed",
+    ];
+    /// JAX's name for the library.
+    JAX_CANNOT_LOAD ["Unable to load {w}", "The {w} library was not found"];
+}
+
+fn check(case: &Case) -> Vec<Fault> {
+    driver(case).into_iter().chain(framework(case)).collect()
+}
+
+fn driver(case: &Case) -> Option<Fault> {
+    let fault = case.machine_fault(
+        MachineFault::LibraryMissing,
+        format!("the driver's library, `{}`, is not installed", libraries::driver_name(case.os())),
+    )?;
+
+    let module =
+        case.facts.host.module.value().map(|version| format!("the kernel module is loaded, version {version}"));
+    Some(fault.evidence(module).fix(match case.facts.host.runtime() {
+        Some(runtime) => vec![containers::give_library(runtime)],
+        None => install_driver(case, " with its compute libraries"),
+    }))
+}
+
+fn framework(case: &Case) -> Option<Fault> {
+    let faults = case.library_faults(LibraryFaultKind::Missing);
+    let names: Vec<&str> = faults.iter().map(|fault| fault.name).collect();
+    let (cuda, system): (Vec<&str>, Vec<&str>) = names.iter().partition(|name| is_cuda(name));
+    // An installer does nothing for a wheel that it has on record, even if its files are gone.
+    let (recorded, absent): (Vec<&str>, Vec<&str>) =
+        cuda.iter().partition(|name| wheel_names::installed(case, name).is_some());
+    let mut steps = unique(
+        recorded
+            .iter()
+            .filter_map(|name| wheel_names::installed(case, name))
+            .map(|package| installer::reinstall(case, package)),
+    );
+    let (mut replaces, mut otherwise) = (false, Vec::new());
+    if !absent.is_empty() {
+        let fix = wheels::libraries(case, case.install?, &absent);
+        replaces = fix.replaces;
+        otherwise = if steps.is_empty() && !replaces { fix.otherwise } else { otherwise };
+        steps.extend(fix.steps);
+    } else if !recorded.is_empty() {
+        steps.extend(wheels::after_reinstall(case, case.install?, &recorded));
+    }
+    if !system.is_empty() {
+        let packaged =
+            || vec![Step::manual(&format!("Install your distribution's package that has {}", code_list(&system)))];
+        steps.extend(dlls::obtain(case, &system).unwrap_or_else(packaged));
+    }
+    let verb = if names.len() == 1 { "is" } else { "are" };
+    let summary = format!(
+        "{} needs {}, which {verb} not installed",
+        case.packages.release_title(case.install?),
+        code_list(&names)
+    );
+    Some(library_common::fault_of(CAUSE.id, case, &faults, summary)?.with_fix(Fix {
+        replaces,
+        otherwise,
+        ..Fix::new(steps)
+    }))
+}
+
+/// For a library that a text names. `wanted` is what it belongs to, and `who` the program that wants it.
+pub fn obtain(file: &str, wanted: &str, who: &str) -> Step {
+    let path = if file.ends_with(".dll") { "PATH" } else { "LD_LIBRARY_PATH" };
+    Step::manual(&format!(
+        "Have {wanted} installed, and its folder on `{path}` before Python starts; or install a build of {who} for the CUDA that you have"
+    ))
+}

@@ -1,0 +1,72 @@
+use crate::advice::system;
+use crate::facts::{Build, Os};
+use crate::logs::{Message, messages};
+use crate::model::{Case, Cause, Effect, Fault, MachineFault};
+use crate::packages::tensorflow;
+use crate::report::{Area, CauseId, Fix, Step, command};
+use crate::vendors::nvidia::builds;
+use crate::vendors::nvidia::builds::catalogue::{is_built_for, releases};
+
+pub const CAUSE: Cause = Cause {
+    id: CauseId::PlatformUnsupported,
+    title: "This release has no GPU build for this operating system",
+    meaning: "TensorFlow's last release that uses a GPU on native Windows is 2.10, and JAX has never had one. Later \
+        releases install and run there without a word, on the CPU. No CUDA or cuDNN changes that. WSL1 gives no \
+        program a GPU.",
+    advice: "Work inside WSL2, where the Linux builds use the Windows driver. To stay on native Windows, use \
+        TensorFlow 2.10 with CUDA 11.2 and cuDNN 8.1.",
+    area: Area::Build,
+    folds: &[CauseId::CpuOnlyBuild],
+    check,
+    messages: MESSAGES,
+    remedy,
+    ..Cause::BLANK
+};
+
+messages! {
+    NO_WHEEL_HERE [
+        "No matching distribution found for {jax-cuda|nvidia-nccl-cu|jaxlib=={v}+cuda}",
+        "Could not find a version that satisfies the requirement {jax-cuda|nvidia-nccl-cu}",
+    ];
+    TF_WINDOWS_BUILD ["TensorFlow GPU support is not available on native Windows", "tensorflow{-|_}intel"];
+}
+
+fn check(case: &Case) -> Vec<Fault> {
+    wsl1(case).into_iter().chain(release(case)).collect()
+}
+
+fn wsl1(case: &Case) -> Option<Fault> {
+    let fault = case.machine_fault(MachineFault::Wsl1, "this is WSL1, which gives no program a GPU")?;
+    Some(fault.evidence([format!("its kernel calls itself {}", case.facts.host.kernel)]).fix([
+        Step::inspect("Find this distribution's name", command(["wsl.exe", "--list", "--verbose"])),
+        Step::manual("In Windows, turn it into WSL2 with `wsl --set-version NAME 2`"),
+    ]))
+}
+
+fn release(case: &Case) -> Option<Fault> {
+    let install = case
+        .install
+        .filter(|install| matches!(install.build, Build::Cpu) && install.hidden.iter().all(|copy| !copy.cuda))?;
+    if is_built_for(case.os(), install.name, &install.release()?) {
+        return None;
+    }
+    let effect = case.reactions.fallback.max(Effect::FallsBack);
+    let fault = Fault::new(
+        CAUSE.id,
+        effect,
+        format!("{} has no GPU build for native Windows", case.packages.release_title(install)),
+    )
+    .evidence(["installing CUDA or cuDNN cannot help"]);
+    let last = "the last that has one is TensorFlow 2.10, with CUDA 11.2 and cuDNN 8.1";
+    Some(fault.evidence((install.name == tensorflow::ID).then_some(last)))
+}
+
+fn remedy(case: &Case) -> Option<Fix> {
+    if case.os() != Os::Windows {
+        return None;
+    }
+    let name = case.install?.name;
+    let fix = Fix { replaces: true, ..Fix::new(system::move_to_wsl(name)) };
+    let has_earlier_build = releases(Os::Windows).iter().any(|release| release.framework == name);
+    Some(if has_earlier_build { fix.otherwise(builds::replace(case, name).steps) } else { fix })
+}

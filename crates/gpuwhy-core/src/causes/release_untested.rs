@@ -1,0 +1,26 @@
+use crate::advice::ask::ask_framework;
+use crate::model::{Case, Cause, Fault};
+use crate::report::{Area, CauseId};
+
+pub const CAUSE: Cause = Cause {
+    id: CauseId::ReleaseUntested,
+    title: "The release is newer than any that gpuwhy was compared with",
+    meaning: "gpuwhy reads library names, search paths and GPU code from the installed files, and assumes that the \
+        framework loads them as the newest known release does. That has held for years, but it is an assumption.",
+    advice: "If the verdict surprises you, ask the framework itself, and upgrade gpuwhy.",
+    area: Area::Build,
+    check,
+    ..Cause::BLANK
+};
+
+fn check(case: &Case) -> Vec<Fault> {
+    let newer = case.cuda_install().and_then(|install| {
+        let (major, minor) = case.about(install.name).newest_known?;
+        let summary = format!(
+            "{} is newer than {major}.{minor}, whose way of loading CUDA is assumed",
+            case.packages.release_title(install)
+        );
+        (install.release()?.pair() > (major, minor)).then(|| Fault::note(CAUSE.id, summary).fix(ask_framework(case)))
+    });
+    Vec::from_iter(newer)
+}

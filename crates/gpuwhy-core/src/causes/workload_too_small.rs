@@ -1,0 +1,52 @@
+use crate::causes::pace;
+use crate::causes::pace::Pace;
+use crate::facts::{GpuRecord, Trace};
+use crate::logs::{Message, messages};
+use crate::model::{Cause, Fault, Job, JobFacts};
+use crate::report::{Area, CauseId, Command, Step};
+
+pub const CAUSE: Cause = Cause {
+    id: CauseId::WorkloadTooSmall,
+    title: "The work is too small for a GPU to help",
+    meaning: "The GPU is used, but starting each operation and copying its data take longer than the arithmetic.",
+    advice: "Use larger batches, or run this model on the CPU.",
+    area: Area::Settings,
+    messages: MESSAGES,
+    check_job,
+    ..Cause::BLANK
+};
+
+messages! {
+    /// Seconds that the same work took on each.
+    CPU_TIME [];
+    GPU_TIME [];
+    PARAMETERS ["Total params: {size}"];
+}
+
+/// A kernel that is shorter costs about as much to launch as to run.
+const TINY_KERNEL_SECONDS: f64 = 20e-6;
+
+fn check_job(job: &Job) -> Vec<Fault> {
+    match pace::of(job) {
+        Some(Pace::Launches(trace)) => vec![traced(trace)],
+        Some(Pace::Light(gpu)) => vec![sampled(job.facts, gpu)],
+        _ => Vec::new(),
+    }
+}
+
+fn traced(trace: &Trace) -> Fault {
+    let fault = Fault::warning(CAUSE.id, "launching the GPU's work takes longer than doing it")
+        .evidence([pace::describe_trace(trace)]);
+    if trace.seconds_per_kernel() > TINY_KERNEL_SECONDS { fault.alternatives(&[CauseId::InputStarved]) } else { fault }
+}
+
+fn sampled(facts: &JobFacts, gpu: &GpuRecord) -> Fault {
+    let fault = Fault::warning(CAUSE.id, format!("GPU {} is never more than lightly loaded", gpu.index))
+        .evidence(pace::describe_samples(gpu))
+        .alternatives(&[CauseId::InputStarved]);
+    let can_trace = facts.trace.is_none() && facts.shell.is_none() && !facts.is_cell;
+    let (Some(job), true) = (facts.command.clone(), can_trace) else { return fault };
+    let step =
+        Step::inspect("See whether its kernels are tiny, or far apart", Command::Rerun { option: "--trace", job });
+    fault.fix([step]).otherwise([CAUSE.advice_step()])
+}

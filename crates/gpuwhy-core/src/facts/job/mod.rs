@@ -1,0 +1,17 @@
+//! What was seen of a job while it ran.
+
+mod activity;
+mod observed;
+mod placed;
+mod record;
+mod sample;
+mod timeline;
+pub mod trace;
+
+pub use activity::*;
+pub use observed::*;
+pub use placed::*;
+pub use record::*;
+pub use sample::*;
+pub use timeline::*;
+pub use trace::*;

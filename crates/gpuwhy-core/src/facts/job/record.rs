@@ -1,0 +1,285 @@
+//! NVML's samples, summed up as they come. Its size does not grow with the job's length.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::facts::job::activity::{Shared, UNEXPLAINED_MEMORY};
+use crate::facts::job::sample::{Held, Ownership, Sample};
+use crate::facts::job::timeline::{Point, Timeline, round};
+use crate::text::{printable, size};
+
+/// Those that held the most are kept.
+const MOST_PROCESSES: usize = 256;
+
+/// How the samples from the job's first activity to its last are spread.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Spread {
+    pub samples: u64,
+    pub sum: f64,
+    /// Below 10 per cent, and 50 or above.
+    pub low: u64,
+    pub high: u64,
+}
+
+impl Spread {
+    fn add(&mut self, busy: u32) {
+        self.samples += 1;
+        self.sum += f64::from(busy);
+        self.low += u64::from(busy < 10);
+        self.high += u64::from(busy >= 50);
+    }
+
+    pub fn mean(&self) -> Option<f64> {
+        (self.samples > 0).then(|| self.sum / self.samples as f64)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct GpuRecord {
+    pub index: u32,
+    uuid: Option<String>,
+    name: String,
+    pub mig: bool,
+    pub total: Option<u64>,
+    /// The first and the last time that the job held it, and that it worked there.
+    pub held: Option<(f64, f64)>,
+    pub active: Option<(f64, f64)>,
+    pub peak_memory: Option<u64>,
+    /// The most processes of the job at one time, and the most that several held together.
+    pub most_holders: usize,
+    pub shared_memory: u64,
+    pub while_held: Spread,
+    pub while_working: Spread,
+    /// The same, with the quiet samples since the last activity, which count only if it goes on.
+    since_first_work: Spread,
+    /// How often it went from waiting to working hard.
+    pub bursts: u64,
+    waiting: bool,
+    timeline: Timeline,
+    /// The job held it, and its activity could not be measured.
+    pub unmeasured: bool,
+    pub unlisted: bool,
+    pub stranger: bool,
+    /// The least memory that no listed process accounted for, and whether that grew.
+    unaccounted: Option<u64>,
+    pub grew_unexplained: bool,
+    /// Whether it worked before the job held it, with no process listed.
+    had_neighbour: bool,
+    /// Whether a process that is not the job's came to it.
+    pub had_newcomer: bool,
+    mps: bool,
+    /// Whether it worked while the job did not hold it, ever and in the last sample.
+    pub worked_for_others: bool,
+    pub works_for_others: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Record {
+    pub samples: u64,
+    last: f64,
+    later_gap: f64,
+    /// When the first sample came, when the last one was asked for, and how long that took.
+    pub first_at: f64,
+    pub last_began: f64,
+    pub last_took: f64,
+    /// Why NVML does not answer.
+    pub trouble: Option<String>,
+    pub gpus: Vec<GpuRecord>,
+    pub processes: Vec<ProcessUse>,
+}
+
+fn extend(span: &mut Option<(f64, f64)>, at: f64) {
+    *span = Some((span.map_or(at, |(from, _)| from), at));
+}
+
+/// Whether one of the job's processes is working, given how busy the whole job is on that GPU.
+fn is_active(shared: &Shared, held: &Held, job_busy: Option<u32>) -> Option<bool> {
+    let job_works = job_busy? > 0;
+    if !job_works || shared.own().count() == 1 {
+        return Some(job_works);
+    }
+    shared.own().any(|one| shared.booked_to(one) > 0).then(|| shared.booked_to(held) > 0)
+}
+
+impl Record {
+    /// `lists_all` is false in a PID namespace.
+    pub fn add(&mut self, sample: &Sample, lists_all: bool, mut owner: impl FnMut(u32) -> Ownership) {
+        if self.samples == 0 {
+            (self.first_at, self.last) = (sample.seconds, sample.seconds);
+        }
+        self.samples += 1;
+        self.later_gap = self.longest_gap_since_first(sample.seconds);
+        (self.last, self.last_began, self.last_took) = (sample.seconds, sample.began, sample.seconds - sample.began);
+        for gpu in &sample.gpus {
+            let owners = gpu.held.iter().flatten().map(|held| (held, owner(held.pid))).collect();
+            let shared = Shared { gpu, owners, lists_all };
+            let at = self.gpus.iter().position(|known| known.index == gpu.index).unwrap_or_else(|| {
+                let (uuid, name) = (gpu.uuid.as_deref().map(printable), printable(&gpu.name));
+                self.gpus.push(GpuRecord {
+                    index: gpu.index,
+                    uuid,
+                    name,
+                    mig: gpu.mig,
+                    total: gpu.total,
+                    ..GpuRecord::default()
+                });
+                self.gpus.len() - 1
+            });
+            let busy = self.gpus[at].add(sample.seconds, &shared);
+            for (held, owner) in &shared.owners {
+                if let Ownership::Job { program } = owner {
+                    self.add_process(gpu.index, held, program.as_deref(), is_active(&shared, held, busy));
+                }
+            }
+        }
+    }
+
+    fn add_process(&mut self, gpu: u32, held: &Held, program: Option<&str>, active: Option<bool>) {
+        if let Some(known) = self.processes.iter_mut().find(|known| (known.pid, known.gpu) == (held.pid, gpu)) {
+            known.peak_memory = known.peak_memory.max(held.memory);
+            known.active = known.active.max(active);
+            return;
+        }
+        if self.processes.len() >= MOST_PROCESSES {
+            self.processes.sort_by_key(|known| std::cmp::Reverse(known.peak_memory));
+            self.processes.pop();
+        }
+        self.processes.push(ProcessUse {
+            pid: held.pid,
+            program: program.map(printable),
+            gpu,
+            peak_memory: held.memory,
+            active,
+        });
+    }
+
+    pub fn longest_gap(&self, now: f64) -> f64 {
+        self.first_at.max(self.longest_gap_since_first(now))
+    }
+
+    /// The same, without the wait for the driver's start, during which no work can run.
+    pub fn longest_gap_since_first(&self, now: f64) -> f64 {
+        self.later_gap.max(now - self.last)
+    }
+
+    pub fn has_mps(&self) -> bool {
+        self.gpus.iter().any(|gpu| gpu.mps)
+    }
+
+    pub fn saw_context(&self) -> bool {
+        self.gpus.iter().any(|gpu| gpu.held.is_some())
+    }
+
+    pub fn saw_work(&self) -> bool {
+        self.gpus.iter().any(|gpu| gpu.active.is_some())
+    }
+
+    /// Whether a context of the job could not have escaped NVML, under another id or for want of a list.
+    pub fn misses_no_context(&self) -> bool {
+        let tells_all = |gpu: &GpuRecord| {
+            gpu.total.is_some() && !(gpu.unlisted || gpu.stranger || gpu.had_newcomer || gpu.grew_unexplained)
+        };
+        self.samples > 0 && !self.has_mps() && self.gpus.iter().all(tells_all)
+    }
+
+    pub fn gpu_uses(&self) -> Vec<GpuUse> {
+        let summary = |gpu: &GpuRecord| GpuUse {
+            index: gpu.index,
+            uuid: gpu.uuid.clone(),
+            name: gpu.name.clone(),
+            memory_total: gpu.total,
+            peak_memory: gpu.peak_memory,
+            busy: gpu.while_held.mean().map(round),
+            timeline: gpu.timeline.points(),
+        };
+        self.gpus.iter().filter(|gpu| gpu.held.is_some()).map(summary).collect()
+    }
+}
+
+impl GpuRecord {
+    /// Gives how busy the job was.
+    fn add(&mut self, at: f64, shared: &Shared) -> Option<u32> {
+        self.add_others(shared);
+        let own: Vec<&Held> = shared.own().collect();
+        if own.is_empty() {
+            self.timeline.add(at, shared.gpu.busy.map(|_| 0), Some(0));
+            return None;
+        }
+        extend(&mut self.held, at);
+        let memory: Option<u64> = own.iter().map(|held| held.memory).sum();
+        self.peak_memory = self.peak_memory.max(memory);
+        self.most_holders = self.most_holders.max(own.len());
+        if own.len() > 1 {
+            self.shared_memory = self.shared_memory.max(memory.unwrap_or(0));
+        }
+        let busy = shared.job_busy(self.had_neighbour);
+        self.timeline.add(at, busy, memory);
+        match busy {
+            Some(busy) => self.add_activity(at, busy),
+            None => self.unmeasured = true,
+        }
+        busy
+    }
+
+    /// Notes what happens on the GPU that is not known to be the job's.
+    fn add_others(&mut self, shared: &Shared) {
+        let (gpu, owners) = (shared.gpu, &shared.owners);
+        // A Jetson tells neither figure, and its list succeeds and is always empty.
+        self.unlisted |= gpu.held.is_none() || (owners.is_empty() && gpu.total.is_none() && gpu.busy.is_none());
+        self.stranger |= owners.iter().any(|(_, owner)| *owner == Ownership::Unclear);
+        self.mps |= shared.has_mps();
+        self.had_newcomer |= owners.iter().any(|(_, owner)| *owner == Ownership::Newcomer);
+        self.works_for_others = self.held.is_none()
+            && shared.own().next().is_none()
+            && gpu.busy.map_or(!owners.is_empty(), |busy| busy > 0 && !(gpu.draws && owners.is_empty()));
+        self.worked_for_others |= self.works_for_others;
+        self.had_neighbour |= self.works_for_others && owners.is_empty();
+        if let Some(rest) = shared.unaccounted_memory().filter(|_| !gpu.draws) {
+            let least = *self.unaccounted.insert(self.unaccounted.map_or(rest, |least| least.min(rest)));
+            // The two are read one after the other, so a listed process can account for a passing difference.
+            self.grew_unexplained |= owners.is_empty() && rest > least + UNEXPLAINED_MEMORY;
+        }
+    }
+
+    fn add_activity(&mut self, at: f64, busy: u32) {
+        self.while_held.add(busy);
+        if busy > 0 || self.active.is_some() {
+            self.since_first_work.add(busy);
+        }
+        if busy > 0 {
+            extend(&mut self.active, at);
+            self.while_working = self.since_first_work;
+        }
+        self.bursts += u64::from(self.waiting && busy >= 50);
+        self.waiting = busy < 10 || self.waiting && busy < 50;
+    }
+
+    pub fn describe_shared_memory(&self) -> Option<String> {
+        Some(format!("together they held {} of {}", size(self.shared_memory), size(self.total?)))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct GpuUse {
+    /// The number that `nvidia-smi` shows.
+    pub index: u32,
+    pub uuid: Option<String>,
+    pub name: String,
+    /// Bytes.
+    pub memory_total: Option<u64>,
+    pub peak_memory: Option<u64>,
+    /// Per cent, on average while the job held it. `null` where the driver does not say.
+    pub busy: Option<f64>,
+    pub timeline: Vec<Point>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ProcessUse {
+    pub pid: u32,
+    /// For the user's own processes only.
+    pub program: Option<String>,
+    pub gpu: u32,
+    pub peak_memory: Option<u64>,
+    /// Whether a sample showed it working. `null` where the driver does not say.
+    pub active: Option<bool>,
+}

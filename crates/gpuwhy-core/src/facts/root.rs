@@ -1,0 +1,82 @@
+//! All that a snapshot holds.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::facts::cluster::EnvironmentModule;
+use crate::facts::dependent::Dependent;
+use crate::facts::driver::Driver;
+use crate::facts::fact::Fact;
+use crate::facts::host::Host;
+use crate::facts::install::{Install, Tool};
+use crate::facts::loading::LibraryFile;
+use crate::facts::project::Project;
+use crate::facts::python::{Distribution, Installers, Neighbour, Python, Running, SlowPython};
+use crate::package_id::PackageId;
+
+/// The environment variables of `registry::variables` that are set.
+pub type Variables = BTreeMap<String, String>;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Facts {
+    pub host: Host,
+    pub driver: Driver,
+    pub variables: Variables,
+    pub python: Fact<Python>,
+    /// The installed packages that bear on the GPU.
+    #[serde(rename = "packages")]
+    pub distributions: Vec<Distribution>,
+    /// The installed packages that require a framework or one of NVIDIA's libraries.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependents: Vec<Dependent>,
+    pub frameworks: Vec<Install>,
+    /// Every copy of a CUDA library in the usual places, whether or not anything would load it.
+    pub copies: Vec<LibraryFile>,
+    /// The `nvcc` on `PATH`.
+    pub nvcc: Option<Tool>,
+    #[serde(default)]
+    pub installers: Installers,
+    #[serde(default)]
+    pub neighbours: Vec<Neighbour>,
+    #[serde(default)]
+    pub running: Option<Running>,
+    /// The interpreter, if it is a 32-bit program. It is then not run.
+    #[serde(default)]
+    pub python_32_bit: Option<String>,
+    /// The interpreter, if it ran out of time.
+    #[serde(default)]
+    pub slow_python: Option<SlowPython>,
+    /// The project that has no environment yet, if that is why there is no interpreter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unmade_project: Option<Project>,
+    #[serde(default)]
+    pub modules: Vec<EnvironmentModule>,
+}
+
+impl Facts {
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str)
+    }
+
+    /// The environment module that put this item on `LD_LIBRARY_PATH`.
+    pub fn module_of(&self, entry: &str) -> Option<&str> {
+        self.modules
+            .iter()
+            .find(|module| module.folders.iter().any(|folder| folder == entry))
+            .map(|module| &*module.name)
+    }
+
+    pub fn distribution(&self, name: &str) -> Option<&Distribution> {
+        self.distributions.iter().find(|package| package.name == name)
+    }
+
+    pub fn framework(&self, name: PackageId) -> Option<&Install> {
+        self.frameworks.iter().find(|install| install.name == name)
+    }
+
+    /// Whether a project's lock file decides what the environment holds.
+    pub fn is_locked(&self) -> bool {
+        self.python.value().is_some_and(|python| python.project.is_some())
+    }
+}

@@ -1,0 +1,48 @@
+//! What a text says of where it comes from, and of how the program ended.
+
+use crate::logs::message::{Message, messages};
+
+messages! {
+    WINDOWS [
+        "^Windows {install|machine|laptop|PC}", "^win{10|11}$", "^native Windows", "^{c|d|e|f|g|h}:/", "on win32",
+        "[WinError", ".dll$", "OS: Microsoft Windows", "Windows {10|11}$", "win_amd64", "WDDM",
+    ];
+    WSL ["/usr/lib/wsl", "microsoft-standard", "^WSL{$|2}", "/mnt/c/", "/dev/dxg"];
+    LINUX [
+        "] on linux", "-linux-gnu", "^Linux-{v}", "^Ubuntu", "^Debian", "/dist-packages/", "/home/", "/usr/lib64/",
+        "cannot open shared object file",
+    ];
+    REMOTE ["^ssh$", "^remote {server|machine|host}", "^{on|to} {a|the|my|our} {|Linux|GPU} {server|cluster}$"];
+    CONTAINER [
+        "Docker {image|container}", "container status", "device-plugin", "Starting FS watcher", "^kubernetes", "^k8s",
+        "containerd", "^Dockerfile", "{docker|podman} {run|exec|compose|container|build}", "docker-compose",
+        "nvidia-docker", "/.singularity.d", "{singularity|apptainer} {exec|run|shell}", "kubectl ",
+        "/usr/local/nvidia/lib", "{in|inside} {|a|the|my} {docker|container|pod}$",
+    ];
+    SCHEDULER ["^sbatch$", "^srun$", "^salloc$", "^slurm", "^qsub$", "^bsub$", "login node", "@login", "#SBATCH"];
+    HOSTED [
+        "^{Google |}collab$", "^Kaggle {notebook|kernel}", "localhost:8080/#", "^/content{/|$}", "/usr/lib64-nvidia",
+        "^colab", "/kaggle/",
+    ];
+    WORKERS [
+        "n_jobs={-1|2|3|4|5|6|8}", "joblib/externals/loky", "multiprocessing/{pool|process}.py", "ForkPoolWorker",
+        "ray::",
+    ];
+    SUSPENDED ["after {|a} {suspend|resum|hibernat|sleep|waking}", "from {suspend|sleep}"];
+    RELOADED ["daemon-reload"];
+    /// The package, and the version that Python gives for it.
+    IMPORTED [];
+    /// The name, the version, and conda's build string.
+    LISTED_PACKAGE [];
+    EXECUTABLE [];
+    /// The folder above `site-packages` in a traceback.
+    SITE_PACKAGES ["{w}/site-packages/{torch|tensorflow|jax|onnxruntime|cupy}/"];
+    /// A file that a listing or a search shows.
+    LIBRARY_LISTED ["{is at|is in|is located at|is located in|exists at|exists in|found at} {w}"];
+    /// Any exception, or the end of a process. A text with one is not called healthy either. The value is where its
+    /// line starts in the text.
+    CRASH [];
+    TRACEBACK [];
+    /// The user or the program itself ended it, and nothing was wrong.
+    INTERRUPTED [];
+}

@@ -1,0 +1,44 @@
+//! What to look for in a text.
+
+use crate::logs::clean::Line;
+use crate::logs::crashes::Crashes;
+use crate::logs::log::Log;
+use crate::logs::message::Message;
+use crate::logs::template::Templates;
+use crate::logs::{clean, template};
+
+/// Reads the lines of a passage for what no wording describes, such as a table.
+pub type LineReader = fn(&[&Line], &mut Log);
+
+pub struct Vocabulary {
+    templates: Templates,
+    readers: &'static [LineReader],
+}
+
+impl Vocabulary {
+    pub fn new(messages: &[&'static Message], readers: &'static [LineReader]) -> Self {
+        Self { templates: Templates::new(messages), readers }
+    }
+
+    /// Whether lines were cut by a terminal is a guess, so they are read both ways.
+    pub(super) fn read(&self, passage: &clean::Passage, log: &mut Log) {
+        let mut readings = [passage.unwrapped.as_ref(), Some(&passage.lines)];
+        // The first reading gives the excerpts.
+        if !passage.surely_cut {
+            readings.reverse();
+        }
+        readings.into_iter().flatten().for_each(|lines| self.read_lines(lines, log));
+    }
+
+    fn read_lines(&self, lines: &[Line], log: &mut Log) {
+        template::search(&self.templates, lines, log);
+        let mut crashes = Crashes::default();
+        for line in lines {
+            crashes.read(line, log);
+        }
+        let short: Vec<&Line> = lines.iter().filter(|line| line.text.len() < 1000).collect();
+        for read in self.readers {
+            read(&short, log);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! CuPy. The CUDA runtime is compiled into it, so counting devices needs only the driver. It compiles its kernels with
+//! NVRTC, opens each library at its first use, and has no CPU to fall back to.
+
+use crate::facts::{Build, Fact, Facts, Install, LoadStep, Need, Open, Os, stem, suffix};
+use crate::logs::{Message, Shown, messages};
+use crate::model::{
+    About, Builds, ControlVariables, Effect, Inspection, Machine, Package, Reactions, Site, WheelRequest,
+};
+use crate::package_id::PackageId;
+use crate::packages::shared::pathfinder;
+use crate::packages::shared::source::{assigned, keyed};
+use crate::text::parent;
+use crate::vendors::nvidia::libraries;
+use crate::vendors::nvidia::libraries::soname;
+use crate::version::{BuildCuda, Version};
+
+pub const ID: PackageId = PackageId("cupy");
+
+const MEMORY_LIMIT: &str = "CUPY_GPU_MEMORY_LIMIT";
+
+const ABOUT: About = About {
+    id: ID,
+    title: "CuPy",
+    related: &["cupy*"],
+    variants: &["cupy", "cupy-cuda11x", "cupy-cuda12x", "cupy-cuda13x"],
+    mapped_files: &["/cupy/_core/", "/cupy/core/"],
+    how_to_choose_gpu: Some("Make the arrays with `cupy` in place of `numpy`"),
+    // It has the runtime built in, and needs that wheel for its headers.
+    builds: Builds { header_wheels: &["cuda-runtime"], conda: Some(("cupy", "*")), ..Builds::BLANK },
+    one_liner: "import cupy; print(cupy.arange(3).sum().device)",
+    has_trial: true,
+    newest_known: Some((14, 3)),
+    messages: MESSAGES,
+    controls: ControlVariables { own_limit: Some(MEMORY_LIMIT), ..ControlVariables::BLANK },
+    ..About::BLANK
+};
+
+messages! {
+    SPEAKS ["^cupy"].shows(ID, Shown::Present);
+}
+
+pub struct CuPy;
+
+/// Each library after those that it needs, with the module that links to it.
+const LIBRARIES: &[(&str, Need, &str)] = &[
+    ("nvrtc", Need::Work, ""),
+    ("nvJitLink", Need::Nothing, ""),
+    ("cublasLt", Need::Work, ""),
+    ("cublas", Need::Work, "cupy_backends/cuda/libs/cublas"),
+    ("cufft", Need::Feature, "cupy/cuda/cufft"),
+    ("curand", Need::Feature, "cupy_backends/cuda/libs/curand"),
+    ("cusparse", Need::Feature, "cupy_backends/cuda/libs/cusparse"),
+    ("cusolver", Need::Feature, "cupy_backends/cuda/libs/cusolver"),
+];
+
+impl Package for CuPy {
+    fn about(&self) -> &'static About {
+        &ABOUT
+    }
+
+    fn is_distribution(&self, package: &str) -> bool {
+        package == "cupy" || package.starts_with("cupy-cuda") || package.starts_with("cupy-rocm")
+    }
+
+    fn inspect(&self, site: &Site, folder: &str) -> Inspection {
+        let module = |stem: &str| site.extension(&format!("{}/{stem}", parent(folder)));
+        let source = site.read(folder, "_version.py").unwrap_or_default();
+        let version = assigned(&source, "__version__").map(str::to_owned);
+        let linked = site.files.needed(&module("cupy_backends/cuda/libs/cublas")).unwrap_or_default();
+        let config = ["_wheel", "_depends"].iter().find_map(|name| site.read(folder, &format!(".data/{name}.json")));
+        let written = config.as_deref().and_then(|config| Version::parse(keyed(config, "\"cuda")?));
+        let by_name = linked.iter().find(|name| stem(name) == "cublas").and_then(|name| Some(suffix(name)?.major()));
+        let major = by_name.or(written.map(|cuda| cuda.major()));
+        let build = match major.filter(|&major| major >= 11 && version.is_some()) {
+            Some(major) => Build::Cuda { cuda: Some(BuildCuda(Version::of(&[major]))), cudnn: Fact::Absent },
+            None if linked.iter().any(|name| name.starts_with("libhip")) => {
+                Build::Other { platform: "AMD's ROCm".into() }
+            }
+            None => Build::Unknown { why: "its files do not show a build for CUDA 11 or later".into() },
+        };
+        let install = Install::new(ID, folder, version, build);
+        let mut plan: Vec<LoadStep> = Vec::new();
+        if let Some(major) = install.cuda().map(|cuda| cuda.major()) {
+            let runtime = module("cupy_backends/cuda/api/runtime");
+            if site.os == Os::Windows && !install.since(14, 0) {
+                let roots = site.variables.get("CUDA_PATH").into_iter();
+                plan.extend(roots.flat_map(|root| {
+                    libraries::toolkit_folders(site.os).map(|folder| LoadStep::AddFolder(format!("{root}/{folder}")))
+                }));
+            }
+            plan.push(Open::new(&runtime, Need::Import).into());
+            plan.push(Open::new(libraries::driver_name(site.os), Need::Nothing).by(&runtime).into());
+            for &(library, need, user) in LIBRARIES.iter().filter(|(library, ..)| major > 11 || *library != "nvJitLink")
+            {
+                let name = libraries::name_on(site.os, &soname(library, (major, 8)));
+                if install.since(14, 0) {
+                    plan.push(pathfinder::open(site, &name, major, need));
+                } else if library == "nvrtc" {
+                    plan.push(Open::new(name, need).into());
+                }
+                plan.extend((!user.is_empty()).then(|| Open::new(module(user), need).into()));
+            }
+        }
+        Inspection { plan, code_files: vec![module("cupy/cuda/thrust")], ..install.into() }
+    }
+
+    fn reactions(&self, _: &Install, _: &Facts, _: &Machine) -> Reactions {
+        let raises = Effect::FailsAtStart;
+        Reactions { fallback: raises, no_device: raises, old_driver: raises, ..Reactions::default() }
+    }
+
+    fn finds_wheels(&self, release: &Version) -> bool {
+        release.major() >= 14
+    }
+
+    fn with_libraries(&self, release: &str, cuda_major: u32) -> Option<WheelRequest> {
+        (Version::parse(release)?.major() >= 14)
+            .then(|| WheelRequest::exactly(format!("cupy-cuda{cuda_major}x[ctk]"), release))
+    }
+
+    fn memory_limit(&self, amount: &str, _: f64) -> Vec<(&'static str, String)> {
+        vec![(MEMORY_LIMIT, amount.to_owned())]
+    }
+}

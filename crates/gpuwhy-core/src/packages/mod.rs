@@ -1,0 +1,11 @@
+//! One file for each package: how to read its build, its load plan, how it reacts to faults, and how to install it.
+
+pub mod cupy;
+pub mod inspect;
+pub mod jax;
+pub mod keras;
+pub mod onnxruntime;
+pub(crate) mod programs;
+pub mod shared;
+pub(crate) mod tensorflow;
+pub mod torch;

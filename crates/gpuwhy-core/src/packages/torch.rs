@@ -1,0 +1,241 @@
+//! PyTorch. It links its CUDA libraries, so one that is missing stops the import. `torch/__init__.py` first loads
+//! `libtorch_global_deps.so`, and preloads libraries from `sys.path` by a list that is read from the file itself.
+
+mod add_ons;
+mod windows;
+
+use crate::advice::installer::requirement;
+use crate::advice::pip;
+use crate::facts::{Behaviour, Build, Companion, Fact, Facts, Install, LoadStep, Need, Open, Os, Role, stem};
+use crate::logs::{Message, Shown, messages};
+use crate::model::{
+    About, Builds, ControlVariables, Effect, Inspection, Machine, Package, Reactions, Site, WheelRequest,
+};
+use crate::package_id::PackageId;
+use crate::packages::shared::source::{assigned, keyed, literals, lower_bound};
+use crate::report::Step;
+use crate::vendors::nvidia::libraries;
+use crate::vendors::{apple, intel};
+use crate::version::{BuildCuda, Version};
+
+pub const ID: PackageId = PackageId("torch");
+
+const ADD_ONS: &[&str] = &["torchvision", "torchaudio"];
+
+const ABOUT: About = About {
+    id: ID,
+    title: "PyTorch",
+    aliases: &["pytorch"],
+    modules: ADD_ONS,
+    related: &["torch", "torchvision", "torchaudio"],
+    variants: &["torch"],
+    add_ons: ADD_ONS,
+    own_libraries: &["torch", "c10", "shm"],
+    mapped_files: &["torch_python."],
+    variables: &[("PYTORCH_NVML_BASED_CUDA_CHECK", "makes `torch.cuda.is_available()` ask NVML instead of CUDA")],
+    how_to_choose_gpu: Some(
+        "Move PyTorch's model and data with `.to(\"cuda\")`, or give Lightning `accelerator=\"gpu\"`",
+    ),
+    builds: Builds {
+        shares_cudnn: true,
+        has_own_index: true,
+        conda: Some(("pytorch", "cuda*")),
+        conda_files: Some("pytorch"),
+        ..Builds::BLANK
+    },
+    controls: ControlVariables { tells_placement: true, ..ControlVariables::BLANK },
+    one_liner: "import torch; print(torch.cuda.is_available())",
+    has_trial: true,
+    newest_known: Some((2, 16)),
+    messages: MESSAGES,
+    ..About::BLANK
+};
+
+messages! {
+    SPEAKS [
+        "^PyTorch version", "ComfyUI", "^vllm", "kohya", "ultralytics", "^diffusers", "Loading checkpoint shards",
+        "-packages/torch/", "torch.cuda", "torch.Tensor", "torch._C", "c10::", "/aten/src/", "import torch",
+        "Torch not compiled", "GPU available: {True|False}~used", "accelerator device:", "torch.OutOfMemoryError",
+    ].shows(ID, Shown::Present);
+    /// Words that suggest PyTorch, but that other programs print too, as in a model's tags.
+    HINT ["^PyTorch", "stable{-|_| }diffusion", "safetensors"];
+    BUILT_WITH_CUDA ["CUDA used to build PyTorch: {v}", "torch.version.cuda {:|=} {v}"];
+    VERSION ["^{PyTorch|torch}{| version}{|:|-} {w}", "torch.__version__ {:|=} {w}"];
+    ARCHITECTURES [];
+    HAS_GPU [
+        "^CUDA:0 ({NVIDIA|Tesla|GeForce}", "Total VRAM {v} MB", "LOCAL_RANK: 0 - CUDA_VISIBLE_DEVICES: [0",
+        "cuda.is_available(){:|=|==|->|=>|#|returns|is} True", "GPU available: True~used: True",
+        "accelerator device{|:} {cuda|mps}", "Device set to use {cuda|mps}", "device=cuda:{v})", "device(type=cuda",
+    ].shows(ID, Shown::HasGpu);
+    NO_GPU [
+        "cuda.is_available(){:|=|==|->|=>|#|returns|returned|is|gives} False",
+        "Torch is not able to use GPU", "CUDA is not available. Disabling", "No supported gpu backend found",
+        "{CUDA|GPU}Accelerator can not run on your system", "but your machine only has: []",
+        "ProcessGroupNCCL is only supported with GPUs, no GPUs found", "No CUDA runtime is found, using CUDA_HOME",
+        "You have asked for native AMP on CPU", "but no accelerator is found",
+    ].shows(ID, Shown::NoGpu);
+}
+
+pub struct Torch;
+
+/// The pairs of a wheel's folder and a file pattern in a piece of source, as (folder, "libcudnn.so").
+fn patterns(source: &str) -> Vec<(&str, &str)> {
+    let literals = literals(source);
+    let pairs = literals.windows(2).filter(|pair| pair[1].starts_with("lib"));
+    pairs.filter_map(|pair| Some((pair[0], pair[1].split_once(".*")?.0))).collect()
+}
+
+/// The file that PyTorch's pattern finds.
+fn preload(site: &Site, init: &str, cuda: &BuildCuda, (wheel, name): (&str, &str)) -> Option<String> {
+    let mut folders = vec![format!("nvidia/{wheel}"), wheel.to_owned()];
+    if init.contains("cu{maj_cuda_version}") {
+        folders.insert(1, format!("nvidia/cu{}", cuda.major()));
+    }
+    let mut candidates =
+        site.python.path.iter().flat_map(|entry| folders.iter().map(move |f| format!("{entry}/{f}/lib")));
+    candidates.find_map(|folder| {
+        let fits = |file: &String| file.strip_prefix(name).is_some_and(|rest| rest.starts_with('.'));
+        let numbered = |file: &String| file.ends_with(|c: char| c.is_ascii_digit());
+        site.files
+            .list(&folder)
+            .into_iter()
+            .find(|file| fits(file) && numbered(file))
+            .map(|file| format!("{folder}/{file}"))
+    })
+}
+
+fn global_deps(site: &Site, folder: &str, cuda: Option<&BuildCuda>) -> LoadStep {
+    let first = Open::new(format!("{folder}/lib/libtorch_global_deps.so"), Need::Import).global();
+    let init = site.read(folder, "__init__.py").unwrap_or_default();
+    let (Some(cuda), Some(start)) = (cuda, init.find("def _preload_cuda")) else { return first.into() };
+    let loader = init[start..].split("\nif (USE_RTLD_GLOBAL").next().unwrap_or_default();
+    let (on_success, on_failure) = loader.split_once("except OSError").unwrap_or((loader, ""));
+    let mut all = patterns(on_failure);
+    // Until 2.9 each branch has its own list. Later releases share one, defined above both.
+    let early = patterns(on_success);
+    if all.is_empty() {
+        all.clone_from(&early);
+    }
+    if all.is_empty() {
+        all = vec![("cublas", "libcublas.so"), ("cudnn", "libcudnn.so")];
+    }
+    let opens = |patterns: Vec<(&str, &str)>, need| {
+        let paths = patterns.into_iter().filter_map(|pattern| preload(site, loader, cuda, pattern));
+        paths.map(|path| Open::new(path, need)).collect()
+    };
+    LoadStep::Retry { first, then: opens(early, Need::Nothing), rescue: opens(all, Need::Import) }
+}
+
+fn oldest_cudnn(site: &Site, folder: &str) -> Fact<Version> {
+    let macros = site.read(folder, "include/caffe2/core/macros.h").unwrap_or_default();
+    if let Some(version) = keyed(&macros, "\"CUDNN_VERSION").and_then(Version::parse) {
+        return Fact::known(version, "its build settings");
+    }
+    let requires = site.package_in(folder, |name| name == "torch").into_iter().flat_map(|package| &package.requires);
+    let pinned =
+        requires.filter(|(name, _)| name.starts_with("nvidia-cudnn")).find_map(|(_, wanted)| lower_bound(wanted));
+    pinned.map_or(Fact::Absent, |version| Fact::known(version, "the cuDNN that its package requires"))
+}
+
+/// The CUDA of a label such as `0.20.1+cu124`.
+fn labelled_cuda(version: &str) -> Option<BuildCuda> {
+    let number: u32 = version.split_once("+cu")?.1.parse().ok()?;
+    Some(BuildCuda(Version::of(&[number / 10, number % 10])))
+}
+
+fn add_on(site: &Site, name: &str) -> Option<Companion> {
+    let folder = site.folder(name)?;
+    let package = site.package_in(folder, |package| package == name)?;
+    let source = site.read(folder, "version.py").unwrap_or_default();
+    let version = assigned(&source, "__version__").unwrap_or(&package.version);
+    Some(Companion {
+        cuda: labelled_cuda(version),
+        cpu_only: version.ends_with("+cpu"),
+        ..Companion::new(name, Some(version.to_owned()), Role::AddOn, package.requires.get("torch").cloned())
+    })
+}
+
+impl Package for Torch {
+    fn about(&self) -> &'static About {
+        &ABOUT
+    }
+
+    fn inspect(&self, site: &Site, folder: &str) -> Inspection {
+        let source = site.read(folder, "version.py").unwrap_or_default();
+        let label = assigned(&source, "__version__");
+        let package = site.package_in(folder, |name| self.is_distribution(name));
+        let build = match assigned(&source, "cuda").and_then(Version::parse) {
+            _ if label.is_none() => Build::Unknown { why: "its `version.py` cannot be read".into() },
+            _ if assigned(&source, "hip").is_some() => Build::Other { platform: "AMD's ROCm".into() },
+            Some(cuda) => Build::Cuda { cuda: Some(BuildCuda(cuda)), cudnn: oldest_cudnn(site, folder) },
+            None if assigned(&source, "xpu").is_some() || site.package("intel-extension-for-pytorch").is_some() => {
+                Build::Other { platform: "Intel GPUs".into() }
+            }
+            None => Build::Cpu,
+        };
+        let version = package.map(|package| package.version.as_str()).or(label).map(str::to_owned);
+        let mut install = Install::new(ID, folder, version, build);
+        install.companions.extend(ADD_ONS.iter().filter_map(|name| add_on(site, name)));
+        if site.read(folder, "backends/cudnn/__init__.py").is_some_and(|source| source.contains("91100")) {
+            install.behaviours.insert(Behaviour::RejectsOldGpusForCudnn);
+        }
+
+        let mut plan = Vec::new();
+        if install.version.is_some() {
+            match site.os {
+                Os::Linux => plan.push(global_deps(site, folder, install.cuda())),
+                Os::Windows => plan.extend(windows::plan(site, folder, install.cuda())),
+            }
+            plan.push(Open::new(site.extension(&format!("{folder}/_C")), Need::Import).into());
+        }
+        if install.cuda().is_some() {
+            // The runtime opens the driver. Old releases have it compiled into `libc10_cuda`.
+            let c10 = libraries::name_on(site.os, "libc10_cuda.so");
+            let linked = site.files.needed(&format!("{folder}/lib/{c10}")).unwrap_or_default();
+            let runtime = linked.iter().find(|name| stem(name) == "cudart").unwrap_or(&c10);
+            plan.push(Open::new(libraries::driver_name(site.os), Need::Nothing).by(runtime).into());
+        }
+        let code_files = ["libtorch_cuda_cu.so", "libtorch_cuda.so"]
+            .map(|file| format!("{folder}/lib/{}", libraries::name_on(site.os, file)))
+            .into();
+        Inspection { plan, code_files, ..install.into() }
+    }
+
+    fn reactions(&self, _: &Install, facts: &Facts, machine: &Machine) -> Reactions {
+        // With this variable `is_available` counts NVML's devices, and CUDA first fails when it is used.
+        let asks_nvml = facts.variable("PYTORCH_NVML_BASED_CUDA_CHECK") == Some("1");
+        let counted = facts.driver.nvml.value().is_some_and(|nvml| !nvml.gpus.is_empty());
+        let effect =
+            if asks_nvml && counted && !machine.all_hidden() { Effect::FailsOnWork } else { Effect::FallsBack };
+        Reactions { no_device: effect, old_driver: effect, ..Reactions::default() }
+    }
+
+    fn finds_wheels(&self, _: &Version) -> bool {
+        true
+    }
+
+    fn with_libraries(&self, release: &str, _: u32) -> Option<WheelRequest> {
+        Some(WheelRequest::exactly("torch", release))
+    }
+
+    fn add_on_requirement(&self, add_on: &str, release: &Version) -> String {
+        add_ons::requirement(add_on, release)
+    }
+
+    /// Source: PyTorch's guide for Intel's GPUs.
+    fn steps_for_vendor(&self, vendor: &str, _: Os) -> Option<Vec<Step>> {
+        let all = [ABOUT.variants, ADD_ONS].concat();
+        match vendor {
+            apple::NAME => Some(vec![Step::manual("Ask for Apple's GPU instead: the device `mps` in place of `cuda`")]),
+            intel::NAME => Some(vec![
+                pip::uninstall(pip::REMOVE_FIRST, &all),
+                pip::install(
+                    "Install the build for Intel's Arc and Data Center GPUs",
+                    &[&all[..], &["--index-url", &requirement::index("xpu")]].concat(),
+                ),
+                Step::manual("Ask for the device `xpu` in the program"),
+            ]),
+            _ => None,
+        }
+    }
+}

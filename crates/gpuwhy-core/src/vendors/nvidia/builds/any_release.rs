@@ -1,0 +1,89 @@
+//! A GPU build for an environment of which too little is known to pin a release. The installer then takes the newest
+//! that suits its Python.
+
+use std::cmp::Reverse;
+
+use crate::advice::pip;
+use crate::facts::{Install, Os};
+use crate::model::Case;
+use crate::package_id::PackageId;
+use crate::report::{Fix, Step, command};
+use crate::vendors::nvidia::architectures::Support;
+use crate::vendors::nvidia::builds::catalogue::{Release, releases, torch_index};
+use crate::vendors::nvidia::builds::choice;
+use crate::version::Capability;
+
+/// The newest of these builds that the driver runs. Where that is not known, the one that runs on more drivers.
+fn choose<'a>(case: &Case, releases: impl Iterator<Item = &'a Release>) -> Option<&'a Release> {
+    releases.filter(|release| choice::fits_driver(case, release)).min_by_key(|&release| {
+        let needs_new_driver = case.machine.cuda.is_none() && release.cuda.major() > 12;
+        let is_compiled = choice::runs(case, release) == Support::Compiled;
+        (is_compiled, Reverse(&release.version), needs_new_driver, Reverse(release.cuda.major()), &release.cuda.0)
+    })
+}
+
+/// What follows `pip install`.
+fn arguments(case: &Case, release: &Release) -> Vec<String> {
+    let package = case.package(release.framework);
+    let about = package.about();
+    let request = package.with_libraries(&release.version.to_string(), release.cuda.major());
+    let mut name = request.map_or(release.package.clone(), |request| request.name);
+    let (major, minor) = release.version.pair();
+    let is_newer = |other: &Release| other.framework == release.framework && other.version.pair() > (major, minor);
+    if !about.builds.has_own_index && releases(Os::Linux).iter().any(is_newer) {
+        name += &format!("<{major}.{}", minor + 1);
+    }
+    let others = about.add_ons.iter().copied().chain(package.pins(&release.version));
+    let mut arguments: Vec<String> = [name].into_iter().chain(others.map(str::to_owned)).collect();
+    if about.builds.has_own_index {
+        arguments.extend(["--index-url".into(), torch_index(release.cuda.pair())]);
+    }
+    arguments
+}
+
+/// For a GPU that is not known, the build for the generations that `chosen` has no code for.
+fn for_other_cards(case: &Case, chosen: &Release, releases: &[&Release]) -> Vec<Step> {
+    let generations = [("a GTX 1080, a V100 or an older card", 61), ("an RTX 50 or another Blackwell card", 120)];
+    let step = |(cards, capability): (&str, u32)| {
+        let runs = |release: &Release| choice::runs_on(case, release, Capability::sm(capability)) != Support::None;
+        if case.machine.capability().is_some() || runs(chosen) {
+            return None;
+        }
+        let other = choose(case, releases.iter().copied().filter(|release| runs(release)))?;
+        let arguments = command(arguments(case, other)).print(case.facts.host.shell())?;
+        Some(Step::manual(&format!("For {cards}, install `{arguments}` instead")))
+    };
+    generations.into_iter().filter_map(step).collect()
+}
+
+/// `None` where a release can be pinned, or none of `releases` fits.
+pub fn replace(case: &Case, name: PackageId, releases: &[&Release]) -> Option<Fix> {
+    let knows_machine = case.machine.capability().is_some() || case.machine.cuda.is_some();
+    let knows_release = case.facts.framework(name).and_then(Install::release).is_some();
+    if case.log.is_none() || (knows_machine && knows_release) {
+        return None;
+    }
+    let release = choose(case, releases.iter().copied())?;
+    let package = case.package(name);
+    // A text need not list all that is installed, so everything that could be in the way goes.
+    let in_the_way = [package.about().variants, package.about().add_ons].concat();
+    let mut steps = Vec::new();
+    let mut arguments = arguments(case, release);
+    if in_the_way.len() > 1 {
+        steps.push(pip::uninstall(pip::REMOVE_FIRST, &in_the_way));
+    } else {
+        arguments.insert(0, "--upgrade".into());
+    }
+    let description = format!("Install the GPU build, for CUDA {}", release.cuda.major());
+    steps.push(pip::install(&description, &arguments.iter().map(String::as_str).collect::<Vec<_>>()));
+    steps.extend(for_other_cards(case, release, releases));
+    if package.with_libraries(&release.version.to_string(), release.cuda.major()).is_none() {
+        steps.push(finish_there());
+    }
+    Some(Fix { replaces: true, ..Fix::new(steps) })
+}
+
+/// For a release that does not get at its libraries by itself. The hooks for that need the environment's paths.
+pub fn finish_there() -> Step {
+    Step::manual("Run `gpuwhy fix` with that Python, to give this release its CUDA libraries where it finds them")
+}

@@ -1,0 +1,171 @@
+//! What each release needs. `lab/catalogue` writes `catalogue.jsonl` from the real wheels for Linux on x86-64.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Deserializer};
+
+use crate::advice::installer::requirement;
+use crate::facts::{Arch, Code, Os, Reach};
+use crate::package_id::PackageId;
+use crate::vendors::nvidia::libraries;
+use crate::version::{BuildCuda, Capability, Version};
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Release {
+    pub framework: PackageId,
+    pub package: String,
+    pub version: Version,
+    pub cuda: BuildCuda,
+    /// The oldest that it accepts.
+    pub cudnn: Option<Version>,
+    #[serde(deserialize_with = "code")]
+    pub code: Code,
+    pub sonames: Vec<String>,
+    /// The folders of NVIDIA's wheels that the loader searches for it.
+    pub searches: Vec<String>,
+    /// The versions of NVIDIA's wheels that it asks for, by name. They are not known for PyTorch's own index.
+    pub wheels: BTreeMap<String, String>,
+    pub pythons: String,
+    pub platforms: String,
+    pub glibc: Version,
+    /// Where it is not on the default package index.
+    #[serde(skip)]
+    pub index: Option<String>,
+}
+
+fn architectures(list: &str) -> Vec<Arch> {
+    let arch = |word: &str| {
+        let reach = [('a', Reach::Exact), ('f', Reach::Family)].into_iter().find(|(mark, _)| word.ends_with(*mark));
+        let capability = Capability::sm(word.trim_end_matches(['a', 'f']).parse().ok()?);
+        Some(Arch { capability, reach: reach.map_or(Reach::Plain, |(_, reach)| reach) })
+    };
+    list.split(' ').filter_map(arch).collect()
+}
+
+fn code<'de, D: Deserializer<'de>>(input: D) -> Result<Code, D::Error> {
+    #[derive(Deserialize)]
+    struct Lists {
+        machine: String,
+        ptx: String,
+    }
+    Lists::deserialize(input)
+        .map(|lists| Code { machine: architectures(&lists.machine), ptx: architectures(&lists.ptx) })
+}
+
+/// The builds of PyTorch 2 on its own index: the minor releases, their CUDA, and their machine code.
+///
+/// Sources: up to 2.14, the release compatibility and CUDA support matrices in PyTorch's `RELEASE.md`; after that,
+/// `PYTORCH_RELEASES_CODE_CC` in `torch/cuda/__init__.py`. The matrices give no architectures before 2.9, so those
+/// rows claim only what the same release's default wheel has, and Blackwell for CUDA 12.8.
+const TORCH_INDEX: &[(RangeInclusive<u32>, [u32; 2], &str)] = &[
+    (0..=7, [11, 8], "50 60 70 75 80 86"),
+    (6..=16, [12, 6], "50 60 70 75 80 86 90"),
+    (7..=11, [12, 8], "75 80 86 90 100 120"),
+    (9..=16, [13, 0], "75 80 86 90 100 120"),
+];
+
+/// The last cuDNN with code for GPUs below capability 7.5.
+pub const LAST_CUDNN_FOR_OLD_GPUS: &str = "9.10.2.21";
+
+pub fn torch_index((major, minor): (u32, u32)) -> String {
+    requirement::index(&format!("cu{major}{minor}"))
+}
+
+static RELEASES: LazyLock<Vec<Release>> = LazyLock::new(|| {
+    let rows = include_str!("catalogue.jsonl").lines();
+    let mut releases: Vec<Release> =
+        rows.map(|row| serde_json::from_str(row).expect("the file is a constant")).collect();
+    let torch: Vec<Release> =
+        releases.iter().filter(|one| one.package == "torch" && one.version.major() == 2).cloned().collect();
+    for default in torch {
+        let others = TORCH_INDEX.iter().filter(|(minors, cuda, _)| {
+            minors.contains(&default.version.pair().1) && default.cuda.pair() != (cuda[0], cuda[1])
+        });
+        releases.extend(others.map(|(_, cuda, machine)| Release {
+            cuda: BuildCuda(Version::of(cuda)),
+            // Each brings a cuDNN that has code for its own GPUs.
+            cudnn: None,
+            code: Code { machine: architectures(machine), ptx: Vec::new() },
+            sonames: Vec::new(),
+            wheels: BTreeMap::new(),
+            index: Some(torch_index((cuda[0], cuda[1]))),
+            ..default.clone()
+        }));
+    }
+    releases
+});
+
+/// Whether a release has a CUDA build for a system at all.
+/// Sources: TensorFlow's tested build configurations for Windows, and JAX's table of supported platforms.
+pub fn is_built_for(os: Os, framework: PackageId, version: &Version) -> bool {
+    match (os, framework.module()) {
+        (Os::Windows, "tensorflow") => version.pair() <= (2, 10),
+        (Os::Windows, "jax") => false,
+        _ => true,
+    }
+}
+
+/// The same releases, which are taken to have the same CUDA and GPU code. The default index has only CPU builds of PyTorch.
+static WINDOWS_RELEASES: LazyLock<Vec<Release>> = LazyLock::new(|| {
+    let built = |one: &&Release| {
+        is_built_for(Os::Windows, one.framework, &one.version)
+            && (one.platforms.contains("win-amd64") || one.package == "torch")
+    };
+    let convert = |one: &Release| Release {
+        sonames: one.sonames.iter().map(|soname| libraries::name_on(Os::Windows, soname)).collect(),
+        searches: Vec::new(),
+        index: (one.package == "torch").then(|| torch_index(one.cuda.pair())),
+        ..one.clone()
+    };
+    RELEASES.iter().filter(built).map(convert).collect()
+});
+
+pub fn releases(os: Os) -> &'static [Release] {
+    match os {
+        Os::Linux => &RELEASES,
+        Os::Windows => &WINDOWS_RELEASES,
+    }
+}
+
+/// The row for a release and a major CUDA version: its own, or else the last of its minor release.
+pub fn find(os: Os, framework: PackageId, version: &Version, cuda_major: u32) -> Option<&'static Release> {
+    let same = |one: &&Release| {
+        one.framework == framework && one.version.pair() == version.pair() && one.cuda.major() == cuda_major
+    };
+    releases(os).iter().filter(same).max_by_key(|one| (one.index.is_none(), one.version == *version, &one.version))
+}
+
+/// The row of a release's minor version that is built with exactly this CUDA.
+pub fn build(framework: PackageId, version: &Version, cuda: &BuildCuda) -> Option<&'static Release> {
+    let same = |one: &&Release| one.framework == framework && one.version.pair() == version.pair();
+    RELEASES.iter().filter(same).rfind(|one| one.cuda.pair() == cuda.pair())
+}
+
+/// The CUDA of a release's GPU wheel on the default index, where it has only one.
+/// Sources, before the catalogue's first rows: TensorFlow's tested build configurations, and PyTorch's page of
+/// previous versions.
+pub fn usual_cuda(framework: PackageId, version: &Version) -> Option<BuildCuda> {
+    let early: &[u32] = match (framework.module(), version.pair()) {
+        ("tensorflow", (1, ..=4)) | ("torch", (0, 3)) => &[8, 0],
+        ("tensorflow", (1, ..=12)) | ("torch", (0, 4) | (1, ..=1)) => &[9, 0],
+        ("tensorflow", (1, _)) | ("torch", (1, 2)) => &[10, 0],
+        ("torch", (1, ..=4)) => &[10, 1],
+        ("torch", (1, ..=12)) => &[10, 2],
+        ("jax" | "cupy", _) => return None,
+        _ => {
+            let own = |one: &&Release| one.framework == framework && one.version.pair() == version.pair();
+            return RELEASES.iter().filter(own).find(|one| one.index.is_none()).map(|one| one.cuda.clone());
+        }
+    };
+    Some(BuildCuda(Version::of(early)))
+}
+
+/// Architectures as PyTorch prints them: `sm_86` for machine code, and `compute_90` for PTX.
+pub fn arch_list(list: &str) -> Code {
+    let words = || list.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let with =
+        |prefix| architectures(&words().filter_map(|word| word.strip_prefix(prefix)).collect::<Vec<_>>().join(" "));
+    Code { machine: with("sm_"), ptx: with("compute_") }
+}

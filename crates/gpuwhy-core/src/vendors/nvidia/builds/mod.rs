@@ -1,0 +1,14 @@
+//! Choosing and installing a package's build for NVIDIA's GPUs.
+
+mod any_release;
+pub mod catalogue;
+pub(crate) mod choice;
+mod conda_forge;
+pub(crate) mod dependents;
+mod pins;
+pub(crate) mod replace;
+pub(crate) mod stack;
+pub(crate) mod wheel_names;
+pub(crate) mod wheels;
+
+pub use replace::{beside_others, replace};

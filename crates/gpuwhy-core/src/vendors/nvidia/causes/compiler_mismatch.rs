@@ -1,0 +1,64 @@
+use crate::advice::installer;
+use crate::facts::Os;
+use crate::logs::{Message, messages};
+use crate::model::{Case, Cause, Effect, Fault};
+use crate::report::{Action, Area, CauseId, Command, Step};
+use crate::text::parent;
+use crate::vendors::nvidia::architectures::first_cuda;
+use crate::vendors::nvidia::builds::wheel_names;
+
+pub const CAUSE: Cause = Cause {
+    id: CauseId::CompilerMismatch,
+    title: "The ptxas that XLA finds is too old for the GPU",
+    meaning: "XLA has `ptxas` turn its code into machine code, and a `ptxas` knows only the GPUs of its own time. An old \
+        toolkit on `PATH` can come before the wheel's. Depending on the release, XLA then fails, or leaves the work \
+        to the driver.",
+    advice: "Take the old toolkit off `PATH`, or upgrade NVIDIA's nvcc wheel.",
+    area: Area::Compiler,
+    check,
+    messages: MESSAGES,
+    ..Cause::BLANK
+};
+
+messages! {
+    WRONG_COMPILER [
+        "is known to miscompile XLA code", "ptxas does not support {CC|sm_}",
+        "The detected CUDA version~mismatches the version that was used to compile",
+        "Installed CUDA version~does not match the version torch was compiled with",
+        "Cuda extensions are being compiled with a version of Cuda that does not match",
+        "Unsupported .version~current version is", "Unsupported gpu architecture compute_",
+        "is not defined for option gpu-name", "ptxas too old", "ptxas~has a bug that we think can affect XLA",
+        "nvlink fatal : Input file…newer than toolkit", "only supported on CUDA~and above",
+    ];
+}
+
+fn check(case: &Case) -> Vec<Fault> {
+    Vec::from_iter(too_old(case))
+}
+
+fn too_old(case: &Case) -> Option<Fault> {
+    let install = case.cuda_install().filter(|_| case.reactions.no_ptxas.is_some())?;
+    let (tools, gpu) = (&install.compiler.as_ref()?.ptxas, case.machine.capability()?);
+    let (major, minor) = first_cuda(gpu);
+    let first = tools.first()?;
+    let version = first.version.as_ref().filter(|version| version.pair() < (major, minor))?;
+    let step =
+        match tools.iter().find(|tool| tool.version.as_ref().is_some_and(|version| version.pair() >= (major, minor))) {
+            Some(good) => Step::new(
+                "Put the newer one first",
+                Some(Command::PrependPath(Os::Linux, vec![parent(&good.path).into()])),
+                Action::Manual,
+            ),
+            None => {
+                let wheel = wheel_names::name("cuda-nvcc", install.cuda()?.major().max(major));
+                installer::install(case, "Install a newer one", vec![format!("{wheel}>={major}.{minor}")])
+            }
+        };
+    let fault = Fault::new(
+        CAUSE.id,
+        Effect::WorkUnknown,
+        format!("the `ptxas` that {} finds is too old for this GPU", case.title()),
+    )
+    .evidence([format!("{} is version {version}, and compute capability {gpu} needs {major}.{minor}", first.path)]);
+    Some(fault.fix([step]))
+}

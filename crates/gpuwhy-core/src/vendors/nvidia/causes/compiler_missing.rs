@@ -1,0 +1,92 @@
+use crate::advice::{hooks, installer};
+use crate::facts::Install;
+use crate::logs::{Message, messages};
+use crate::model::{Case, Cause, Fault};
+use crate::report::{Area, CauseId, Fix, Step};
+use crate::text::and_list;
+use crate::vendors::nvidia::builds::wheel_names;
+
+pub const CAUSE: Cause = Cause {
+    id: CauseId::CompilerMissing,
+    title: "XLA cannot find ptxas or libdevice",
+    meaning: "XLA compiles GPU code while a program runs. JAX does all of its work that way, and so do Keras's optimisers \
+        from TensorFlow 2.11. It needs two files of the CUDA toolkit: `ptxas`, and `nvvm/libdevice/libdevice.10.bc`. \
+        Without them the GPU is listed, and the first compiled step fails.",
+    advice: "Install NVIDIA's nvcc wheel, or point `XLA_FLAGS=--xla_gpu_cuda_data_dir` at a toolkit.",
+    area: Area::Compiler,
+    check,
+    messages: MESSAGES,
+    remedy,
+    ..Cause::BLANK
+};
+
+messages! {
+    NO_COMPILER [
+        "Can't find libdevice directory", "libdevice not found at", "Couldn't find a suitable version of ptxas",
+        "No PTX compilation provider is available", "Couldn't find {ptxas|nvlink}", "Failed to launch ptxas",
+        "ptxas: not found", "Cannot find ptxas", "libdevice is required by this HLO module but was not found",
+    ];
+    NO_NVCC [
+        "CUDA_HOME {environment variable is not set|does not exist}",
+        "No such file or directory: {|/usr/local/cuda/bin/}nvcc", "/bin/nvcc: {not found|No such file}",
+        "libNVVM cannot be found",
+    ];
+    DRIVER_COMPILES [
+        "Relying on driver to perform ptx compilation", "Falling back to the CUDA driver for PTX compilation",
+    ];
+}
+
+fn check(case: &Case) -> Vec<Fault> {
+    let Some((install, compiler)) = case.cuda_install().and_then(|install| Some((install, install.compiler.as_ref()?)))
+    else {
+        return Vec::new();
+    };
+    let missing = [
+        ("libdevice", case.reactions.no_libdevice.filter(|_| compiler.libdevice.is_none())),
+        ("ptxas", case.reactions.no_ptxas.filter(|_| compiler.ptxas.is_empty())),
+    ];
+    let Some(effect) = missing.iter().filter_map(|(_, effect)| *effect).min() else { return Vec::new() };
+    let names = and_list(missing.iter().filter(|(_, effect)| effect.is_some()).map(|(name, _)| name));
+    let wheel = wheel_name(install);
+    let unsearched = !case.package(install.name).finds_compiler_wheel(install);
+    let target = hooks::installed_target(case, install);
+    let then = unsearched.then(|| hooks::wheel_toolkit(case, target.clone())).flatten();
+    let steps = match (&compiler.elsewhere, case.facts.distribution(&wheel)) {
+        (Some(root), _) => vec![hooks::toolkit(case, target, root).unwrap_or_else(|| {
+            let value = if root.contains(' ') { format!("\"{root}\"") } else { root.clone() };
+            let flags =
+                format!("{} --xla_gpu_cuda_data_dir={value}", case.facts.variable("XLA_FLAGS").unwrap_or_default());
+            Step::set_variable("Tell XLA where the toolkit is", "XLA_FLAGS", flags.trim_start())
+        })],
+        (None, Some(package)) => [installer::reinstall(case, package)].into_iter().chain(then).collect(),
+        (None, None) => [install_wheel(case, install)].into_iter().chain(then).collect(),
+    };
+    let outcome = if effect.keeps_off_gpu() {
+        "compiled steps fail: `jit`, and training with Keras"
+    } else {
+        "the driver compiles in its place, more slowly"
+    };
+    let fault = Fault::new(CAUSE.id, effect, format!("{}'s compiler, XLA, cannot find {names}", case.title()))
+        .evidence([format!("it searched {}", compiler.searched.join(", ")), outcome.into()]);
+    vec![fault.fix(steps)]
+}
+
+fn wheel_name(install: &Install) -> String {
+    wheel_names::name("cuda-nvcc", install.cuda().map_or(12, |cuda| cuda.major()))
+}
+
+fn install_wheel(case: &Case, install: &Install) -> Step {
+    installer::install(case, "Install NVIDIA's compiler wheel", vec![wheel_name(install)])
+}
+
+fn remedy(case: &Case) -> Option<Fix> {
+    if case.shows(NO_NVCC) {
+        return Some(Fix::manual(
+            "Install the CUDA toolkit of the version that the framework was built with, and point `CUDA_HOME` at it",
+        ));
+    }
+    let install = case.cuda_install()?;
+    // A package that shares a log with XLA need not be the one that compiles.
+    let compiles = case.reactions.no_libdevice.is_some() && case.package(install.name).finds_compiler_wheel(install);
+    compiles.then(|| Fix::new([install_wheel(case, install)]))
+}

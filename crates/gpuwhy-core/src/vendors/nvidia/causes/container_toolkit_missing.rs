@@ -1,0 +1,92 @@
+use crate::facts::Os;
+use crate::logs::{Message, messages};
+use crate::model::{Case, Cause, Effect, Fault};
+use crate::report::{Action, Area, CauseId, Command, Fix, Severity, Step, command};
+use crate::text::{and_list, as_clause};
+
+pub const CAUSE: Cause = Cause {
+    id: CauseId::ContainerToolkitMissing,
+    title: "The container runtime cannot hand out GPUs",
+    meaning: "Docker, containerd and Podman need the NVIDIA Container Toolkit on the host to put the driver into a \
+        container. Here it is not installed, or the runtime has not been told of it.",
+    advice: "Install the NVIDIA Container Toolkit on the host, configure the runtime with `nvidia-ctk`, and restart \
+        the runtime. A pod may also need `runtimeClassName: nvidia`.",
+    area: Area::Gpu,
+    check,
+    messages: MESSAGES,
+    remedy,
+    ..Cause::BLANK
+};
+
+messages! {
+    NO_TOOLKIT [
+        "Detected non-NVML platform", "Failed to initialize NVML: could not load NVML library",
+        "nvidia-container-cli: {command not found|executable file not found}",
+        "failed to create NVIDIA Container Runtime", "Runtime nvidia not found", "unknown flag: --gpus",
+        "could not find NVIDIA Container Toolkit", "could not select device driver",
+        "{unknown or invalid runtime name|Unknown runtime specified}{|:} nvidia", "unresolvable CDI devices",
+        "no runtime for nvidia is configured",
+        "nvidia-container-runtime{|-hook}: {executable file not found|no such file}",
+        "RuntimeHandler nvidia not supported", "RuntimeClass nvidia not found",
+        "failed to discover GPU vendor from CDI", "did you configure the NVIDIA Container Toolkit",
+        "did you set the docker default runtime to nvidia", "Incompatible {platform|strategy} detected",
+    ].means("the container runtime has no way to hand out NVIDIA's GPUs").crashes();
+    HOOK_FAILS ["nvidia-container-cli: initialization error"];
+}
+
+fn check(case: &Case) -> Vec<Fault> {
+    let has = &case.facts.host.engines;
+    let engines = [
+        ("Docker", has.docker && !has.hook && !has.cdi, configure_engine("docker")),
+        ("Podman", has.podman && !has.cdi, describe_gpus()),
+        ("containerd", has.kubernetes && has.containerd == Some(false) && !has.cdi, configure_engine("containerd")),
+    ];
+    let (names, steps): (Vec<_>, Vec<_>) =
+        engines.into_iter().filter(|(_, lacks, _)| *lacks).map(|(name, _, step)| (name, step)).unzip();
+    if names.is_empty() || !case.machine.works() || !case.needs_nvidia() {
+        return Vec::new();
+    }
+    let installed = has.toolkit && (has.hook || !names.contains(&"Docker"));
+    let install = (!installed).then(install_toolkit);
+    let fault = Fault::new(CAUSE.id, Effect::None, format!("{} cannot give a container the GPU", and_list(names)))
+        .evidence([if installed {
+            "the NVIDIA Container Toolkit is installed, but not set up for it"
+        } else {
+            "the NVIDIA Container Toolkit is not installed"
+        }])
+        .fix(install.into_iter().chain(steps));
+    // It does nothing to a framework that runs outside a container.
+    vec![Fault { severity: if case.install.is_some() { Severity::Note } else { Severity::Warning }, ..fault }]
+}
+
+fn install_toolkit() -> Step {
+    Step::new("Install `nvidia-container-toolkit` from NVIDIA's repository", None, Action::System)
+}
+
+fn configure_engine(service: &str) -> Step {
+    let configure = command(["nvidia-ctk", "runtime", "configure", &format!("--runtime={service}")]);
+    let commands = [configure, command(["systemctl", "restart", service])].map(Command::as_root_on_host);
+    Step::system(&format!("Tell {service} of it; this restarts the service"), Command::all(commands))
+}
+
+/// Podman has no runtime to configure. It reads a file in the Container Device Interface.
+fn describe_gpus() -> Step {
+    let generate = command(["nvidia-ctk", "cdi", "generate", "--output=/etc/cdi/nvidia.yaml"]);
+    Step::system("Describe the GPUs to Podman", generate.as_root_on_host())
+}
+
+fn remedy(case: &Case) -> Option<Fix> {
+    if case.os() == Os::Windows {
+        return Some(Fix::manual(
+            "In Docker Desktop, turn on the WSL 2 backend, which is the only one that hands out GPUs",
+        ));
+    }
+    let install = Step {
+        description: format!("On the host, {}", as_clause(&install_toolkit().description)),
+        ..install_toolkit()
+    };
+    if case.log?.all(NO_TOOLKIT).iter().any(|line| line.says(&["CDI devices"])) {
+        return Some(Fix::new([install, describe_gpus()]));
+    }
+    Some(Fix::new([install, configure_engine("docker")]).otherwise([configure_engine("containerd")]))
+}

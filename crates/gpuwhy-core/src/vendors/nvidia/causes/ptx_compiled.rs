@@ -1,0 +1,35 @@
+use crate::logs::{Message, messages};
+use crate::model::{Case, Cause, Effect, Fault};
+use crate::report::{Area, CauseId, Step};
+use crate::vendors::nvidia::architectures::{Support, support};
+
+pub const CAUSE: Cause = Cause {
+    id: CauseId::PtxCompiled,
+    title: "The driver has to compile the framework's code for this GPU",
+    meaning: "The build is older than the card, and has no machine code for it. It does have PTX, which the driver \
+        compiles at first use. That can take half an hour, and happens at every start if the driver's cache is too \
+        small for the result.",
+    advice: "Move to a newer release, or enlarge the cache with `CUDA_CACHE_MAXSIZE`.",
+    area: Area::Build,
+    check,
+    messages: MESSAGES,
+    ..Cause::BLANK
+};
+
+messages! {
+    FROM_PTX ["will be jit-compiled from PTX"];
+}
+
+fn check(case: &Case) -> Vec<Fault> {
+    let Some((install, gpu)) = case.cuda_install().zip(case.machine.capability()) else { return Vec::new() };
+    if install.code.value().is_none_or(|code| support(code, gpu, install.cuda()) != Support::Compiled) {
+        return Vec::new();
+    }
+    let fault = Fault::new(
+        CAUSE.id,
+        Effect::None,
+        format!("{} is older than this GPU, so its first start will be slow", case.packages.release_title(install)),
+    )
+    .evidence([format!("it has no machine code for compute capability {gpu}, and the driver will compile its PTX")]);
+    vec![fault.fix([Step::set_variable("Let the driver keep what it compiles", "CUDA_CACHE_MAXSIZE", "4294967296")])]
+}

@@ -1,0 +1,39 @@
+//! This environment, on the machine of a snapshot.
+
+use crate::facts::{Facts, FoundBy, Libcuda, Tie};
+use crate::vendors::nvidia::codes;
+use crate::vendors::nvidia::libraries::is_driver;
+use crate::vendors::nvidia::variables::OF_THE_MACHINE;
+
+/// A placeholder for the driver that the environment itself puts on the search path goes wherever it goes.
+fn is_part_of_environment(libcuda: &Libcuda) -> bool {
+    libcuda.found().is_some_and(|library| {
+        !matches!(library.found_by, FoundBy::Cache | FoundBy::System)
+            && library.reply.answer().is_some_and(|answer| answer.init == codes::STUB)
+    })
+}
+
+/// The host, the container, the driver, the GPUs and their visibility are those of `there`. The error says why the
+/// environment could not run there at all.
+pub fn on_machine(mut here: Facts, there: Facts) -> Result<Facts, String> {
+    let (ours, theirs) = (&here.host, &there.host);
+    if ours.os() != theirs.os() {
+        return Err(format!("it is of a machine with {:?}, and this environment is for {:?}", theirs.os(), ours.os()));
+    } else if ours.processor != theirs.processor && !ours.processor.is_empty() && !theirs.processor.is_empty() {
+        return Err(format!("its processor is {}, and this environment is for {}", theirs.processor, ours.processor));
+    }
+    let own = std::mem::replace(&mut here.driver, there.driver).libcuda;
+    if is_part_of_environment(&own) {
+        here.driver.libcuda = own;
+    }
+    for install in &mut here.frameworks {
+        install.libcuda.take_if(|libcuda| !is_part_of_environment(libcuda));
+    }
+    here.variables.retain(|name, _| !OF_THE_MACHINE.contains(&name.as_str()));
+    here.variables.extend(there.variables.into_iter().filter(|(name, _)| OF_THE_MACHINE.contains(&name.as_str())));
+    here.copies.retain(|copy| !is_driver(&copy.name));
+    here.copies.extend(there.copies.into_iter().filter(|copy| is_driver(&copy.name)));
+    // Whether another environment gets the GPU was asked of this machine's driver.
+    here.neighbours.retain(|neighbour| !matches!(neighbour.tie, Tie::Works { .. }));
+    Ok(Facts { host: there.host, ..here })
+}

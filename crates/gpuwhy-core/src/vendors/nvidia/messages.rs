@@ -1,0 +1,64 @@
+//! What shows NVIDIA's hardware and software in a text. The messages of faults are with their causes.
+
+use crate::logs::{Message, messages};
+
+messages! {
+    JETSON ["^Jetson", "-tegra$", "JetPack"];
+    GPU_FLAG ["--gpus {all|=|device|0|1}", "--runtime{|=}nvidia", "^--nv$", "nvidia.com/gpu", "nvidia-docker run -"];
+    NO_NVIDIA_CARD [
+        "{don't|do not|doesn't|does not} have {any|a|an} {NVIDIA|GPU|dedicated|discrete}",
+        "^{has|have|with} no {NVIDIA|GPU}",
+    ];
+    NVIDIA_CARD [
+        "{VGA compatible|3D} controller~NVIDIA", "^GeForce", "^{RTX|GTX} {v}", "^Quadro", "^Tesla {K|P|V|T|M}{v}",
+        "^NVIDIA {A|B|H|L|T|GB|GH}{v}", "^{NVIDIA|RTX} TITAN", "^RTX {A|PRO }{v}", "^{A100|H100|H200|V100|L40S|A10G}$", "^NVRM:", "in use: nouveau",
+    ];
+    /// Errors that take a running CUDA.
+    CUDA_RAN [
+        "CUDA out of memory", "{CUBLAS|CUDNN}_STATUS_", "CUDA capability sm_",
+        "CUDA error: {no kernel image|device-side|out of memory|invalid device|an illegal}",
+    ];
+    DRIVER_VERSION [
+        "KMD Version: {v}", "NVIDIA Driver: {v}", "Driver Version: {v}", "kernel reported version is: {v}",
+        "Kernel Module {v}",
+    ];
+    DRIVER_CUDA [
+        "CUDA UMD Version: {v}", "Driver Version~CUDA Version: {v}", "CUDA Driver Version / Runtime Version {v}",
+        "nvidia-smi~{shows|says|reports} CUDA {|version}{|:|=|==}{v}",
+    ];
+    TOOLKIT ["Cuda compilation tools, release {v}"];
+    /// A version that a report gives, which may be the driver's or the toolkit's.
+    SOME_CUDA ["^CUDA {|version} is {v}", "^CUDA{| toolkit| version| runtime version|/cuDNN version}{|:|=} {v}"];
+    /// A toolkit's folder that some path names.
+    TOOLKIT_FOLDER ["/usr/local/cuda-{v}", "GPU Computing Toolkit/CUDA/v{v}"];
+    SMI_WORKS ["NVIDIA-SMI {v} KMD Version", "NVIDIA-SMI {v}~Driver Version"];
+    /// The name and the number.
+    SMI_GPU [];
+    /// Per cent busy, MiB in use, and MiB in all.
+    SMI_LOAD [];
+    /// The program, its MiB, and its id.
+    SMI_PROCESS [];
+    GPU_COUNT ["Detected {v} CUDA Capable device", "visible device count is {v}"];
+    CAPABILITY ["compute capability: {v}", "computeCapability: {v}", "CUDA Capability Major/Minor version number: {v}"];
+    /// The value of `CUDA_VISIBLE_DEVICES`.
+    VISIBLE [];
+    CUDNN_WORKS ["Loaded cuDNN version {v}"];
+    DRIVER_ANSWERS ["kernel version seems to match DSO", "Found device {v} with properties", "successful NUMA node read"];
+    /// The value is one of `codes`.
+    ERROR_CODE [
+        "{cuInit|CUDA error}~UNKNOWN ERROR ({v})", "CudaAPIError: [{v}]",
+        "{cudaGetDeviceCount|cuInit} {returned|failed with|failed:|err:|result:}{| error| code| error code} {v}",
+        "CUDA {error|failure|error code|driver error}{|:|=} {v}", "cuda runtime error ({v})",
+        "already set an error? Error {v}", "cuda driver library init failure: {v}",
+        // glog prints the two numbers of any failed comparison, so one side has to be CUDA's.
+        "{cudaSuccess|CUDA_SUCCESS|cudaErrorCudartUnloading} ({v} vs. 0)", "{cudaSuccess|CUDA_SUCCESS} ==~(0 vs. {v})",
+        "Check failed: {cudaGetDeviceCount|cudaSetDevice|cuInit}(~({v} vs. 0)",
+        "CUDA initialization failure with error{|:} {v}",
+    ].holds_code();
+    NO_SMI [
+        "nvidia-smi: {command|} not found", "command not found: nvidia-smi", "Command nvidia-smi not found",
+        "nvidia-smi is not recognized", "nvidia-smi: executable file not found",
+        "No such file or directory: nvidia-smi",
+    ];
+    SMI_SILENT ["driver version: Could not collect"];
+}

@@ -1,0 +1,53 @@
+//! `CUDA_VISIBLE_DEVICES`, which lists the GPUs that a program may see. The list ends at the first item that names none.
+
+use crate::facts::Gpu;
+use crate::logs::{Line, Log};
+use crate::pattern::pattern;
+use crate::report::Step;
+use crate::vendors::nvidia::messages as nvidia_messages;
+
+pub const VARIABLE: &str = "CUDA_VISIBLE_DEVICES";
+pub const ORDER_VARIABLE: &str = "CUDA_DEVICE_ORDER";
+
+pub fn items(value: &str) -> impl Iterator<Item = &str> {
+    value.split(',').map(str::trim)
+}
+
+/// Whether an item names one of the slices that MIG has made.
+pub fn is_slice(item: &str) -> bool {
+    item.starts_with("MIG-")
+}
+
+/// Whether a value begins with an item that names no GPU on any machine, such as `-1`.
+pub fn names_no_gpu(value: &str) -> bool {
+    let first = items(value).next().unwrap_or_default();
+    !first.starts_with(|c: char| c.is_ascii_digit()) && !first.starts_with("GPU-") && !is_slice(first)
+}
+
+/// `None` if there are none. UUIDs hold whatever the order of the numbers is.
+pub fn only_gpus<'a>(description: &str, gpus: impl Iterator<Item = &'a Gpu>) -> Option<Step> {
+    let ids: Vec<&str> = gpus.map(|gpu| gpu.uuid.as_deref()).collect::<Option<_>>()?;
+    (!ids.is_empty()).then(|| Step::set_variable(description, VARIABLE, &ids.join(",")))
+}
+
+/// Finds the variable in a text.
+pub fn read(lines: &[&Line], log: &mut Log) {
+    for line in lines {
+        setting(line.text.trim(), line, log);
+    }
+}
+
+/// The variable, where it is typed, printed or set by the program.
+fn setting(text: &str, line: &Line, log: &mut Log) {
+    if !text.contains(VARIABLE) || text.starts_with('#') {
+        return;
+    }
+    let quoted = pattern!(r#"CUDA_VISIBLE_DEVICES["']?\]? *(?:[=:,]|is set to) *(?:"([^"]*)"|'([^']*)')"#);
+    let bare =
+        pattern!(r"CUDA_VISIBLE_DEVICES(?:=([\w,-]*)(?:[ ;]|$)|(?: *[:=]| is set to| is) +(-?\d[\d,]*|NoDevFiles))");
+    let found = quoted.captures(text).or_else(|| bare.captures(text));
+    let value = found.as_ref().and_then(|found| found.get(1).or(found.get(2))).map(|value| value.as_str());
+    if let Some(value) = value.or(text.contains("set to an empty string").then_some("")) {
+        log.note(nvidia_messages::VISIBLE, &[value], line);
+    }
+}

@@ -1,0 +1,104 @@
+//! What holds for every GPU that is not NVIDIA's.
+
+use crate::facts::Os;
+use crate::logs::Message;
+use crate::model::{Case, Cause, Vendor};
+use crate::report::CauseId::*;
+use crate::report::{Area, CauseId, Command, Fix, Operator, Step, Word, command};
+
+pub const ON_THE_CPU: &str = "Run it on the CPU: choose the device `cpu` in the program";
+
+/// Whether a cause is mended by the package's own build for the GPU.
+pub fn needs_own_build(cause: CauseId) -> bool {
+    matches!(cause, GpuVendorMismatch | CpuOnlyBuild | PlatformUnsupported | NoGpu | GpuNotRequested)
+}
+
+pub fn is_of_a_container(cause: CauseId) -> bool {
+    matches!(cause, ContainerNoGpu | ContainerToolkitMissing | ContainerLostGpu)
+}
+
+/// The package's own way to this vendor's GPUs.
+pub fn own_build(vendor: &str, case: &Case) -> Option<Fix> {
+    case.package(case.install?.name).steps_for_vendor(vendor, case.os()).map(Fix::new)
+}
+
+pub fn choose_device(device: &str) -> Fix {
+    Fix::manual(&format!("Choose the GPU in the program's settings. In PyTorch its device is {device}"))
+}
+
+pub fn join_render_group() -> Fix {
+    let join = Command::Run(vec![Word::text("usermod"), Word::text("-aG"), Word::text("render,video"), Word::UserName]);
+    Fix::new([
+        Step::system("Join the groups that own the GPU's device files", join.as_root_on_host()),
+        Step::manual(
+            "Log in again. A service needs this for its own user, and a container `--group-add` with the number",
+        ),
+    ])
+}
+
+pub fn system_monitor() -> Step {
+    Step::manual("While it runs, see the GPU's load and memory in the system's monitor")
+}
+
+/// `runtime` completes the advice for a library. `None` for a cause whose own remedy names no vendor.
+pub fn remedy(cause: &Cause, case: &Case, monitor: Step, runtime: &str) -> Option<Fix> {
+    let is_for_nvidia = matches!(cause.area, Area::Driver | Area::Compiler)
+        || is_of_a_container(cause.id)
+        || matches!(cause.id, ArchUnsupported | DevicesHidden | GpuHardwareFault | GpuIdle | LibraryShadowed | MigMode);
+    match cause.id {
+        PackagesConflict => Some(Fix::manual("Uninstall all of them, then install only the one for this GPU")),
+        MemoryHeldByOthers | GpuExclusiveMode => Some(Fix::new([monitor])),
+        LibraryMissing | LibraryNotOnPath | LibraryVersionMismatch => {
+            let windows = if case.os() == Os::Windows { ". It also needs Microsoft's Visual C++ runtime" } else { "" };
+            Some(Fix::manual(&format!("Install the package that holds the library anew{runtime}{windows}")))
+        }
+        _ if is_for_nvidia => Some(Fix::manual(
+            "Follow the guide of this GPU's vendor for the quoted message; gpuwhy's steps for it are for other GPUs",
+        )),
+        _ => None,
+    }
+}
+
+/// `None` where the vendor's own tools have to tell the causes apart.
+pub fn tell_apart(causes: &[CauseId], case: &Case, monitor: Step) -> Option<Step> {
+    match causes[0] {
+        MemoryHeldByOthers | MemoryPreallocated | OutOfMemory | GpuIdle | InputStarved | WorkloadTooSmall => {
+            Some(monitor)
+        }
+        NoGpu | GpuVendorMismatch if causes.contains(&DriverNotLoaded) => Some(list_gpus(case.os())),
+        _ => None,
+    }
+}
+
+fn list_gpus(os: Os) -> Step {
+    if os == Os::Windows {
+        return Step::manual("See which GPUs Device Manager lists under Display adapters");
+    }
+    let commands = vec![command(["lspci"]), command(["grep", "-E", "VGA|3D|Display"])];
+    Step::inspect("See which GPUs the machine has", Command::Joined(Operator::Pipe, commands))
+}
+
+/// Stands for graphics that no package has a build for.
+pub struct NoUsableGpu;
+
+impl Vendor for NoUsableGpu {
+    fn name(&self) -> &'static str {
+        "none"
+    }
+
+    fn messages(&self) -> &'static [&'static Message] {
+        &[]
+    }
+
+    fn remedy(&self, cause: &Cause, case: &Case) -> Option<Fix> {
+        if needs_own_build(cause.id) {
+            Some(Fix::manual(ON_THE_CPU))
+        } else {
+            remedy(cause, case, system_monitor(), "")
+        }
+    }
+
+    fn tell_apart(&self, causes: &[CauseId], case: &Case) -> Option<Step> {
+        tell_apart(causes, case, system_monitor())
+    }
+}

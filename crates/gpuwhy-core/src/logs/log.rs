@@ -81,7 +81,7 @@ impl Log {
         self.first(message).is_some()
     }
 
-    /// The first match of the first of these signs that has one.
+    /// The first match of the first of these messages that has one.
     pub fn any(&self, messages: &[&Message]) -> Option<&Match> {
         messages.iter().find_map(|message| self.first(message))
     }
@@ -103,7 +103,7 @@ impl Log {
         excerpt: impl FnOnce() -> Excerpt,
     ) {
         let known = self.matches.entry(message.key).or_default();
-        if let Some(same) = known.iter_mut().find(|one| one.wording == place.wording && one.values == values) {
+        if let Some(same) = known.iter_mut().find(|found| found.wording == place.wording && found.values == values) {
             same.last = same.last.max(place.order);
             same.raised |= place.raised;
             return;

@@ -146,9 +146,10 @@ impl Reader {
         let rest = self.buffer.get(range.clone())?;
         // Lines that never repeat could otherwise have the whole log read in full.
         let spent = self.passages > SPARE_PASSAGES + self.offset / BYTES_PER_PASSAGE;
-        let word = match spent {
-            true => EXCEPTION.find(rest).map(|at| at..at + EXCEPTION.needle().len())?,
-            false => WORDS[0].find(rest)?.range(),
+        let word = if spent {
+            EXCEPTION.find(rest).map(|at| at..at + EXCEPTION.needle().len())?
+        } else {
+            WORDS[0].find(rest)?.range()
         };
         Some(self.reach_back(range.start + word.start, range.start)..self.line_end(range.start + word.end))
     }

@@ -44,7 +44,7 @@ pub fn wordings(template: &str) -> Vec<String> {
     let choice = masked.find('|').and_then(|bar| Some((masked[..bar].rfind('{')?, bar + masked[bar..].find('}')?)));
     let Some((open, close)) = choice else { return vec![template.to_owned()] };
     let each = template[open + 1..close].split('|');
-    each.flat_map(|one| wordings(&format!("{}{one}{}", &template[..open], &template[close + 1..]))).collect()
+    each.flat_map(|choice| wordings(&format!("{}{choice}{}", &template[..open], &template[close + 1..]))).collect()
 }
 
 fn parts(mut wording: &str) -> Vec<Part> {

@@ -46,8 +46,8 @@ impl<'a> Case<'a> {
         self.install.is_none_or(|install| !matches!(install.build, Build::Other { .. } | Build::Frontend { .. }))
     }
 
-    pub fn has(&self, trouble: MachineFault) -> bool {
-        self.needs_nvidia() && self.machine.fault == Some(trouble)
+    pub fn has(&self, fault: MachineFault) -> bool {
+        self.needs_nvidia() && self.machine.fault == Some(fault)
     }
 
     pub fn library_faults(&self, kind: LibraryFaultKind) -> Vec<&LibraryFault<'a>> {

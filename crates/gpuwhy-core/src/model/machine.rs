@@ -129,8 +129,10 @@ impl<'a> Machine<'a> {
 
     /// What NVML says of one of CUDA's GPUs.
     pub fn listed(&self, facts: &'a Facts, gpu: &Gpu) -> Option<&'a NvmlGpu> {
-        let nvml = facts.driver.nvml.value().filter(|_| !self.assumed)?;
-        nvml.gpus.iter().find(|listed| listed.gpu.uuid.is_some() && listed.gpu.uuid == gpu.uuid)
+        if self.assumed {
+            return None;
+        }
+        facts.driver.listed().iter().find(|listed| listed.gpu.uuid.is_some() && listed.gpu.uuid == gpu.uuid)
     }
 
     /// Whether CUDA starts on this very machine.

@@ -117,6 +117,8 @@ fn other_files_are_refused_and_other_encodings_are_read() {
     from(b"{\"verdict\": \"gpu\"}").assert_refused("not a gpuwhy snapshot");
     from(&text.as_bytes()[..text.len() / 2]).assert_refused("not a whole, valid snapshot");
     from(text.replacen("\"version\": 1,", "\"version\": 9,", 1).as_bytes()).assert_refused("upgrade gpuwhy");
+    let renamed = text.replace("\"name\": \"tensorflow\"", "\"name\": \"a; b\"");
+    from(renamed.as_bytes()).assert_refused("is not the name of a package");
     Run::of(gpuwhy().args(["--from", "/dev/zero"])).assert_refused("larger than");
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let wide: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -38,14 +38,14 @@ impl Shared<'_> {
     /// What NVML booked to this process.
     pub fn booked_to(&self, held: &Held) -> u32 {
         let samples = self.gpu.activity.iter().flatten();
-        samples.filter(|one| one.pid == held.pid).map(|one| one.busy).max().unwrap_or(0)
+        samples.filter(|worker| worker.pid == held.pid).map(|worker| worker.busy).max().unwrap_or(0)
     }
 
     /// Whether nobody but the job, and an MPS server that works for it alone, is on the GPU.
     fn is_alone(&self) -> bool {
         let is_server = |held: &Held| !held.mps_client && self.own().any(|own| own.mps_client);
         let others: Vec<&Held> = self.others().collect();
-        let only_server = matches!(others[..], [one] if is_server(one));
+        let only_server = matches!(others[..], [other] if is_server(other));
         if self.gpu.draws || !(others.is_empty() || only_server) {
             return false;
         }
@@ -59,7 +59,7 @@ impl Shared<'_> {
     fn names_the_workers(&self) -> bool {
         let Some(activity) = self.gpu.activity.as_ref().filter(|activity| !activity.is_empty()) else { return false };
         let is_listed = |pid: u32| self.owners.iter().any(|(held, _)| held.pid == pid);
-        !self.has_mps() && (self.lists_all || activity.iter().all(|one| is_listed(one.pid)))
+        !self.has_mps() && (self.lists_all || activity.iter().all(|worker| is_listed(worker.pid)))
     }
 
     /// Per cent. `None` if it cannot be told. `had_neighbour` is for a GPU that worked while nobody was listed on it.

@@ -98,7 +98,7 @@ fn is_active(shared: &Shared, held: &Held, job_busy: Option<u32>) -> Option<bool
     if !job_works || shared.own().count() == 1 {
         return Some(job_works);
     }
-    shared.own().any(|one| shared.booked_to(one) > 0).then(|| shared.booked_to(held) > 0)
+    shared.own().any(|own| shared.booked_to(own) > 0).then(|| shared.booked_to(held) > 0)
 }
 
 impl Record {
@@ -234,7 +234,9 @@ impl GpuRecord {
             && gpu.busy.map_or(!owners.is_empty(), |busy| busy > 0 && !(gpu.draws && owners.is_empty()));
         self.worked_for_others |= self.works_for_others;
         self.had_neighbour |= self.works_for_others && owners.is_empty();
-        if let Some(rest) = shared.unaccounted_memory().filter(|_| !gpu.draws) {
+        if !gpu.draws
+            && let Some(rest) = shared.unaccounted_memory()
+        {
             let least = *self.unaccounted.insert(self.unaccounted.map_or(rest, |least| least.min(rest)));
             // The two are read one after the other, so a listed process can account for a passing difference.
             self.grew_unexplained |= owners.is_empty() && rest > least + UNEXPLAINED_MEMORY;

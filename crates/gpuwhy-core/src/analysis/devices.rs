@@ -51,22 +51,21 @@ fn same(a: &Gpu, b: &Gpu) -> bool {
     (a.uuid.is_some() && a.uuid == b.uuid) || (a.bus.is_some() && slot(a) == slot(b))
 }
 
-fn device(gpu: &Gpu, listed: Option<&NvmlGpu>, cuda_index: Option<usize>, hidden_because: Option<String>) -> Device {
+/// A GPU as a device that CUDA does not offer.
+fn device(gpu: &Gpu, listed: Option<&NvmlGpu>, hidden_because: &str) -> Device {
     let holders = listed.and_then(|listed| listed.holders.clone());
     let safe = |holder: Holder| Holder { program: holder.program.as_deref().map(printable), ..holder };
     Device {
         name: printable(&gpu.name),
-        cuda_index,
         smi_index: listed.map(|listed| listed.index),
-        visible: cuda_index.is_some(),
-        hidden_because: hidden_because.filter(|_| cuda_index.is_none()),
+        hidden_because: Some(hidden_because.into()),
         uuid: gpu.uuid.as_deref().map(printable),
         bus: gpu.bus.as_deref().map(printable),
         capability: gpu.capability.map(|capability| capability.to_string()),
         memory_total: gpu.memory,
-        memory_offered: None,
         memory_used: listed.and_then(|listed| listed.memory_used),
         processes: holders.map(|holders| holders.into_iter().map(safe).collect()),
+        ..Device::default()
     }
 }
 
@@ -78,42 +77,30 @@ pub fn devices(facts: &Facts) -> Devices {
         Some(value) if machine.fault.is_none() || machine.all_hidden() => {
             printable(&format!("{}={value} leaves it out", visibility::VARIABLE))
         }
-        _ if machine.fault.is_some() => "CUDA does not start".to_owned(),
-        _ => "CUDA does not offer it".to_owned(),
+        _ => if machine.fault.is_some() { "CUDA does not start" } else { "CUDA does not offer it" }.to_owned(),
+    };
+    let offered_as = |cuda_index: Option<usize>, device: Device| {
+        let Some(index) = cuda_index else { return device };
+        let memory_offered = offered.get(index).and_then(|gpu| gpu.memory);
+        Device { cuda_index, visible: true, hidden_because: None, memory_offered, ..device }
     };
     let index_of = |gpu: &Gpu| offered.iter().position(|other| same(gpu, other));
-    let mut devices: Vec<Device> =
-        listed.iter().map(|one| device(&one.gpu, Some(one), index_of(&one.gpu), Some(why.clone()))).collect();
+    let of_nvml = |nvml: &NvmlGpu| offered_as(index_of(&nvml.gpu), device(&nvml.gpu, Some(nvml), &why));
+    let mut devices: Vec<Device> = listed.iter().map(of_nvml).collect();
     for (index, gpu) in machine.gpus.iter().enumerate() {
-        if !listed.iter().any(|one| same(&one.gpu, gpu) || (one.gpu.uuid.is_none() && one.gpu.bus.is_none())) {
-            devices.push(device(gpu, None, (!offered.is_empty()).then_some(index), Some(why.clone())));
+        if !listed.iter().any(|nvml| same(&nvml.gpu, gpu) || (nvml.gpu.uuid.is_none() && nvml.gpu.bus.is_none())) {
+            devices.push(offered_as((!offered.is_empty()).then_some(index), device(gpu, None, &why)));
         }
     }
-    for device in &mut devices {
-        device.memory_offered = device.cuda_index.and_then(|index| offered.get(index)?.memory);
-    }
-    let unclaimed = if devices.is_empty() {
-        &[PciVendor::Nvidia, PciVendor::Amd, PciVendor::Intel][..]
-    } else {
-        &[PciVendor::Amd, PciVendor::Intel]
-    };
-    for card in unclaimed.iter().flat_map(|vendor| facts.host.cards_of(*vendor)) {
-        let why = if card.vendor == PciVendor::Nvidia { why.clone() } else { "CUDA runs only on NVIDIA's GPUs".into() };
-        devices.push(device(
-            &Gpu { name: card.describe(), bus: Some(card.address.clone()), ..Gpu::default() },
-            None,
-            None,
-            Some(why),
-        ));
+    let unclaimed =
+        devices.is_empty().then_some(PciVendor::Nvidia).into_iter().chain([PciVendor::Amd, PciVendor::Intel]);
+    for card in unclaimed.flat_map(|vendor| facts.host.cards_of(vendor)) {
+        let why = if card.vendor == PciVendor::Nvidia { &why } else { "CUDA runs only on NVIDIA's GPUs" };
+        let gpu = Gpu { name: card.describe(), bus: Some(card.address.clone()), ..Gpu::default() };
+        devices.push(device(&gpu, None, why));
     }
     let mut findings = judge(&Facts { frameworks: Vec::new(), ..facts.clone() }, &Options::default()).findings;
     findings.retain(|finding| ![CauseId::NoFramework, CauseId::PythonUnusable].contains(&finding.id));
-    Devices {
-        schema: SCHEMA,
-        driver: machine.version,
-        driver_cuda: machine.cuda,
-        devices,
-        findings,
-        unanswered: machine.unanswered,
-    }
+    let (driver, driver_cuda) = (machine.version, machine.cuda);
+    Devices { schema: SCHEMA, driver, driver_cuda, devices, findings, unanswered: machine.unanswered }
 }

@@ -31,13 +31,14 @@ pub struct Env {
 pub fn env(python: &str, kinds: &[String], facts: &Facts, options: &Options) -> Env {
     let report = judge(facts, options);
     let own =
-        |id: &CauseId| !report.frameworks.is_empty() || [CauseId::NoFramework, CauseId::PythonUnusable].contains(id);
+        |id: &CauseId| !report.frameworks.is_empty() || matches!(id, CauseId::NoFramework | CauseId::PythonUnusable);
+    let cause = report.findings.iter().map(|finding| finding.id).find(own);
     Env {
         python: printable(python),
         version: facts.python.value().map(|python| python.version.clone()),
         kinds: kinds.iter().map(|kind| printable(kind)).collect(),
         verdict: report.verdict,
-        cause: report.findings.iter().map(|finding| finding.id).find(own).filter(|_| report.verdict != Verdict::Gpu),
+        cause: if report.verdict == Verdict::Gpu { None } else { cause },
         frameworks: report.frameworks,
     }
 }

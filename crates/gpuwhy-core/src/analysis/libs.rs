@@ -1,5 +1,6 @@
 //! The result of `gpuwhy libs`: each CUDA library that a framework loads, and the copies that lose.
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -65,15 +66,9 @@ fn problem(failure: &Failure) -> String {
 }
 
 fn others(facts: &Facts, name: &str, loaded: Option<&str>) -> Vec<OtherCopy> {
-    let mut seen: Vec<&str> = loaded.into_iter().collect();
-    let mut copies = Vec::new();
-    for copy in facts.copies.iter().filter(|copy| stem(&copy.name) == stem(name)) {
-        if !seen.contains(&copy.real.as_str()) {
-            seen.push(&copy.real);
-            copies.push(OtherCopy { path: printable(&copy.path), version: copy.version.clone() });
-        }
-    }
-    copies
+    let copies = facts.copies.iter().filter(|copy| stem(&copy.name) == stem(name) && Some(&*copy.real) != loaded);
+    let distinct = copies.unique_by(|copy| &copy.real);
+    distinct.map(|copy| OtherCopy { path: printable(&copy.path), version: copy.version.clone() }).collect()
 }
 
 fn of_framework(facts: &Facts, install: &Install) -> FrameworkLibs {
@@ -82,8 +77,8 @@ fn of_framework(facts: &Facts, install: &Install) -> FrameworkLibs {
     let mut libraries: Vec<Lib> = Vec::new();
     for library in &loading.libraries {
         let file = &library.file;
-        let problem =
-            failure_of(&file.name).filter(|failure| !library.loads || failure.need != Need::Nothing).map(problem);
+        let failure = failure_of(&file.name).filter(|failure| !library.loads || failure.need != Need::Nothing);
+        let dragged = (!library.loads).then(|| "it is opened together with a library that does not load".into());
         libraries.push(Lib {
             name: printable(&file.name),
             path: Some(printable(&file.path)),
@@ -91,8 +86,7 @@ fn of_framework(facts: &Facts, install: &Install) -> FrameworkLibs {
             found_by: Some(library.found_by.clone()),
             wanted_by: printable(file_name(&library.wanted_by)),
             loads: library.loads,
-            problem: problem
-                .or((!library.loads).then(|| "it is opened together with a library that does not load".into())),
+            problem: failure.map(problem).or(dragged),
             other_copies: others(facts, &file.name, Some(&file.real)),
         });
     }
@@ -122,10 +116,8 @@ fn of_framework(facts: &Facts, install: &Install) -> FrameworkLibs {
 
 pub fn libs(facts: &Facts, only: &[PackageId]) -> Libs {
     let machine = diagnosis::machine(facts, &facts.driver.libcuda, &Assumption::default());
-    let asked = |install: &&Install| {
-        !PACKAGES.is_frontend(install.name)
-            && (only.contains(&install.name) || only.iter().all(|id| PACKAGES.is_frontend(*id)))
-    };
+    let all = only.iter().all(|id| PACKAGES.is_frontend(*id));
+    let asked = |install: &&Install| !PACKAGES.is_frontend(install.name) && (all || only.contains(&install.name));
     Libs {
         schema: SCHEMA,
         driver: machine.version,

@@ -1,19 +1,17 @@
 //! One plan from the fixes of all the errors.
 
+use super::judged::Judged;
 use crate::advice::merge::merged;
 use crate::advice::{installer, unanswered};
-use crate::analysis::check::judged::Judged;
 use crate::model::{Case, Fault};
 use crate::package_id::PackageId;
 use crate::packages::{keras, tensorflow};
 use crate::report::{Action, CauseId, Fix, Safety, Step};
-use crate::vendors::nvidia::builds;
-use crate::vendors::nvidia::builds::choice;
+use crate::vendors::nvidia::builds::{self, choice};
 use crate::vendors::nvidia::case::case_for;
 
 fn is_inside(steps: &[Step]) -> bool {
-    let safety = Fix::new(steps.to_vec()).safety;
-    safety == Safety::Environment || safety == Safety::Project
+    matches!(Fix::new(steps.to_vec()).safety, Safety::Environment | Safety::Project)
 }
 
 /// The way that stays inside the environment, if one of the two does, and then the other way.
@@ -36,7 +34,7 @@ fn install(case: &Case, name: PackageId) -> Vec<Fix> {
         None => "keras".into(),
     };
     let keras = installer::install(case, "Install Keras", vec![requirement]);
-    let hook = keras::backend_hook(case, backend).filter(|_| backend != tensorflow::ID);
+    let hook = if backend == tensorflow::ID { None } else { keras::backend_hook(case, backend) };
     [install(case, backend), vec![Fix::new([keras].into_iter().chain(hook))]].concat()
 }
 
@@ -49,43 +47,39 @@ fn removes(case: &Case, fix: &Fix, name: PackageId) -> bool {
 }
 
 /// The faults that the plan is for.
-fn to_mend<'a>(one: &'a Judged, installing: bool) -> Vec<&'a Fault> {
-    let faults = one.faults.iter().filter(|fault| match fault.cause {
-        CauseId::WrongEnvironment if installing => false,
-        _ => fault.is_error() || fault.always_mended,
-    });
-    faults.collect()
+fn to_mend<'a>(package: &'a Judged, installing: bool) -> impl Iterator<Item = &'a Fault> {
+    let faults = package.faults.iter().filter(|fault| fault.is_error() || fault.always_mended);
+    faults.filter(move |fault| !(installing && fault.cause == CauseId::WrongEnvironment))
+}
+
+/// Whether a fix is still needed where the package's build is replaced.
+fn outlasts_build(fix: &Fix) -> bool {
+    let only_tidies = fix.steps.iter().all(|step| matches!(step.action, Action::Delete { .. }));
+    fix.replaces || !is_inside(ways(fix).0) || only_tidies
 }
 
 pub fn plan(judged: &[Judged]) -> Fix {
-    let Some(first) = judged.first() else { return Fix::default() };
-    let mut fixes: Vec<Fix> =
-        first.case.options.install.iter().flat_map(|wanted| install(&first.case, wanted.name)).collect();
+    let Some(case) = judged.first().map(|first| &first.case) else { return Fix::default() };
+    let mut fixes: Vec<Fix> = case.options.install.iter().flat_map(|wanted| install(case, wanted.name)).collect();
     let installing = !fixes.is_empty();
-    if installing && let Some(plan) = unanswered::ask_again(&first.case) {
+    if installing && let Some(plan) = unanswered::ask_again(case) {
         return plan;
     }
-    let all: Vec<Fix> = judged.iter().flat_map(|one| to_mend(one, installing)).map(|fault| fault.fix.clone()).collect();
-    let all = [fixes.clone(), all].concat();
-    for one in judged {
-        let errors = to_mend(one, installing);
+    let of_faults = judged.iter().flat_map(|package| to_mend(package, installing)).map(|fault| &fault.fix);
+    let all: Vec<Fix> = fixes.iter().chain(of_faults).cloned().collect();
+    for package in judged {
+        let own: Vec<&Fix> = to_mend(package, installing).map(|fault| &fault.fix).collect();
         // The other steps would be for a build that may have to go.
-        if let Some(plan) = unanswered::ask_again(&one.case)
-            && errors.iter().any(|fault| fault.fix == plan)
-        {
+        if let Some(plan) = unanswered::ask_again(&package.case).filter(|plan| own.contains(&plan)) {
             return plan;
         }
         // A new build comes with all that it needs, so nothing is done for the one that goes.
-        let goes = one.name().is_some_and(|name| all.iter().any(|fix| removes(&one.case, fix, name)));
-        let replaced = goes || errors.iter().any(|fault| fault.fix.replaces);
-        let only_tidies = |fix: &Fix| fix.steps.iter().all(|step| matches!(step.action, Action::Delete { .. }));
-        let stands = |fault: &&&Fault| {
-            !replaced || fault.fix.replaces || !is_inside(ways(&fault.fix).0) || only_tidies(&fault.fix)
-        };
-        fixes.extend(errors.iter().filter(stands).map(|fault| fault.fix.clone()));
+        let goes = package.name().is_some_and(|name| all.iter().any(|fix| removes(&package.case, fix, name)));
+        let replaced = goes || own.iter().any(|fix| fix.replaces);
+        fixes.extend(own.into_iter().filter(|fix| !replaced || outlasts_build(fix)).cloned());
     }
-    let steps = merged(&first.case, fixes.iter().flat_map(|fix| ways(fix).0).cloned().collect());
+    let steps = merged(case, fixes.iter().flat_map(|fix| ways(fix).0).cloned().collect());
     // Another way is offered only where it is one to the whole plan.
-    let whole = fixes.iter().find(|fix| merged(&first.case, ways(fix).0.to_vec()) == steps);
+    let whole = fixes.iter().find(|fix| merged(case, ways(fix).0.to_vec()) == steps);
     Fix { otherwise: whole.map_or(Vec::new(), |fix| ways(fix).1.to_vec()), ..Fix::new(steps) }
 }

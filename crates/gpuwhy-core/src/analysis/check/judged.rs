@@ -1,12 +1,13 @@
 //! Running the rules.
 
+use itertools::Itertools;
+
 use crate::advice::unanswered;
 use crate::analysis::findings::add_remedy;
 use crate::facts::{Build, Facts, Install};
 use crate::model::{Case, Effect, Fault, Options};
 use crate::package_id::PackageId;
-use crate::registry;
-use crate::registry::{CAUSES, PACKAGES};
+use crate::registry::{self, CAUSES, PACKAGES};
 use crate::report::{Area, CauseId, Severity};
 use crate::text::{as_clause, code_list, unique};
 
@@ -113,9 +114,8 @@ fn excuse_spare_packages(judged: &mut [Judged]) {
         return;
     }
     let spare: Vec<_> = judged.iter().filter(|package| package.is_spare()).map(Judged::name).collect();
-    for package in
-        judged.iter_mut().filter(|package| spare.contains(&package.name()) || spare.contains(&package.backend()))
-    {
+    let is_excused = |package: &&mut Judged| spare.contains(&package.name()) || spare.contains(&package.backend());
+    for package in judged.iter_mut().filter(is_excused) {
         // A CPU package that overwrote the GPU one was not meant, so it stays an error.
         if package.faults.iter().any(|fault| fault.cause == CauseId::PackagesConflict && fault.is_error()) {
             continue;
@@ -129,12 +129,8 @@ fn excuse_spare_packages(judged: &mut [Judged]) {
 
 /// One for each package that is asked about, or one for the machine if there is none.
 pub fn judge_all<'a>(facts: &'a Facts, options: &'a Options) -> Vec<Judged<'a>> {
-    let mut installs: Vec<Option<&Install>> = chosen(facts, &options.only).into_iter().map(Some).collect();
-    if installs.is_empty() {
-        installs.push(None);
-    }
-    let mut judged: Vec<Judged> =
-        installs.into_iter().map(|install| run_rules(registry::case(facts, install, options))).collect();
+    let installs = chosen(facts, &options.only).into_iter().map(Some).pad_using(1, |_| None);
+    let mut judged: Vec<Judged> = installs.map(|install| run_rules(registry::case(facts, install, options))).collect();
     follow_backends(&mut judged);
     if options.only.is_empty() {
         excuse_spare_packages(&mut judged);

@@ -1,6 +1,8 @@
 //! The status lines of a report: what was looked at, and what was found there.
 
-use crate::analysis::check::judged::{Judged, area_of};
+use itertools::Itertools;
+
+use super::judged::{Judged, area_of};
 use crate::facts::{Build, Fact, Facts, Gpu, Hook, HookKind, HookState, Install, Need, PciVendor, Python, stem};
 use crate::model::{Assumption, Effect, Fault, LibraryFaultKind, Machine, MachineFault};
 use crate::package_id::PackageId;
@@ -12,7 +14,7 @@ use crate::vendors::nvidia::diagnosis;
 use crate::vendors::nvidia::libraries::is_cuda;
 
 pub fn rows(facts: &Facts, judged: &[Judged], assumption: &Assumption) -> Vec<Check> {
-    let machine = judged.iter().find(|one| one.case.needs_nvidia()).map(|one| &one.case.machine);
+    let machine = judged.iter().map(|package| &package.case).find(|case| case.needs_nvidia()).map(|case| &case.machine);
     let nvidia = machine.is_some();
     let fallback = diagnosis::machine(facts, &facts.driver.libcuda, assumption);
     let machine = machine.unwrap_or(&fallback);
@@ -32,22 +34,27 @@ pub fn rows(facts: &Facts, judged: &[Judged], assumption: &Assumption) -> Vec<Ch
     for (framework, status, detail) in facts.python.value().into_iter().flat_map(|python| left_by_fix(python, judged)) {
         add(Area::Python, framework, status, detail);
     }
-    for one in judged {
-        let Some(install) = one.case.install else { continue };
-        let of = |area| status(std::slice::from_ref(one), area);
-        let moot = one.case.machine.has_no_nvidia_gpu();
-        add(Area::Build, Some(install.name), of(Area::Build), build(install, &one.case.machine));
+    for package in judged {
+        let (case, of) = (&package.case, |area| status(std::slice::from_ref(package), area));
+        let Some(install) = case.install else { continue };
+        let (name, moot) = (Some(install.name), case.machine.has_no_nvidia_gpu());
+        add(Area::Build, name, of(Area::Build), build(install, &case.machine));
         // One of the framework's own libraries is the build's fault, and still does not load.
-        let own_fails = !one.case.library_faults(LibraryFaultKind::Own).is_empty();
+        let own_fails = !case.library_faults(LibraryFaultKind::Own).is_empty();
         let loading = of(Area::Libraries).min(if own_fails { of(Area::Build) } else { Status::Ok });
-        if let Some(detail) = libraries(install).filter(|_| !moot || loading != Status::Ok) {
-            add(Area::Libraries, Some(install.name), loading, detail);
+        if (!moot || loading != Status::Ok)
+            && let Some(detail) = libraries(install)
+        {
+            add(Area::Libraries, name, loading, detail);
         }
-        if let Some(detail) = compiler(install).filter(|_| one.case.reactions.no_libdevice.is_some() && !moot) {
-            add(Area::Compiler, Some(install.name), of(Area::Compiler), detail);
+        if !moot
+            && case.reactions.no_libdevice.is_some()
+            && let Some(detail) = compiler(install)
+        {
+            add(Area::Compiler, name, of(Area::Compiler), detail);
         }
         if of(Area::Settings) != Status::Ok {
-            add(Area::Settings, Some(install.name), of(Area::Settings), "see below".into());
+            add(Area::Settings, name, of(Area::Settings), "see below".into());
         }
     }
     if facts.running.as_ref().is_some_and(|running| running.from_outside) {
@@ -60,8 +67,8 @@ pub fn rows(facts: &Facts, judged: &[Judged], assumption: &Assumption) -> Vec<Ch
 
 fn status(judged: &[Judged], area: Area) -> Status {
     // What `fix` has left has lines of its own.
-    let faults = judged.iter().flat_map(|one| &one.faults).filter(|fault| fault.cause != CauseId::FixOutdated);
-    worst(faults.filter(|fault| area_of(fault) == Some(area)))
+    let faults = judged.iter().flat_map(|package| &package.faults);
+    worst(faults.filter(|fault| fault.cause != CauseId::FixOutdated && area_of(fault) == Some(area)))
 }
 
 fn worst<'a>(faults: impl Iterator<Item = &'a Fault>) -> Status {
@@ -76,10 +83,8 @@ fn worst<'a>(faults: impl Iterator<Item = &'a Fault>) -> Status {
 
 /// A line for each hook, and for each folder of links.
 fn left_by_fix(python: &Python, judged: &[Judged]) -> Vec<(Option<PackageId>, Status, String)> {
-    let status_of = |path: &str| {
-        let faults = judged.iter().flat_map(|one| &one.faults).filter(|fault| fault.cause == CauseId::FixOutdated);
-        worst(faults.filter(|fault| fault.culprits.iter().any(|culprit| culprit == path)))
-    };
+    let faults = judged.iter().flat_map(|package| &package.faults).filter(|fault| fault.cause == CauseId::FixOutdated);
+    let status_of = |path: &str| worst(faults.clone().filter(|fault| fault.culprits.iter().any(|file| file == path)));
     let mut rows = Vec::new();
     for hook in &python.hooks {
         let detail = format!("`gpuwhy fix` left {}, which {}", file_name(&hook.path), describe_hook(hook));
@@ -96,11 +101,9 @@ fn left_by_fix(python: &Python, judged: &[Judged]) -> Vec<(Option<PackageId>, St
 
 fn describe_hook(hook: &Hook) -> String {
     let (release, first) = (PACKAGES.made_for(hook), hook.values.first().map_or("", String::as_str));
+    let libraries = if hook.values.len() == 1 { file_name(first) } else { &format!("{} libraries", hook.values.len()) };
     match (hook.state, hook.kind) {
-        (HookState::Acts, HookKind::Libraries) if hook.values.len() == 1 => {
-            format!("loads {} for {release}", file_name(first))
-        }
-        (HookState::Acts, HookKind::Libraries) => format!("loads {} libraries for {release}", hook.values.len()),
+        (HookState::Acts, HookKind::Libraries) => format!("loads {libraries} for {release}"),
         (HookState::Acts, HookKind::DllFolders) => format!("has {release} search more folders for DLLs"),
         (HookState::Acts, HookKind::Xla) => format!("has {release} compile with {first}"),
         (HookState::Acts, HookKind::KerasBackend) => format!("has {release} run on {first}"),
@@ -112,42 +115,35 @@ fn describe_hook(hook: &Hook) -> String {
 }
 
 pub fn describe_gpus(facts: &Facts, machine: &Machine) -> String {
+    use MachineFault::{Hidden, NoGpu, NotAllocated, NotInJob, Vanished};
     let describe = |gpu: &Gpu| {
         let capability = gpu.capability.map(|capability| format!("compute capability {capability}"));
-        [Some(gpu.name.clone()), capability, gpu.memory.map(size)].into_iter().flatten().collect::<Vec<_>>().join(", ")
+        [Some(gpu.name.clone()), capability, gpu.memory.map(size)].into_iter().flatten().join(", ")
     };
     let mut all: Vec<String> = machine.gpus.iter().map(describe).collect();
     if all.is_empty() && !machine.assumed {
-        all = [PciVendor::Nvidia, PciVendor::Amd]
-            .iter()
-            .flat_map(|vendor| facts.host.cards_of(*vendor))
-            .map(|card| card.describe())
-            .collect();
+        let cards = [PciVendor::Nvidia, PciVendor::Amd].into_iter().flat_map(|vendor| facts.host.cards_of(vendor));
+        all = cards.map(|card| card.describe()).collect();
     }
-    let counted = unique(&all).into_iter().map(|kind| match all.iter().filter(|other| *other == kind).count() {
+    let mut counted = all.iter().unique().map(|kind| match all.iter().filter(|other| *other == kind).count() {
         1 => kind.clone(),
         count => format!("{count} x {kind}"),
     });
-    let list = counted.collect::<Vec<_>>().join("; ");
-    match machine.fault {
-        Some(MachineFault::NoGpu | MachineFault::NotInJob | MachineFault::NotAllocated | MachineFault::Vanished)
-            if list.is_empty() || machine.fault == Some(MachineFault::NoGpu) =>
-        {
-            "none".into()
-        }
-        _ if list.is_empty() => "not known".into(),
-        Some(MachineFault::Hidden) => format!("{list} (hidden)"),
-        _ if machine.assumed => format!("{list} (assumed)"),
-        _ => list,
+    let list = counted.join("; ");
+    match (machine.fault, list.is_empty()) {
+        (Some(NoGpu), _) | (Some(NotInJob | NotAllocated | Vanished), true) => "none".into(),
+        (_, true) => "not known".into(),
+        (Some(Hidden), false) => format!("{list} (hidden)"),
+        (_, false) if machine.assumed => format!("{list} (assumed)"),
+        (_, false) => list,
     }
 }
 
 fn driver(machine: &Machine) -> String {
     let version = machine.version.as_ref().map(ToString::to_string);
-    let runs = machine.cuda.as_ref().filter(|_| machine.fault.is_none() || machine.all_hidden()).map(|cuda| {
-        format!("runs CUDA {} and older", if cuda.major() >= 11 { cuda.major().to_string() } else { cuda.short() })
-    });
-    let known = [version, runs].into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let cuda = if machine.fault.is_none() || machine.all_hidden() { machine.cuda.as_ref() } else { None };
+    let newest = cuda.map(|cuda| if cuda.major() >= 11 { cuda.major().to_string() } else { cuda.short() });
+    let known = version.into_iter().chain(newest.map(|newest| format!("runs CUDA {newest} and older"))).join(", ");
     match (known.is_empty(), machine.assumed) {
         (true, true) => "assumed to be new enough".into(),
         (false, true) => format!("{known} (assumed)"),
@@ -161,28 +157,24 @@ fn python(facts: &Facts) -> String {
     match &facts.python {
         Fact::Known { value, source } => format!("{} {} ({source})", value.executable, value.version),
         Fact::Absent => "none found".into(),
-        Fact::Unknown { .. } => {
-            facts.python_32_bit.as_ref().map_or("does not answer".into(), |program| format!("{program} (32-bit)"))
-        }
+        Fact::Unknown { .. } if let Some(program) = &facts.python_32_bit => format!("{program} (32-bit)"),
+        Fact::Unknown { .. } => "does not answer".into(),
     }
 }
 
 fn build(install: &Install, machine: &Machine) -> String {
     let details = match &install.build {
         Build::Cuda { cuda, cudnn } => {
-            let code = install.code.value().zip(machine.capability()).map(|(code, gpu)| {
-                match support(code, gpu, cuda.as_ref()) {
-                    Support::Native => "has code for this GPU",
-                    Support::Compiled => "compiles for this GPU at first use",
-                    Support::None => "has no code for this GPU",
-                }
+            let support =
+                install.code.value().zip(machine.capability()).map(|(code, gpu)| support(code, gpu, cuda.as_ref()));
+            let code = support.map_or("", |support| match support {
+                Support::Native => ", has code for this GPU",
+                Support::Compiled => ", compiles for this GPU at first use",
+                Support::None => ", has no code for this GPU",
             });
-            let parts = [
-                Some(cuda.as_ref().map_or("CUDA".into(), |cuda| format!("CUDA {}", cuda.short()))),
-                cudnn.value().map(|cudnn| format!("cuDNN {}", cudnn.short())),
-                code.map(str::to_owned),
-            ];
-            parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+            let cuda = cuda.as_ref().map(|cuda| format!(" {}", cuda.short())).unwrap_or_default();
+            let cudnn = cudnn.value().map(|cudnn| format!(", cuDNN {}", cudnn.short())).unwrap_or_default();
+            format!("CUDA{cuda}{cudnn}{code}")
         }
         Build::Cpu => "CPU only".into(),
         Build::Other { platform } => format!("for {platform}"),
@@ -198,9 +190,8 @@ fn libraries(install: &Install) -> Option<String> {
     let loading = &install.loading;
     // The driver has its own line, and the parts of cuDNN count as one library.
     let family = |name: &str| {
-        is_cuda(name)
-            .then(|| stem(name).split('_').next().map(str::to_owned))?
-            .filter(|stem| stem != "cuda" && stem != "nvcuda")
+        let family = stem(name).split('_').next()?.to_owned();
+        (is_cuda(name) && family != "cuda" && family != "nvcuda").then_some(family)
     };
     let failures: Vec<_> = loading.failures.iter().filter(|failure| failure.need != Need::Nothing).collect();
     let failed = unique(failures.iter().filter_map(|failure| family(file_name(&failure.name))));

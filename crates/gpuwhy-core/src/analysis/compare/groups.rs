@@ -5,9 +5,8 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::traits::{self, Trait};
 use crate::analysis::check::judge::judge;
-use crate::analysis::compare::traits;
-use crate::analysis::compare::traits::Trait;
 use crate::facts::Facts;
 use crate::model::Options;
 use crate::report::{CauseId, Finding, SCHEMA, Severity, Verdict, exit_code};
@@ -83,8 +82,9 @@ impl Summary {
 
     /// Equal for snapshots that differ in nothing that matters.
     fn key(&self) -> String {
-        let weighty = self.traits.iter().filter(|one| one.weighty).map(|one| format!("{}\0{}\0", one.what, one.value));
-        format!("{:?}{:?}{}", self.group.verdict, self.group.causes, weighty.collect::<String>())
+        let weighty = self.traits.iter().filter(|known| known.weighty);
+        let pairs: String = weighty.map(|known| format!("{}\0{}\0", known.what, known.value)).collect();
+        format!("{:?}{:?}{pairs}", self.group.verdict, self.group.causes)
     }
 }
 
@@ -114,23 +114,17 @@ impl Sorter {
     pub fn finish(mut self) -> Result<Comparison, Vec<Skipped>> {
         self.skipped.sort_by(|a, b| a.file.cmp(&b.file));
         let mut all: Vec<Summary> = self.groups.into_values().collect();
-        all.iter_mut().for_each(|one| one.group.files.sort());
-        let rank =
-            |one: &Summary| (one.group.files.len(), one.group.verdict, std::cmp::Reverse(one.group.causes.len()));
-        all.sort_by(|a, b| rank(b).cmp(&rank(a)).then_with(|| a.group.files.cmp(&b.group.files)));
+        all.iter_mut().for_each(|summary| summary.group.files.sort());
+        let rank = |group: &Group| (group.files.len(), group.verdict, std::cmp::Reverse(group.causes.len()));
+        all.sort_by(|a, b| rank(&b.group).cmp(&rank(&a.group)).then_with(|| a.group.files.cmp(&b.group.files)));
         let Some((usual, others)) = all.split_first_mut() else { return Err(self.skipped) };
-        others.sort_by_key(|one| (one.group.verdict, one.group.causes.is_empty()));
-        for other in others {
-            other.group.differences =
-                traits::differences(&usual.traits, &other.traits, usual.group.causes != other.group.causes);
+        others.sort_by_key(|other| (other.group.verdict, other.group.causes.is_empty()));
+        for Summary { group, traits } in others {
+            group.differences = traits::differences(&usual.traits, traits, usual.group.causes != group.causes);
         }
-        let groups: Vec<Group> = all.into_iter().map(|one| one.group).collect();
-        let odd = groups[1..].iter().flat_map(|group| {
-            group.files.iter().map(|file| Odd {
-                file: file.clone(),
-                verdict: group.verdict,
-                causes: group.causes.clone(),
-            })
+        let groups: Vec<Group> = all.into_iter().map(|summary| summary.group).collect();
+        let odd = groups[1..].iter().flat_map(|Group { files, verdict, causes, .. }| {
+            files.iter().map(|file| Odd { file: file.clone(), verdict: *verdict, causes: causes.clone() })
         });
         Ok(Comparison {
             schema: SCHEMA,

@@ -1,8 +1,8 @@
 //! What there is to compare in a snapshot. UUIDs, addresses, memory in use and processes differ on every node, and are
 //! left out.
 
+use super::groups::Difference;
 use crate::analysis::check::rows::describe_gpus;
-use crate::analysis::compare::groups::Difference;
 use crate::facts::{Build, ComputeMode, Facts, Install, Need, Slurm, stem};
 use crate::model::Assumption;
 use crate::registry::PACKAGES;
@@ -25,12 +25,8 @@ struct Traits(Vec<Trait>);
 
 impl Traits {
     fn add(&mut self, what: &str, value: Option<impl ToString>, weighty: bool) {
-        self.0.extend(value.map(|value| Trait {
-            what: printable(what),
-            value: printable(&value.to_string()),
-            weighty,
-            part_of: None,
-        }));
+        let Some(value) = value else { return };
+        self.0.push(Trait { what: printable(what), value: printable(&value.to_string()), weighty, part_of: None });
     }
 
     fn library(&mut self, title: &'static str, name: &str, value: &str) {
@@ -46,11 +42,8 @@ impl Traits {
         self.add("kernel module", host.module.value(), true);
         self.add("driver library", machine.libcuda.found().and_then(|library| library.version.as_ref()), true);
         self.add("newest CUDA of the driver", machine.cuda.as_ref(), true);
-        self.add(
-            "GPUs split by MIG",
-            Some(listed.iter().filter(|gpu| gpu.slices.is_some()).count()).filter(|count| *count > 0),
-            true,
-        );
+        let split = listed.iter().filter(|gpu| gpu.slices.is_some()).count();
+        self.add("GPUs split by MIG", Some(split).filter(|count| *count > 0), true);
         let limited = listed.iter().filter(|gpu| gpu.mode != ComputeMode::Shared).count();
         self.add("GPUs in a limited compute mode", Some(limited).filter(|count| *count > 0), true);
         self.add("processor", Some(&host.processor).filter(|name| !name.is_empty()), true);
@@ -77,10 +70,11 @@ impl Traits {
         let failed = unique(failures.map(|failure| file_name(&failure.name)).filter(|name| !is_driver(name)));
         failed.iter().for_each(|name| self.library(title, name, "does not load"));
         // cuDNN's parts have the version of the whole.
+        let is_part = |name: &str| stem(name).starts_with("cudnn_");
         let files = install.loading.libraries.iter().map(|library| &library.file);
-        for file in files.filter(|file| {
-            !is_driver(&file.name) && !failed.contains(&&*file.name) && !stem(&file.name).starts_with("cudnn_")
-        }) {
+        for file in
+            files.filter(|file| !is_driver(&file.name) && !failed.contains(&&*file.name) && !is_part(&file.name))
+        {
             self.library(title, &file.name, &file.version.as_ref().map_or("loads".into(), ToString::to_string));
         }
     }
@@ -94,11 +88,8 @@ pub fn of(facts: &Facts) -> Vec<Trait> {
     facts.frameworks.iter().for_each(|install| traits.framework(install));
     for (name, value) in &facts.variables {
         // A scheduler gives each job other numbers, and what a folder leads to is compared already.
-        traits.add(
-            name,
-            Some(if value.is_empty() { "(empty)" } else { value }),
-            !OF_THE_MACHINE.contains(&name.as_str()) && !value.contains('/'),
-        );
+        let weighty = !OF_THE_MACHINE.contains(&name.as_str()) && !value.contains('/');
+        traits.add(name, Some(if value.is_empty() { "(empty)" } else { value }), weighty);
     }
     let modules: Vec<&str> = facts.modules.iter().map(|module| &*module.name).collect();
     traits.add("modules on LD_LIBRARY_PATH", (!modules.is_empty()).then(|| modules.join(", ")), false);
@@ -106,15 +97,11 @@ pub fn of(facts: &Facts) -> Vec<Trait> {
 }
 
 pub fn differences(usual: &[Trait], here: &[Trait], all: bool) -> Vec<Difference> {
-    let value = |traits: &[Trait], what: &str| traits.iter().find(|one| one.what == what).map(|one| one.value.clone());
+    let value = |traits: &[Trait], what: &str| Some(traits.iter().find(|known| known.what == what)?.value.clone());
     // A framework that one side lacks is one difference, and not one more for each of its libraries.
-    let in_both =
-        |one: &&Trait| one.part_of.is_none_or(|title| value(usual, title).is_some() && value(here, title).is_some());
-    let shown = usual.iter().chain(here).filter(|one| all || one.weighty).filter(in_both);
-    let pairs = unique(shown.map(|one| one.what.as_str())).into_iter().map(|what| Difference {
-        what: what.to_owned(),
-        usual: value(usual, what),
-        here: value(here, what),
-    });
+    let in_both = |title| value(usual, title).is_some() && value(here, title).is_some();
+    let shown = usual.iter().chain(here).filter(|known| (all || known.weighty) && known.part_of.is_none_or(in_both));
+    let pair = |what: &str| Difference { what: what.to_owned(), usual: value(usual, what), here: value(here, what) };
+    let pairs = unique(shown.map(|known| known.what.as_str())).into_iter().map(pair);
     pairs.filter(|pair| pair.usual != pair.here).collect()
 }

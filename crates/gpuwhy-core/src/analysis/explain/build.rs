@@ -1,10 +1,9 @@
 //! Faults of the installed packages: the wrong build, or parts that do not fit.
 
-use crate::analysis::explain::candidate::{Candidate, Causes, from_message};
-use crate::analysis::explain::context::{Context, cuda_in};
-use crate::analysis::explain::gpu_vendor::OtherGpu;
+use super::candidate::{Candidate, Causes, from_message};
+use super::context::{Context, cuda_in};
+use super::gpu_vendor::OtherGpu;
 use crate::causes::{companion_mismatch, cpu_only_build, library_missing, package_broken, packages_conflict};
-use crate::facts::Placed;
 use crate::logs::{Match, setting};
 use crate::package_id::PackageId;
 use crate::packages::{jax, onnxruntime, programs, tensorflow, torch};
@@ -20,212 +19,163 @@ pub fn candidates<'a>(context: &Context<'a>) -> Vec<Candidate<'a>> {
 }
 
 fn conflict<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let log = context.log;
-    let several = |name: PackageId| {
-        let mut listed = context.packages_of(name);
-        // From 2.1 on the two are the same build, conda's `tensorflow-gpu` is only a marker, and JAX comes in parts.
-        let twins = |line: &&Match| {
-            line.value(0) == "tensorflow"
-                && (line.version(1).is_some_and(|one| one.pair() >= (2, 1)) || !["", "pypi_0"].contains(&line.value(2)))
-        };
-        let cpu = listed.iter().any(|line| line.value(0).ends_with("-cpu"));
-        listed.retain(|line| (cpu || !twins(line)) && !line.value(0).ends_with("-intel") && name != jax::ID);
-        let complaint = log.first(programs::COMPLAINT).filter(|_| !context.has_gpu(name));
-        let symptom = context
-            .no_gpu_line(name)
-            .or(log.any(&[package_broken::EMPTY_MODULE, cpu_only_build::OF_TENSORFLOW]))
-            .or(complaint)?;
-        let summary = format!(
-            "{} install the same files, and the last has overwritten the rest",
-            code_list(listed.iter().map(|line| line.value(0)))
-        );
-        (listed.len() > 1 && !context.has(tensorflow::SKIPS_GPU) && !context.has(onnxruntime::PROVIDER_FAILS))
-            .then(|| Candidate::new(&[PackagesConflict], summary).show([symptom]).show(listed).of(name))
+    let said = "several packages have installed the same module over each other";
+    let (causes, empty) =
+        (&[PackageBroken, PackagesConflict, PackageShadowed], "the framework imports without its contents");
+    from_message(context.log, packages_conflict::SEVERAL_PACKAGES, &[PackagesConflict], said)
+        .or_else(|| PACKAGES.engines().find_map(|name| several_listed(context, name)))
+        .or_else(|| from_message(context.log, package_broken::EMPTY_MODULE, causes, empty))
+}
+
+/// The text lists several packages that install this framework.
+fn several_listed<'a>(context: &Context<'a>, name: PackageId) -> Option<Candidate<'a>> {
+    let mut listed = context.packages_of(name);
+    // `tensorflow` and `tensorflow-gpu` are the same build from 2.1 on, and in conda the second is only a marker.
+    let is_twin = |line: &Match| {
+        let same_build = line.version(1).is_some_and(|release| release.pair() >= (2, 1));
+        line.value(0) == "tensorflow" && (same_build || !["", "pypi_0"].contains(&line.value(2)))
     };
-    let said = from_message(
-        log,
-        packages_conflict::SEVERAL_PACKAGES,
-        &[PackagesConflict],
-        "several packages have installed the same module over each other",
-    );
-    let broken = || {
-        from_message(
-            log,
-            package_broken::EMPTY_MODULE,
-            &[PackageBroken, PackagesConflict, PackageShadowed],
-            "the framework imports without its contents",
-        )
-    };
-    said.or_else(|| PACKAGES.engines().find_map(several)).or_else(broken)
+    let cpu = listed.iter().any(|line| line.value(0).ends_with("-cpu"));
+    listed.retain(|line| (cpu || !is_twin(line)) && !line.value(0).ends_with("-intel"));
+    // JAX comes in parts.
+    if name == jax::ID || listed.len() < 2 || context.has_any(&[tensorflow::SKIPS_GPU, onnxruntime::PROVIDER_FAILS]) {
+        return None;
+    }
+    let overwritten = context.log.any(&[package_broken::EMPTY_MODULE, cpu_only_build::OF_TENSORFLOW]);
+    let complaint = if context.has_gpu(name) { None } else { context.log.first(programs::COMPLAINT) };
+    let symptom = context.no_gpu_line(name).or(overwritten).or(complaint)?;
+    let names = code_list(listed.iter().map(|line| line.value(0)));
+    let summary = format!("{names} install the same files, and the last has overwritten the rest");
+    Some(Candidate::new(&[PackagesConflict], summary).show([symptom]).show(listed).of(name))
 }
 
 fn companion<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let log = context.log;
-    let summary = "an add-on was built for another version or build of the framework than the one that is installed";
-    let own_library = |line: &&Match| {
-        let name = file_name(line.value(0));
-        ["libtorch_cuda", "libc10_cuda", "libtorch_hip"].iter().any(|own| name.starts_with(own))
-    };
     // "Not compiled with CUDA support" is an add-on's message, and also the end of a package's own.
-    let own_build =
-        |line: &Match| log.all(cpu_only_build::OF_OTHER_PACKAGE).iter().any(|other| other.line == line.line);
-    let companion = log.all(companion_mismatch::ADD_ON_FAILS).iter().find(|line| !own_build(line));
+    let own_build = |line: &Match| log.all(cpu_only_build::OF_OTHER_PACKAGE).iter().any(|own| own.line == line.line);
+    let add_on = context.find(companion_mismatch::ADD_ON_FAILS, |line| !own_build(line));
+    let misconfigured = context.saying(jax::PLUGIN_FAILS, &["plugin configuration"]);
+    let plugin = misconfigured.and(log.first(companion_mismatch::JAX_PARTS_DIFFER));
+    let own_library = context.find(library_missing::NOT_FOUND, |line| {
+        ["libtorch_cuda", "libc10_cuda", "libtorch_hip"].iter().any(|own| file_name(line.value(0)).starts_with(own))
+    });
     let warns = log.first(companion_mismatch::ADD_ON_WARNS);
-    let plugin = log
-        .first(companion_mismatch::JAX_PARTS_DIFFER)
-        .filter(|_| log.all(jax::PLUGIN_FAILS).iter().any(|line| line.says(&["plugin configuration"])));
-    let line = companion.or(plugin).or(log.all(library_missing::NOT_FOUND).iter().find(own_library)).or(warns)?;
+    let line = add_on.or(plugin).or(own_library).or(warns)?;
     let versions = ["torch", "torchvision", "torchaudio", "jaxlib"].map(|module| context.version_of(module));
     let labels = unique(versions.iter().flatten().filter_map(|(version, _)| Some(cuda_in(version.split_once('+')?.1))));
+    let summary = "an add-on was built for another version or build of the framework than the one that is installed";
     let found = Candidate::new(&[CompanionMismatch], summary)
         .show([line])
-        .show(versions.iter().flatten().map(|(_, line)| *line));
-    let found = found.because((labels.len() > 1).then_some("the labels after `+` have to be the same"));
-    Some(if warns.is_some_and(|warning| !line.raised || line.first.abs_diff(warning.first) < 300) {
-        found.warning()
-    } else {
-        found
-    })
+        .show(versions.iter().flatten().map(|(_, line)| *line))
+        .because_if(labels.len() > 1, "the labels after `+` have to be the same");
+    Some(found.warning_if(warns.is_some_and(|warning| !line.raised || line.first.abs_diff(warning.first) < 300)))
 }
 
 fn cpu_build<'a>(causes: Causes, name: PackageId, line: &'a Match) -> Candidate<'a> {
-    let found = Candidate::new(causes, format!("this {} has no GPU support", PACKAGES.title(name)));
-    found.show([line]).of(name)
+    Candidate::new(causes, format!("this {} has no GPU support", PACKAGES.title(name))).show([line]).of(name)
 }
 
 fn torch_on_cpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let log = context.log;
-    let other = from_message(
-        log,
-        cpu_only_build::OF_OTHER_PACKAGE,
-        &[CpuOnlyBuild, LibraryMissing],
-        "one of the packages is a build without GPU support",
-    );
-    let Some(line) = log.first(cpu_only_build::OF_TORCH) else { return other };
+    let summary = "one of the packages is a build without GPU support";
+    let other = from_message(context.log, cpu_only_build::OF_OTHER_PACKAGE, &[CpuOnlyBuild, LibraryMissing], summary);
+    let Some(line) = context.log.first(cpu_only_build::OF_TORCH) else { return other };
     // A report of the build says "no CUDA" of Apple's, AMD's and Intel's builds too.
     let only_reported = !line.raised || line.says(&["used to build", "torch.version.cuda"]);
     let other_build = context.on_mac() || context.has(amd::ROCM) || context.other() == Some(OtherGpu::Intel);
     if only_reported && other_build || !line.raised && context.has_gpu(torch::ID) {
         return other;
     }
-    let elsewhere = context
-        .gpu_line(torch::ID)
-        .or(context.described(torch::ID).filter(|one| !one.guessed && line.raised).map(|one| one.version.1));
-    Some(match elsewhere {
-        Some(good) => {
-            let summary =
-                "the program imports a PyTorch without GPU support, though a CUDA build is installed somewhere";
-            Candidate::new(&[WrongEnvironment, CpuOnlyBuild], summary).show([line, good]).of(torch::ID)
-        }
-        None => cpu_build(&[CpuOnlyBuild], torch::ID, line),
-    })
+    let cuda_build = context.described(torch::ID).filter(|torch| !torch.guessed && line.raised);
+    let Some(good) = context.gpu_line(torch::ID).or(cuda_build.map(|torch| torch.version.1)) else {
+        return Some(cpu_build(&[CpuOnlyBuild], torch::ID, line));
+    };
+    let summary = "the program imports a PyTorch without GPU support, though a CUDA build is installed somewhere";
+    Some(Candidate::new(&[WrongEnvironment, CpuOnlyBuild], summary).show([line, good]).of(torch::ID))
+}
+
+fn tensorflow_on_cpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    if context.has_gpu(tensorflow::ID) {
+        return None;
+    }
+    let said = context.log.first(cpu_only_build::OF_TENSORFLOW);
+    said.map(|line| cpu_build(&[CpuOnlyBuild], tensorflow::ID, line)).or_else(|| old_tensorflow_on_cpu(context))
 }
 
 /// Up to 1.13, a GPU build links the driver, and cannot make a session without a word about CUDA.
-fn tensorflow_on_cpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let log = context.log;
-    if let Some(line) = log.first(cpu_only_build::OF_TENSORFLOW).filter(|_| !context.has_gpu(tensorflow::ID)) {
-        return Some(cpu_build(&[CpuOnlyBuild], tensorflow::ID, line));
-    }
-    let symptom = context
-        .no_gpu_line(tensorflow::ID)
-        .filter(|_| !context.has(tensorflow::CUDA_BUILD) && !context.has_gpu(tensorflow::ID))?;
-    let described = context.described(tensorflow::ID);
-    let old = described.as_ref().and_then(|one| one.release()).is_some_and(|release| release.pair() < (1, 14));
-    let plain =
-        described.as_ref().is_some_and(|one| one.package == "tensorflow" && context.package("tensorflow").is_some());
-    if !(old && (context.has(tensorflow::INFO) || plain)) {
+fn old_tensorflow_on_cpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let (symptom, described) = (context.no_gpu_line(tensorflow::ID)?, context.described(tensorflow::ID)?);
+    let release = described.release().filter(|release| release.pair() < (1, 14))?;
+    let plain = described.package == "tensorflow" && context.package("tensorflow").is_some();
+    if context.has(tensorflow::CUDA_BUILD) || !(plain || context.has(tensorflow::INFO)) {
         return None;
     }
-    let described = described?;
     let listed = context.package("tensorflow-gpu");
-    let on_cpu: u64 = context.placement.iter().filter(|row| !Placed::on_gpu(row)).map(|row| row.count).sum();
+    let on_cpu = context.placement.iter().any(|row| !row.on_gpu() && row.count > 0);
     let found = Candidate::new(&[CpuOnlyBuild], "the TensorFlow that is imported has no GPU support")
         .show([symptom])
         .show(listed)
-        .because((!plain).then_some("a GPU build of that age does not import without CUDA, and always logs its search for a GPU; this one ran, and logged nothing about CUDA"))
-        .because(listed.and(log.first(setting::SITE_PACKAGES)).map(|site| {
+        .because_if(!plain, "a GPU build of that age does not import without CUDA, and always logs its search for a GPU; this one ran, and logged nothing about CUDA")
+        .because(listed.and(context.log.first(setting::SITE_PACKAGES)).map(|site| {
             format!("`pip list` shows `tensorflow-gpu`, but that pip may belong to another Python, or a CPU package has overwritten it; the program imports from {}", site.value(0))
         }))
-        .because((on_cpu > 0 || context.has(tensorflow::ASSIGNED_TO_GPU)).then_some("`allow_soft_placement=True` would only hide the error, and everything would still run on the CPU"));
-    Some(found.of(tensorflow::ID).fix(cpu_only_build::old_tensorflow(&described.release()?)))
+        .because_if(on_cpu || context.has(tensorflow::ASSIGNED_TO_GPU), "`allow_soft_placement=True` would only hide the error, and everything would still run on the CPU");
+    Some(found.of(tensorflow::ID).fix(cpu_only_build::old_tensorflow(&release)))
 }
 
 fn jax_on_cpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let log = context.log;
     // pip also warns of an extra that it only spells another way, and installs it.
-    let no_extra = log
-        .first(cpu_only_build::NO_CUDA_EXTRA)
-        .filter(|_| !context.has(jax::PLUGIN_FAILS) && !context.has_gpu(jax::ID));
+    let got_extra = context.has(jax::PLUGIN_FAILS) || context.has_gpu(jax::ID);
+    let no_extra = if got_extra { None } else { log.first(cpu_only_build::NO_CUDA_EXTRA) };
     if let Some(line) = log.first(cpu_only_build::OF_JAX).or(no_extra) {
         return Some(cpu_build(&[CpuOnlyBuild], jax::ID, line));
     }
-    if let Some(line) = log
-        .first(cpu_only_build::JAX_NO_BACKEND)
-        .filter(|_| !context.has(jax::COUNT_FAILS) && !context.has(library_missing::JAX_CANNOT_LOAD))
+    if !context.has_any(&[jax::COUNT_FAILS, library_missing::JAX_CANNOT_LOAD])
+        && let Some(line) = log.first(cpu_only_build::JAX_NO_BACKEND)
     {
         return Some(cpu_build(&[CpuOnlyBuild, DevicesHidden], jax::ID, line));
     }
+    let line = log.first(cpu_only_build::JAX_NO_PLUGIN)?;
     // JAX says the same when its plugin is there and fails, or is hidden from the GPU.
-    let plugin = log.all(setting::LISTED_PACKAGE).iter().any(|line| {
+    let plugin = context.find(setting::LISTED_PACKAGE, |line| {
         line.value(0).starts_with("jax-cuda") || line.value(0) == "jaxlib" && line.value(1).contains("cuda")
     });
-    let line = log.first(cpu_only_build::JAX_NO_PLUGIN).filter(|_| {
-        !plugin && log.any(&[jax::PLUGIN_FAILS, driver_stuck::INIT_FAILS, library_missing::JAX_CANNOT_LOAD]).is_none()
-    })?;
-    let causes: Causes =
-        if context.package("jaxlib").is_some() { &[CpuOnlyBuild] } else { &[CpuOnlyBuild, DevicesHidden] };
-    Some(cpu_build(causes, jax::ID, line))
+    let fails = context.has_any(&[jax::PLUGIN_FAILS, driver_stuck::INIT_FAILS, library_missing::JAX_CANNOT_LOAD]);
+    let is_listed = context.package("jaxlib").is_some();
+    let causes: Causes = if is_listed { &[CpuOnlyBuild] } else { &[CpuOnlyBuild, DevicesHidden] };
+    (plugin.is_none() && !fails).then(|| cpu_build(causes, jax::ID, line))
 }
 
 fn ort_on_cpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let line =
-        context.log.first(cpu_only_build::OF_ONNXRUNTIME).filter(|line| !context.on_mac() || line.says(&["CUDA"]))?;
-    let causes: Causes = match (context.package("onnxruntime"), context.package("onnxruntime-gpu")) {
-        _ if context.has(packages_conflict::BOTH_INSTALLED) => &[PackagesConflict],
-        (_, Some(_)) => &[PackagesConflict, WrongEnvironment],
-        (Some(_), None) => &[CpuOnlyBuild],
-        (None, None) => &[CpuOnlyBuild, PackagesConflict],
+    let line = context.log.first(cpu_only_build::OF_ONNXRUNTIME)?;
+    let (both, gpu_package) =
+        (context.log.first(packages_conflict::BOTH_INSTALLED), context.package("onnxruntime-gpu"));
+    let causes: Causes = match (both, gpu_package, context.package("onnxruntime")) {
+        (Some(_), _, _) => &[PackagesConflict],
+        (None, Some(_), _) => &[PackagesConflict, WrongEnvironment],
+        (None, None, Some(_)) => &[CpuOnlyBuild],
+        (None, None, None) => &[CpuOnlyBuild, PackagesConflict],
     };
-    Some(
-        cpu_build(causes, onnxruntime::ID, line)
-            .show(context.package("onnxruntime-gpu"))
-            .show_first(context.log, &[packages_conflict::BOTH_INSTALLED]),
-    )
+    let found = cpu_build(causes, onnxruntime::ID, line).show(gpu_package).show(both);
+    (!context.on_mac() || line.says(&["CUDA"])).then_some(found)
 }
 
 fn architecture<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    use arch_unsupported::{BAD_HANDLE, BAD_PTX, NO_KERNEL_IMAGE, UNKNOWN_ARCHITECTURE, WARNING};
     let log = context.log;
-    let summary = "the build has no code for this GPU's generation";
-    let gpu = context.gpu().map(|(_, line)| line);
-    let after_ptx = log
-        .any(&[arch_unsupported::BAD_PTX, arch_unsupported::BAD_HANDLE])
-        .filter(|_| context.has(ptx_compiled::FROM_PTX));
-    if let Some(line) = log.first(arch_unsupported::NO_KERNEL_IMAGE).or(after_ptx) {
-        let ignored = line.says(&["Ignoring"]);
-        let found = Candidate::new(&[ArchUnsupported], summary)
+    let no_code = "the build has no code for this GPU's generation";
+    let after_ptx = if log.has(ptx_compiled::FROM_PTX) { log.any(&[BAD_PTX, BAD_HANDLE]) } else { None };
+    if let Some(line) = log.first(NO_KERNEL_IMAGE).or(after_ptx) {
+        let found = Candidate::new(&[ArchUnsupported], no_code)
             .show([line])
-            .show_first(log, &[arch_unsupported::WARNING, torch::ARCHITECTURES, ptx_compiled::FROM_PTX])
-            .show(gpu);
-        return Some(if ignored { found.of(tensorflow::ID) } else { found.crash() });
+            .show_first(log, &[WARNING, torch::ARCHITECTURES, ptx_compiled::FROM_PTX])
+            .show(context.gpu().map(|(_, line)| line));
+        return Some(if line.says(&["Ignoring"]) { found.of(tensorflow::ID) } else { found.crash() });
     }
-    let warned = from_message(log, arch_unsupported::WARNING, &[ArchUnsupported], summary)
-        .map(|found| found.of(torch::ID).crash());
-    let unknown = || {
-        from_message(
-            log,
-            arch_unsupported::UNKNOWN_ARCHITECTURE,
-            &[ArchUnsupported, CompilerMismatch],
-            "the compiler that the framework uses is older than this GPU",
-        )
-    };
-    let refused = || {
-        from_message(
-            log,
-            arch_unsupported::BAD_PTX,
-            &[ArchUnsupported, DriverTooOld],
-            "the driver cannot run the build's code on this GPU",
-        )
-    };
-    warned.or_else(unknown).or_else(|| refused().map(Candidate::crash))
+    let old_compiler = "the compiler that the framework uses is older than this GPU";
+    let refused = "the driver cannot run the build's code on this GPU";
+    from_message(log, WARNING, &[ArchUnsupported], no_code)
+        .map(|found| found.of(torch::ID).crash())
+        .or_else(|| from_message(log, UNKNOWN_ARCHITECTURE, &[ArchUnsupported, CompilerMismatch], old_compiler))
+        .or_else(|| from_message(log, BAD_PTX, &[ArchUnsupported, DriverTooOld], refused).map(Candidate::crash))
 }

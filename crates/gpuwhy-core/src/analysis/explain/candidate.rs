@@ -67,6 +67,10 @@ impl<'a> Candidate<'a> {
         self
     }
 
+    pub fn because_if(self, condition: bool, reason: &str) -> Self {
+        self.because(condition.then_some(reason))
+    }
+
     pub fn blames(mut self, variable: &'static str) -> Self {
         self.culprits.push(variable);
         self
@@ -78,6 +82,10 @@ impl<'a> Candidate<'a> {
 
     pub fn warning(self) -> Self {
         Self { severity: Severity::Warning, ..self }
+    }
+
+    pub fn warning_if(self, condition: bool) -> Self {
+        if condition { self.warning() } else { self }
     }
 
     pub fn of(self, framework: PackageId) -> Self {

@@ -1,9 +1,8 @@
 //! What a text says about the machine and the frameworks, gathered from wherever it says it.
 
-use crate::analysis::explain::candidate::Candidate;
-use crate::analysis::explain::gpu_vendor;
-use crate::analysis::explain::gpu_vendor::OtherGpu;
-use crate::analysis::explain::read::vocabulary::messages_showing;
+use super::candidate::Candidate;
+use super::gpu_vendor::{self, OtherGpu};
+use super::read::vocabulary::messages_showing;
 use crate::causes::library_missing;
 use crate::facts::Placed;
 use crate::logs::{Log, Match, Message, Seen, Shown, setting};
@@ -64,6 +63,25 @@ impl<'a> Context<'a> {
         self.log.has(message)
     }
 
+    pub fn has_any(&self, messages: &[&Message]) -> bool {
+        self.log.any(messages).is_some()
+    }
+
+    /// The first match of a message that passes a test.
+    pub fn find(&self, message: &Message, test: impl Fn(&Match) -> bool) -> Option<&'a Match> {
+        self.log.all(message).iter().find(|line| test(line))
+    }
+
+    /// The first match of a message that has one of these phrases.
+    pub fn saying(&self, message: &Message, phrases: &[&str]) -> Option<&'a Match> {
+        self.find(message, |line| line.says(phrases))
+    }
+
+    /// Whether the text has a placement log, and no operation in it ran on a GPU.
+    pub fn placed_only_on_cpu(&self) -> bool {
+        !self.placement.is_empty() && !self.placement.iter().any(Placed::on_gpu)
+    }
+
     fn showing(&self, name: PackageId, what: Shown) -> Option<&'a Match> {
         messages_showing(name, what).find_map(|message| self.log.first(message))
     }
@@ -75,26 +93,24 @@ impl<'a> Context<'a> {
     }
 
     fn suggests_torch(&self) -> bool {
-        let asks_for_cuda = self.log.any(&[programs::SAYS_CUDA, programs::SAYS_NO_CUDA]).is_some();
+        let asks_for_cuda = self.has_any(&[programs::SAYS_CUDA, programs::SAYS_NO_CUDA]);
         let hinted = self.has(torch::HINT) || asks_for_cuda && self.version_of("torch").is_some();
         hinted && !self.has(programs::OTHER_ENGINE)
     }
 
     /// Whether a program that is none of the frameworks, or does not say which it is, speaks in the text.
     fn has_other_program(&self) -> bool {
-        self.log.any(&[programs::OTHER_ENGINE, programs::SAYS_CUDA, programs::SAYS_NO_CUDA]).is_some()
+        self.has_any(&[programs::OTHER_ENGINE, programs::SAYS_CUDA, programs::SAYS_NO_CUDA])
     }
 
-    /// Whether it only speaks at import, in a program that works with another framework.
+    /// Whether a framework only speaks at import, in a program that works with another.
     pub fn is_bystander(&self, name: PackageId) -> bool {
-        let at_work = match name {
-            tensorflow::ID => self.log.any(&[tensorflow::AT_WORK, tensorflow::NO_GPU, tensorflow::VERSION]).is_some(),
-            jax::ID => self.has(jax::AT_WORK),
+        let (at_work, rival) = match name {
+            tensorflow::ID => (self.has_any(&[tensorflow::AT_WORK, tensorflow::NO_GPU, tensorflow::VERSION]), jax::ID),
+            jax::ID => (self.has(jax::AT_WORK), tensorflow::ID),
             _ => return false,
         };
-        let others =
-            [torch::ID, onnxruntime::ID].into_iter().any(|other| self.mentions(other)) || self.has_other_program();
-        let rival = if name == jax::ID { tensorflow::ID } else { jax::ID };
+        let others = self.mentions(torch::ID) || self.mentions(onnxruntime::ID) || self.has_other_program();
         !at_work && (others || self.gpu_line(rival).is_some())
     }
 
@@ -102,7 +118,7 @@ impl<'a> Context<'a> {
     pub fn main(&self) -> Option<PackageId> {
         let speakers = PACKAGES.engines().filter(|name| self.mentions(*name));
         let last_seen = |name| {
-            let hint = self.log.last_seen(torch::HINT).filter(|_| name == torch::ID);
+            let hint = if name == torch::ID { self.log.last_seen(torch::HINT) } else { None };
             messages_showing(name, Shown::Present).filter_map(|message| self.log.last_seen(message)).chain(hint).max()
         };
         let main = speakers.max_by_key(|name| (!self.is_bystander(*name), last_seen(*name)))?;
@@ -119,13 +135,9 @@ impl<'a> Context<'a> {
         candidate.of.or(self.main())
     }
 
-    /// A sign that counts for PyTorch where the text shows PyTorch.
+    /// A message that names no framework, and counts for PyTorch where the text shows PyTorch.
     fn for_torch(&self, name: PackageId, message: &Message) -> Option<&'a Match> {
         if name == torch::ID && self.mentions(torch::ID) { self.log.first(message) } else { None }
-    }
-
-    pub fn title(&self) -> &'static str {
-        self.main().map_or("the program", |name| PACKAGES.title(name))
     }
 
     pub fn gpu_line(&self, name: PackageId) -> Option<&'a Match> {
@@ -133,9 +145,8 @@ impl<'a> Context<'a> {
     }
 
     pub fn no_gpu_line(&self, name: PackageId) -> Option<&'a Match> {
-        self.showing(name, Shown::NoGpu)
-            .or(self.for_torch(name, programs::SAYS_NO_CUDA))
-            .or(self.log.first(programs::PROGRAM_NO_GPU).filter(|_| self.main() == Some(name)))
+        let of_program = if self.main() == Some(name) { self.log.first(programs::PROGRAM_NO_GPU) } else { None };
+        self.showing(name, Shown::NoGpu).or(self.for_torch(name, programs::SAYS_NO_CUDA)).or(of_program)
     }
 
     /// A line that shows any framework without a GPU.
@@ -150,47 +161,36 @@ impl<'a> Context<'a> {
     /// Whether the framework is seen with a GPU after this line.
     pub fn recovers(&self, name: PackageId, from: &Match) -> bool {
         let own_words = self.for_torch(name, programs::SAYS_CUDA).map(|_| programs::SAYS_CUDA);
-        messages_showing(name, Shown::HasGpu)
-            .chain(own_words)
-            .any(|message| self.log.last_seen(message) > Some(from.last))
+        let mut good_news = messages_showing(name, Shown::HasGpu).chain(own_words);
+        good_news.any(|message| self.log.last_seen(message) > Some(from.last))
     }
 
     /// A line after this one in which a program that is none of the frameworks has a GPU.
     pub fn later_gpu_line(&self, from: &Match) -> Option<&'a Match> {
-        self.log
-            .all(programs::SAYS_CUDA)
-            .iter()
-            .chain(self.log.all(programs::GGML_HAS_GPU))
-            .find(|line| line.last > from.last)
+        let is_later = |line: &Match| line.last > from.last;
+        self.find(programs::SAYS_CUDA, is_later).or(self.find(programs::GGML_HAS_GPU, is_later))
     }
 
     pub fn any_gpu(&self) -> bool {
         PACKAGES.engines().any(|name| self.has_gpu(name))
-            || self.log.any(&[nvidia_messages::CUDNN_WORKS, programs::SAYS_CUDA, programs::GGML_HAS_GPU]).is_some()
+            || self.has_any(&[nvidia_messages::CUDNN_WORKS, programs::SAYS_CUDA, programs::GGML_HAS_GPU])
     }
 
     /// A line that shows NVIDIA's driver running.
     pub fn driver_alive(&self) -> Option<&'a Match> {
-        self.log.any(&[
-            nvidia_messages::SMI_GPU,
-            nvidia_messages::SMI_WORKS,
-            nvidia_messages::DRIVER_ANSWERS,
-            nvidia_messages::GPU_COUNT,
-        ])
+        use nvidia_messages::{DRIVER_ANSWERS, GPU_COUNT, SMI_GPU, SMI_WORKS};
+        self.log.any(&[SMI_GPU, SMI_WORKS, DRIVER_ANSWERS, GPU_COUNT])
     }
 
     pub fn on_windows(&self) -> bool {
-        let linux = self.has(setting::WSL)
-            || self.log.all(library_missing::NOT_FOUND).iter().any(|one| one.value(0).contains(".so"));
-        self.has(setting::WINDOWS) && !linux
+        let shared_object = self.find(library_missing::NOT_FOUND, |line| line.value(0).contains(".so"));
+        self.has(setting::WINDOWS) && !self.has(setting::WSL) && shared_object.is_none()
     }
 
     pub fn gpu_count(&self) -> Option<usize> {
-        let listed =
-            self.log.all(nvidia_messages::SMI_GPU).iter().filter_map(|gpu| gpu.value(1).parse::<u16>().ok()).max();
-        listed
-            .map(|last| usize::from(last) + 1)
-            .or_else(|| self.log.first(nvidia_messages::GPU_COUNT)?.value(0).parse().ok())
+        let numbers = self.log.all(nvidia_messages::SMI_GPU).iter().filter_map(|gpu| gpu.value(1).parse::<u16>().ok());
+        let listed = numbers.max().map(|last| usize::from(last) + 1);
+        listed.or_else(|| self.log.first(nvidia_messages::GPU_COUNT)?.value(0).parse().ok())
     }
 
     pub fn gpu(&self) -> Option<Seen<'a, (&'a str, Capability)>> {
@@ -214,18 +214,15 @@ impl<'a> Context<'a> {
     }
 
     fn stated_driver_cuda(&self) -> Option<Seen<'a, DriverCuda>> {
-        let numbered = || {
-            let found = |line: &'a Match| Some((DriverCuda::from_number(line.value(0).parse().ok()?), line));
-            self.log.all(driver_too_old::TOO_OLD).iter().find_map(found)
-        };
-        self.cuda_version(nvidia_messages::DRIVER_CUDA)
-            .map(|(version, line)| (DriverCuda(version), line))
-            .or_else(numbered)
+        if let Some((version, line)) = self.cuda_version(nvidia_messages::DRIVER_CUDA) {
+            return Some((DriverCuda(version), line));
+        }
+        let numbered = |line: &'a Match| Some((DriverCuda::from_number(line.value(0).parse().ok()?), line));
+        self.log.all(driver_too_old::TOO_OLD).iter().find_map(numbered)
     }
 
-    pub fn driver_cuda(&self) -> Option<Seen<'a, DriverCuda>> {
-        self.stated_driver_cuda()
-            .or_else(|| self.driver().and_then(|(driver, line)| Some((drivers::cuda_of(&driver)?, line))))
+    pub fn driver_cuda(&self) -> Option<DriverCuda> {
+        self.stated_driver_cuda().map(|(cuda, _)| cuda).or_else(|| drivers::cuda_of(&self.driver()?.0))
     }
 
     pub fn cuda_version(&self, message: &Message) -> Option<Seen<'a, Version>> {
@@ -235,31 +232,26 @@ impl<'a> Context<'a> {
 
     /// The CUDA toolkit that is installed.
     pub fn toolkit(&self) -> Option<Seen<'a, Version>> {
-        let conda = || self.package("cudatoolkit").and_then(|line| Some((line.version(1)?, line)));
-        conda()
-            .or_else(|| self.cuda_version(nvidia_messages::TOOLKIT))
-            .or_else(|| self.cuda_version(nvidia_messages::TOOLKIT_FOLDER))
+        let conda = self.package("cudatoolkit").and_then(|line| Some((line.version(1)?, line)));
+        conda.or(self.cuda_version(nvidia_messages::TOOLKIT)).or(self.cuda_version(nvidia_messages::TOOLKIT_FOLDER))
     }
 
     pub fn package(&self, name: &str) -> Option<&'a Match> {
-        self.log.all(setting::LISTED_PACKAGE).iter().find(|line| line.value(0) == name)
+        self.find(setting::LISTED_PACKAGE, |line| line.value(0) == name)
     }
 
     /// The version that Python gives for a module, or else its package's.
     pub fn version_of(&self, module: &str) -> Option<Seen<'a, &'a str>> {
-        let imported = self.log.all(setting::IMPORTED).iter().find(|line| line.value(0) == module);
-        let printed = |message| {
-            let dotted = |line: &&Match| line.version(0).is_some_and(|one| one.major() < 3 && one.part(1).is_some());
-            self.log.all(message).iter().find(dotted).map(|line| (line.value(0), line))
+        if let Some(line) = self.find(setting::IMPORTED, |line| line.value(0) == module) {
+            return Some((line.value(1), line));
+        }
+        let is_release = |line: &Match| line.version(0).is_some_and(|it| it.major() < 3 && it.part(1).is_some());
+        let printed = match module {
+            "torch" => self.find(torch::VERSION, is_release),
+            "tensorflow" => self.find(tensorflow::VERSION, is_release),
+            _ => None,
         };
-        imported
-            .map(|line| (line.value(1), line))
-            .or_else(|| match module {
-                "torch" => printed(torch::VERSION),
-                "tensorflow" => printed(tensorflow::VERSION),
-                _ => None,
-            })
-            .or_else(|| self.package(module).map(|line| (line.value(1), line)))
+        printed.map(|line| (line.value(0), line)).or(self.package(module).map(|line| (line.value(1), line)))
     }
 
     /// The listed packages that install a framework.
@@ -276,27 +268,25 @@ impl<'a> Context<'a> {
         let package = listed.map_or(name.module(), |line| line.value(0));
         let label = version.0.split_once('+').map_or("", |(_, label)| label);
         let conda_build = listed.map_or("", |line| line.value(2));
-        let cpu_only = match name {
-            _ if label.starts_with("cpu") => Some(version.1),
-            _ if label.starts_with("cu") => None,
-            _ if conda_build.contains("cpu") || conda_build.starts_with("mkl_") || package.ends_with("-cpu") => listed,
-            onnxruntime::ID if package == "onnxruntime" && !conda_build.contains("cuda") => listed,
-            _ => None,
-        };
+        let listed_for_cpu = conda_build.contains("cpu")
+            || conda_build.starts_with("mkl_")
+            || package.ends_with("-cpu")
+            || name == onnxruntime::ID && package == "onnxruntime" && !conda_build.contains("cuda");
+        let cpu_listing = if listed_for_cpu && !label.starts_with("cu") { listed } else { None };
+        let cpu_only = if label.starts_with("cpu") { Some(version.1) } else { cpu_listing };
         let stated = match name {
             torch::ID => self.cuda_version(torch::BUILT_WITH_CUDA),
             tensorflow::ID => self.cuda_version(tensorflow::BUILT_WITH_CUDA),
             _ => None,
         };
         let stated = stated.map(|(cuda, _)| cuda).or_else(|| cuda_in(label)).or_else(|| cuda_in(conda_build));
-        let usual = || {
-            let wheel =
-                label.is_empty() && (conda_build.is_empty() || conda_build == "pypi_0") && self.other_gpu.is_none();
-            let on_linux = name != torch::ID || !self.on_windows() && !self.has(nvidia_messages::JETSON);
-            catalogue::usual_cuda(name, &Version::parse(version.0)?).filter(|_| wheel && on_linux && cpu_only.is_none())
-        };
-        let guessed = stated.is_none();
-        Some(Described { name, package, version, cpu_only, cuda: stated.map(BuildCuda).or_else(usual), guessed })
+        let (guessed, mut cuda) = (stated.is_none(), stated.map(BuildCuda));
+        let is_wheel = label.is_empty() && ["", "pypi_0"].contains(&conda_build) && self.other_gpu.is_none();
+        let on_linux = name != torch::ID || !self.on_windows() && !self.has(nvidia_messages::JETSON);
+        if guessed && is_wheel && on_linux && cpu_only.is_none() {
+            cuda = Version::parse(version.0).and_then(|release| catalogue::usual_cuda(name, &release));
+        }
+        Some(Described { name, package, version, cpu_only, cuda, guessed })
     }
 }
 

@@ -3,18 +3,16 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::analysis::explain::candidate::Candidate;
-use crate::analysis::explain::context::Context;
-use crate::analysis::explain::gpu_vendor::OtherGpu;
-use crate::analysis::explain::verdict::headline;
-use crate::analysis::explain::{here, log_facts, next_step, notes, verdict, weigh};
+use super::candidate::Candidate;
+use super::context::Context;
+use super::gpu_vendor::OtherGpu;
+use super::{here, log_facts, next_step, notes, verdict, weigh};
 use crate::analysis::findings::finding;
 use crate::facts::Placed;
 use crate::logs::{Log, Match};
 use crate::model::{Case, Fault, Vendor};
 use crate::package_id::PackageId;
-use crate::registry;
-use crate::registry::PACKAGES;
+use crate::registry::{self, PACKAGES};
 use crate::report::CauseId::*;
 use crate::report::{Finding, Report, SCHEMA, Severity, Verdict, exit_code};
 use crate::text::{printable, unique};
@@ -53,34 +51,29 @@ impl Explanation {
     }
 }
 
-/// With `here`, a check of this machine settles what the text leaves open.
+/// With `here`, a check of this machine decides what the text leaves open.
 pub fn explain(log: &Log, here: Option<&Report>) -> Explanation {
     let context = Context::new(log, here.is_some_and(here::has_nvidia));
     let mut candidates = weigh::faults(&context);
     candidates.extend(notes::notes(&context, &candidates));
-    candidates.extend(
-        log.cut_short.as_ref().map(|why| {
-            Candidate::new(&[TextCutShort], "the end of the text could not be read").because([why]).warning()
-        }),
-    );
-    candidates.sort_by_key(|one| one.severity);
+    if let Some(why) = &log.cut_short {
+        let cut_short = Candidate::new(&[TextCutShort], "the end of the text could not be read");
+        candidates.push(cut_short.because([why]).warning());
+    }
+    candidates.sort_by_key(|candidate| candidate.severity);
     let verdict = verdict::verdict(&context, &candidates, None);
     let seen = |name: PackageId| {
-        let version = context.described(name).map(|one| printable(one.version.0));
+        let version = context.described(name).map(|described| printable(described.version.0));
         let lists_gpu = context.has_gpu(name).then_some(true).or(context.no_gpu_line(name).map(|_| false));
-        (context.mentions(name) || version.is_some()).then(|| SeenFramework {
-            name,
-            version,
-            lists_gpu,
-            verdict: verdict::verdict(&context, &candidates, Some(name)),
-        })
+        let verdict = verdict::verdict(&context, &candidates, Some(name));
+        (context.mentions(name) || version.is_some()).then_some(SeenFramework { name, version, lists_gpu, verdict })
     };
     let mut explanation = Explanation {
         schema: SCHEMA,
         verdict,
-        headline: headline(&context, verdict, &candidates),
+        headline: verdict::headline(&context, verdict, &candidates),
         frameworks: PACKAGES.engines().filter_map(seen).collect(),
-        findings: candidates.iter().map(|one| to_finding(&context, one)).collect(),
+        findings: candidates.iter().map(|candidate| to_finding(&context, candidate)).collect(),
         placement: context.placement.clone(),
         other_vendor: context.other_gpu.is_some(),
     };

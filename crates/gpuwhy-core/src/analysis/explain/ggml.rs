@@ -1,7 +1,7 @@
 //! Programs built on ggml, such as llama.cpp and Ollama, which say how many of a model's layers are on the GPU.
 
-use crate::analysis::explain::candidate::{Candidate, Causes};
-use crate::analysis::explain::context::Context;
+use super::candidate::{Candidate, Causes};
+use super::context::Context;
 use crate::logs::Seen;
 use crate::packages::programs;
 use crate::report::CauseId::*;

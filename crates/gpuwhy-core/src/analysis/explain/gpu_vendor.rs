@@ -2,9 +2,6 @@
 
 use crate::logs::{Log, Match, Message, Seen, setting};
 use crate::model::Vendor;
-use crate::vendors::amd::Amd;
-use crate::vendors::apple::Apple;
-use crate::vendors::intel::Intel;
 use crate::vendors::nvidia::causes::{
     arch_unsupported, container_lost_gpu, driver_library_mismatch, driver_stuck, driver_too_old,
     fabric_manager_missing, mps_unavailable,
@@ -25,9 +22,9 @@ pub enum OtherGpu {
 impl OtherGpu {
     pub fn vendor(self) -> &'static dyn Vendor {
         match self {
-            Self::Apple => &Apple,
-            Self::Amd => &Amd,
-            Self::Intel => &Intel,
+            Self::Apple => &apple::Apple,
+            Self::Amd => &amd::Amd,
+            Self::Intel => &intel::Intel,
             Self::Unusable => &NoUsableGpu,
         }
     }
@@ -82,23 +79,18 @@ pub fn find(log: &Log, nvidia_here: bool) -> Option<Seen<'_, OtherGpu>> {
     if nvidia_here || log.has(setting::HOSTED) && !log.has(amd::ROCM) {
         return None;
     }
-    let denied = log
-        .all(nvidia_messages::NO_NVIDIA_CARD)
-        .iter()
-        .find(|line| line.says(&["NVIDIA"]) && !line.says(&["NVIDIA driver", "NVIDIA GPU driver"]));
-    let shown = [
-        (OtherGpu::Amd, amd),
-        (OtherGpu::Intel, log.first(intel::GPU)),
-        (OtherGpu::Unusable, log.first(intel::GRAPHICS).or(denied)),
-    ];
-    shown.into_iter().find_map(|(gpu, line)| Some((gpu, line?)))
+    if let Some(line) = amd {
+        return Some((OtherGpu::Amd, line));
+    }
+    let denies_card = |line: &&Match| line.says(&["NVIDIA"]) && !line.says(&["NVIDIA driver", "NVIDIA GPU driver"]);
+    let unusable = log.first(intel::GRAPHICS).or(log.all(nvidia_messages::NO_NVIDIA_CARD).iter().find(denies_card));
+    log.first(intel::GPU).map(|line| (OtherGpu::Intel, line)).or(unusable.map(|line| (OtherGpu::Unusable, line)))
 }
 
 /// A line that shows the program to run on a Mac, and not only to be typed on one or to mention one.
 fn mac(log: &Log) -> Option<&Match> {
     let line = log.any(&[apple::MAC, apple::SILICON, apple::MAC_TOO_OLD])?;
-    let elsewhere =
-        log.any(&[setting::SCHEDULER, setting::HOSTED, setting::REMOTE, setting::WINDOWS, setting::WSL]).is_some();
+    let elsewhere = log.any(&[setting::SCHEDULER, setting::HOSTED, setting::REMOTE, setting::WINDOWS, setting::WSL]);
     let on_linux = log.has(setting::LINUX) && !(log.has(setting::CONTAINER) && log.has(apple::SILICON));
-    (log.has(apple::MAC_RUNS) || !elsewhere && !on_linux).then_some(line)
+    (log.has(apple::MAC_RUNS) || elsewhere.is_none() && !on_linux).then_some(line)
 }

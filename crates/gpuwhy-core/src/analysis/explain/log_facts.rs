@@ -1,6 +1,6 @@
 //! Facts from a text, so that the rules and the remedies of `check` can be asked. What it does not show is unknown.
 
-use crate::analysis::explain::context::{Context, Described};
+use super::context::{Context, Described};
 use crate::causes::cpu_only_build;
 use crate::facts::{Build, Companion, Distribution, Fact, Facts, Gpu, Host, Install, Owner, Role, Shell, Windows};
 use crate::logs::{Match, setting};
@@ -8,8 +8,7 @@ use crate::model::{Assumption, Options};
 use crate::package_id::PackageId;
 use crate::packages::torch;
 use crate::registry::PACKAGES;
-use crate::report::CauseId;
-use crate::report::CauseId::*;
+use crate::report::CauseId::{self, *};
 use crate::text::unique;
 use crate::vendors::nvidia::builds::catalogue;
 use crate::vendors::nvidia::{architectures, messages as nvidia_messages};
@@ -22,7 +21,7 @@ pub fn install(context: &Context, described: &Described) -> Install {
         _ => Build::Cpu,
     };
     let mut install = Install::new(described.name, "", Some(described.version.0.into()), build);
-    let printed = context.log.first(torch::ARCHITECTURES).filter(|_| described.name == torch::ID);
+    let printed = if described.name == torch::ID { context.log.first(torch::ARCHITECTURES) } else { None };
     let code = printed.map(|line| catalogue::arch_list(line.value(0))).or(row.map(|row| row.code.clone()));
     install.code = code.map_or(Fact::Absent, |code| Fact::known(code, "the text"));
     let names = context.packages_of(described.name).into_iter().map(|line| line.value(0)).chain([described.package]);
@@ -43,27 +42,20 @@ pub fn facts(context: &Context, installs: Vec<Install>) -> Facts {
         installer: (!["", "pypi_0"].contains(&line.value(2))).then(|| "conda".into()),
         ..Distribution::default()
     };
-    Facts {
-        frameworks: installs,
-        distributions: context.log.all(setting::LISTED_PACKAGE).iter().map(package).collect(),
-        ..Facts::default()
-    }
+    let distributions = context.log.all(setting::LISTED_PACKAGE).iter().map(package).collect();
+    Facts { frameworks: installs, distributions, ..Facts::default() }
 }
 
 pub fn options(context: &Context) -> Options {
-    let gpu = context.gpu().map(|((name, capability), _)| Gpu {
-        name: name.into(),
-        capability: Some(capability),
-        ..Gpu::default()
-    });
     // With no GPU named, any will do: what matters is that the rules do not judge the machine that we are on.
-    let gpu = Some(gpu.unwrap_or_default());
+    let (name, capability) = context.gpu().map(|(gpu, _)| gpu).unzip();
+    let gpu = Some(Gpu { name: name.unwrap_or_default().into(), capability, ..Gpu::default() });
     Options { assumption: Assumption { gpu, driver: context.driver().map(|(driver, _)| driver) }, ..Options::default() }
 }
 
 fn host(context: &Context) -> Host {
-    let is_embedded = context.gpu().is_some_and(|((_, gpu), _)| architectures::is_jetson(gpu))
-        || context.has(nvidia_messages::JETSON);
+    let is_jetson = context.gpu().is_some_and(|((_, gpu), _)| architectures::is_jetson(gpu));
+    let is_embedded = is_jetson || context.has(nvidia_messages::JETSON);
     Host {
         // The commands have only plain programs and arguments in double quotes, which PowerShell reads as cmd does.
         windows: context.on_windows().then(|| Windows { shell: Shell::Cmd, ..Windows::default() }),

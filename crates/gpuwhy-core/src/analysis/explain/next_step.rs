@@ -1,7 +1,7 @@
 //! What to do about a candidate: its cause's remedy, or first the one step that tells its causes apart.
 
+use super::candidate::Candidate;
 use crate::advice::pip;
-use crate::analysis::explain::candidate::Candidate;
 use crate::facts::Os;
 use crate::model::{Case, Cause, Vendor};
 use crate::registry;
@@ -41,6 +41,7 @@ fn tell_apart(case: &Case, likeliest: &Cause, candidate: &Candidate) -> Step {
     if case.vendor.name() != Nvidia.name() {
         return case.vendor.tell_apart(&candidate.causes, case).unwrap_or_else(pip::list);
     }
+    let gpuwhy = |description| Step::inspect(description, command(["gpuwhy"]));
     match likeliest.id {
         MemoryHeldByOthers | MemoryPreallocated | OutOfMemory | GpuExclusiveMode => {
             tools::smi("While it happens, see who holds the GPU's memory")
@@ -49,30 +50,23 @@ fn tell_apart(case: &Case, likeliest: &Cause, candidate: &Candidate) -> Step {
             "While it runs, watch how the GPU's load comes and goes; or start it with `gpuwhy run`",
             command(["gpuwhy", "watch"]),
         ),
-        ForkAfterInit => Step::inspect("See whether CUDA starts in a process of its own", command(["gpuwhy"])),
+        ForkAfterInit => gpuwhy("See whether CUDA starts in a process of its own"),
         PythonEmulated => apple::python_platform(),
         _ if case.shows(amd::ROCM) => amd::rocminfo(),
         _ if case.os() == Os::Windows => tell_apart_on_windows(likeliest, candidate),
-        _ => Step::inspect(
-            "Settle it where the program runs, in the same environment, job or container",
-            command(["gpuwhy"]),
-        ),
+        _ => gpuwhy("Settle it where the program runs, in the same environment, job or container"),
     }
 }
 
 fn tell_apart_on_windows(likeliest: &Cause, candidate: &Candidate) -> Step {
     let named = candidate.shown.first().map(|line| file_name(line.value(0)));
     if let Some(library) = named.filter(|name| name.ends_with(".dll")).and_then(LibraryName::named) {
-        return Step::inspect(
-            "See which versions are on `PATH`",
-            command(["where.exe", &format!("{}*.dll", library.family)]),
-        );
+        let search = command(["where.exe", &format!("{}*.dll", library.family)]);
+        return Step::inspect("See which versions are on `PATH`", search);
     }
+    let search = command(["where.exe", "cudart64*", "cublas64*", "cudnn64*"]);
     match likeliest.area {
-        Area::Libraries => Step::inspect(
-            "See which of CUDA's libraries are on `PATH`",
-            command(["where.exe", "cudart64*", "cublas64*", "cudnn64*"]),
-        ),
+        Area::Libraries => Step::inspect("See which of CUDA's libraries are on `PATH`", search),
         Area::Driver | Area::Gpu => tools::smi("See whether the driver runs, and which GPUs it has"),
         _ => pip::list(),
     }

@@ -1,9 +1,9 @@
 //! What CUDA's messages mean on a machine without an NVIDIA GPU.
 
-use crate::analysis::explain::candidate::{Candidate, Causes, from_message};
-use crate::analysis::explain::context::Context;
-use crate::analysis::explain::gpu_vendor::OtherGpu;
-use crate::analysis::explain::loading::missing_driver_library;
+use super::candidate::{Candidate, Causes, from_message};
+use super::context::Context;
+use super::gpu_vendor::OtherGpu;
+use super::loading::missing_driver_library;
 use crate::causes::{cpu_only_build, library_missing, platform_unsupported};
 use crate::logs::{Match, Message, setting};
 use crate::package_id::PackageId;
@@ -55,44 +55,38 @@ const WANTS_CUDA_WITHOUT_ROCM: &[&Message] = &[
 
 /// Whether the text shows ROCm itself, and not only AMD's card.
 pub fn has_rocm(context: &Context) -> bool {
-    context.other() == Some(OtherGpu::Amd) && context.log.any(&[amd::ROCM, amd::HIP_FAILS, amd::NO_KFD]).is_some()
+    context.other() == Some(OtherGpu::Amd) && context.has_any(&[amd::ROCM, amd::HIP_FAILS, amd::NO_KFD])
 }
 
 /// Faults of the other vendors' own software.
 pub fn candidates<'a>(context: &Context<'a>) -> Vec<Candidate<'a>> {
-    let log = context.log;
-    let old_mac = from_message(
-        log,
-        apple::MAC_TOO_OLD,
-        &[PlatformUnsupported],
-        "this PyTorch needs a newer macOS for Apple's GPU",
-    );
-    let no_xpu =
-        from_message(log, intel::TORCH_NO_XPU, &[CpuOnlyBuild], "this PyTorch is not the build for Intel's GPUs");
-    let causes: Causes = match (context.has(setting::WSL), context.has(setting::CONTAINER)) {
-        (true, _) => &[PlatformUnsupported, DriverNotLoaded],
-        (false, true) => &[ContainerNoGpu, DriverNotLoaded],
-        (false, false) => &[DriverNotLoaded, ContainerNoGpu],
-    };
-    let no_kfd =
-        from_message(log, amd::NO_KFD, causes, "ROCm does not find `/dev/kfd`, which AMD's kernel driver makes");
-    let of_torch = old_mac.into_iter().chain(no_xpu).map(|found| found.of(torch::ID));
-    of_torch.chain(no_kfd.filter(|_| has_rocm(context))).collect()
+    let of_torch = |message, cause, summary| Some(from_message(context.log, message, &[cause], summary)?.of(torch::ID));
+    let mut found = Vec::new();
+    found.extend(of_torch(apple::MAC_TOO_OLD, PlatformUnsupported, "this PyTorch needs a newer macOS for Apple's GPU"));
+    found.extend(of_torch(intel::TORCH_NO_XPU, CpuOnlyBuild, "this PyTorch is not the build for Intel's GPUs"));
+    if has_rocm(context) {
+        let causes: Causes = match (context.has(setting::WSL), context.has(setting::CONTAINER)) {
+            (true, _) => &[PlatformUnsupported, DriverNotLoaded],
+            (false, true) => &[ContainerNoGpu, DriverNotLoaded],
+            (false, false) => &[DriverNotLoaded, ContainerNoGpu],
+        };
+        let summary = "ROCm does not find `/dev/kfd`, which AMD's kernel driver makes";
+        found.extend(from_message(context.log, amd::NO_KFD, causes, summary));
+    }
+    found
 }
 
 /// What usually keeps a framework from such a GPU without a word.
 pub fn usual(context: &Context, gpu: OtherGpu, name: Option<PackageId>) -> Causes {
     let described = name.and_then(|name| context.described(name));
-    let other_build = described.is_some_and(|one| one.cpu_only.is_some() || !one.guessed);
+    let rocm_build = has_rocm(context) && described.is_none_or(|build| build.cpu_only.is_none() && build.guessed);
     match (gpu, name) {
         (OtherGpu::Unusable, _) => &[NoGpu],
         (OtherGpu::Apple, Some(tensorflow::ID | jax::ID)) => &[CpuOnlyBuild, PythonEmulated],
-        (OtherGpu::Apple | OtherGpu::Intel, Some(torch::ID)) => &[GpuVendorMismatch],
+        (OtherGpu::Apple, Some(torch::ID)) => &[GpuVendorMismatch],
         (OtherGpu::Apple, _) => &[GpuVendorMismatch, PythonEmulated],
-        _ if has_rocm(context) && !other_build => {
-            &[DevicePermission, ArchUnsupported, DevicesHidden, GpuVendorMismatch]
-        }
-        _ => &[GpuVendorMismatch],
+        (OtherGpu::Amd, _) if rocm_build => &[DevicePermission, ArchUnsupported, DevicesHidden, GpuVendorMismatch],
+        (OtherGpu::Amd | OtherGpu::Intel, _) => &[GpuVendorMismatch],
     }
 }
 
@@ -101,7 +95,7 @@ fn wants_cuda(context: &Context, candidate: &Candidate) -> bool {
     let Some(symptom) = candidate.shown.first().copied() else { return false };
     let is_symptom = |line: &Match| std::ptr::eq(line, symptom);
     let shows = |messages: &[&Message]| messages.iter().flat_map(|message| log.all(message)).any(is_symptom);
-    let cuda_library = missing_driver_library(log).is_some_and(is_symptom)
+    let cuda_library = missing_driver_library(context).is_some_and(is_symptom)
         || registry::cause(candidate.id()).is_some_and(|cause| cause.area == Area::Libraries)
             && LibraryName::named(symptom.value(0)).is_some();
     shows(WANTS_CUDA) || cuda_library || shows(WANTS_CUDA_WITHOUT_ROCM) && !has_rocm(context)
@@ -109,9 +103,8 @@ fn wants_cuda(context: &Context, candidate: &Candidate) -> bool {
 
 /// A laptop shows only its processor's graphics until its card has a driver, and few install NVIDIA's without a card.
 fn may_have_both(context: &Context, shown: &Match) -> bool {
-    let integrated =
-        ["Ryzen", "Radeon Graphics", "(TM) Graphics"].iter().any(|name| shown.excerpt.raw().contains(name));
-    integrated || context.log.any(&[driver_not_loaded::MODULE_ABSENT, driver_not_loaded::MODULE_UNBUILT]).is_some()
+    ["Ryzen", "Radeon Graphics", "(TM) Graphics"].iter().any(|name| shown.excerpt.raw().contains(name))
+        || context.has_any(&[driver_not_loaded::MODULE_ABSENT, driver_not_loaded::MODULE_UNBUILT])
 }
 
 /// Without an NVIDIA GPU, a missing driver, library or CUDA build is one fault: CUDA cannot run here at all.
@@ -122,9 +115,10 @@ pub fn reinterpret<'a>(context: &Context<'a>, candidate: Candidate<'a>) -> Candi
         || symptom.is_some_and(|line| context.log.all(intel::TORCH_NO_XPU).iter().any(|own| std::ptr::eq(own, line)));
     let cpu_build = candidate.id() == CpuOnlyBuild && gpu != OtherGpu::Apple;
     let is_known = candidate.causes == [GpuVendorMismatch] || candidate.causes == [NoGpu];
+    if is_own || !(wants_cuda(context, &candidate) || cpu_build || is_known) {
+        return candidate;
+    }
     let summary = match gpu {
-        _ if is_own => return candidate,
-        _ if !wants_cuda(context, &candidate) && !cpu_build && !is_known => return candidate,
         OtherGpu::Apple => "the program asks for NVIDIA's CUDA, which a Mac does not have",
         OtherGpu::Amd => "the only GPU that the text shows is AMD's, and the program is not set up for it",
         OtherGpu::Intel => "the only GPU that the text shows is Intel's, and the program is not set up for it",

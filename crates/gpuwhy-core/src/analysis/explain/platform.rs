@@ -1,8 +1,9 @@
 //! Faults of where the program runs: another Python, an emulated one, or a system without a GPU build.
 
-use crate::analysis::explain::candidate::{Candidate, from_message};
-use crate::analysis::explain::context::Context;
-use crate::causes::{backend_missing, cpu_only_build, no_framework, platform_unsupported, python_emulated};
+use super::candidate::{Candidate, Causes, from_message};
+use super::context::Context;
+use crate::causes::platform_unsupported::{NO_WHEEL_HERE, TF_WINDOWS_BUILD};
+use crate::causes::{backend_missing, cpu_only_build, no_framework, python_emulated};
 use crate::logs::{Match, setting};
 use crate::packages::{jax, programs, tensorflow, torch};
 use crate::registry::PACKAGES;
@@ -16,10 +17,8 @@ pub fn candidates<'a>(context: &Context<'a>) -> Vec<Candidate<'a>> {
 /// The folder of the environment that an interpreter, or a `lib/pythonX.Y`, is in.
 fn environment(path: &str) -> String {
     let path = path.replace('\\', "/").to_lowercase();
-    let end = ["/bin/python", "/scripts/python", "/lib/python", "/python.exe", "/lib"]
-        .iter()
-        .find_map(|part| path.rfind(part));
-    path[..end.unwrap_or(path.len())].to_owned()
+    let ends = ["/bin/python", "/scripts/python", "/lib/python", "/python.exe", "/lib"];
+    path[..ends.iter().find_map(|end| path.rfind(end)).unwrap_or(path.len())].to_owned()
 }
 
 fn two_pythons<'a>(context: &Context<'a>) -> Option<[&'a Match; 2]> {
@@ -30,9 +29,8 @@ fn two_pythons<'a>(context: &Context<'a>) -> Option<[&'a Match; 2]> {
 
 fn wrong_python<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let log = context.log;
-    let absent = log
-        .first(no_framework::NO_MODULE)
-        .filter(|line| log.first(no_framework::NO_SUBMODULE).is_none_or(|part| part.first != line.first));
+    let submodule = log.first(no_framework::NO_SUBMODULE).map(|line| line.first);
+    let absent = log.first(no_framework::NO_MODULE).filter(|line| submodule != Some(line.first));
     let differs =
         || PACKAGES.engines().filter(|name| context.has_gpu(*name)).find_map(|name| context.no_gpu_line(name));
     if let Some((symptom, pythons)) = absent.or_else(differs).zip(two_pythons(context)) {
@@ -45,19 +43,14 @@ fn wrong_python<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     };
     let name = PACKAGES.ids().find(|name| absent.says(&[name.module()]))?;
     let listed = context.version_of(name.module()).map(|(_, line)| line).or(context.packages_of(name).first().copied());
-    let found = match listed {
-        Some(_) => Candidate::new(
-            &[WrongEnvironment],
-            format!("{} is installed, but not for the Python that runs the program", PACKAGES.title(name)),
-        ),
-        None => Candidate::new(
-            if context.has(backend_missing::KERAS_BACKEND) {
-                &[NoFramework, BackendMissing, WrongEnvironment]
-            } else {
-                &[NoFramework, WrongEnvironment]
-            },
-            format!("the Python that runs the program has no {}", PACKAGES.title(name)),
-        ),
+    let title = PACKAGES.title(name);
+    let found = if listed.is_some() {
+        let summary = format!("{title} is installed, but not for the Python that runs the program");
+        Candidate::new(&[WrongEnvironment], summary)
+    } else {
+        let backend: Causes = if log.has(backend_missing::KERAS_BACKEND) { &[BackendMissing] } else { &[] };
+        let causes = [&[NoFramework], backend, &[WrongEnvironment]].concat();
+        Candidate::new(&causes, format!("the Python that runs the program has no {title}"))
     };
     Some(found.show([absent]).show(listed).of(name).crash())
 }
@@ -65,69 +58,53 @@ fn wrong_python<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 fn emulated<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let log = context.log;
     let summary = "this Python is one for Intel's processors, and runs under Rosetta on Apple silicon";
-    let no_gpu = || context.any_no_gpu_line();
-    let intel = log.first(python_emulated::INTEL_PYTHON).filter(|_| context.has(apple::SILICON));
-    if let Some(line) = log.first(python_emulated::EMULATED).filter(|_| !context.on_windows()) {
-        return Some(Candidate::new(&[PythonEmulated], summary).show([line]).show(intel).crash());
+    let found = Candidate::new(&[PythonEmulated], summary);
+    let silicon = log.first(apple::SILICON);
+    let intel = silicon.and(log.first(python_emulated::INTEL_PYTHON));
+    if log.has(python_emulated::EMULATED) && !context.on_windows() {
+        return Some(found.show(log.first(python_emulated::EMULATED)).show(intel).crash());
     }
-    let symptom = log.any(&[python_emulated::MPS_UNAVAILABLE, python_emulated::MPS_NOT_BUILT]);
-    match intel {
-        Some(intel) => Some(
-            Candidate::new(&[PythonEmulated], summary)
-                .show([symptom.or_else(no_gpu)?, intel])
-                .show_first(log, &[apple::SILICON]),
-        ),
-        None if context.on_mac() || symptom.is_some_and(|line| line.raised) => {
-            let causes = &[PythonEmulated, CpuOnlyBuild, PlatformUnsupported];
-            Some(
-                Candidate::new(
-                    causes,
-                    "PyTorch cannot use Apple's GPU, which takes a Python for arm64 and a recent macOS",
-                )
-                .show([symptom?])
-                .of(torch::ID),
-            )
-        }
-        None => None,
+    let no_mps = log.any(&[python_emulated::MPS_UNAVAILABLE, python_emulated::MPS_NOT_BUILT]);
+    if let Some(intel) = intel {
+        return Some(found.show([no_mps.or(context.any_no_gpu_line())?, intel]).show(silicon));
     }
+    let symptom = no_mps.filter(|line| line.raised || context.on_mac())?;
+    let summary = "PyTorch cannot use Apple's GPU, which takes a Python for arm64 and a recent macOS";
+    Some(Candidate::new(&[PythonEmulated, CpuOnlyBuild, PlatformUnsupported], summary).show([symptom]).of(torch::ID))
 }
 
 fn windows<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let log = context.log;
-    let system = log
-        .first(platform_unsupported::TF_WINDOWS_BUILD)
-        .or(log.first(setting::WINDOWS))
-        .filter(|_| !context.has(setting::WSL));
-    let system = system.filter(|_| context.on_windows() || context.has(platform_unsupported::TF_WINDOWS_BUILD))?;
-    let no_wheel = log.all(platform_unsupported::NO_WHEEL_HERE).iter().find(|line| line.says(&["jax"]));
-    let (name, symptom, version) = match log
-        .any(&[cpu_only_build::NO_CUDA_EXTRA, cpu_only_build::OF_JAX])
-        .or(no_wheel)
-        .or(context.no_gpu_line(jax::ID))
-    {
-        Some(symptom) => (jax::ID, symptom, None),
-        None => {
-            let said =
-                log.all(platform_unsupported::TF_WINDOWS_BUILD).iter().find(|line| line.says(&["native Windows"]));
-            let described = context.described(tensorflow::ID);
-            let complaint =
-                log.first(programs::COMPLAINT).filter(|_| described.is_some() && !context.has_gpu(tensorflow::ID));
-            let symptom = said
-                .or(log.any(&[cpu_only_build::OF_TENSORFLOW, platform_unsupported::NO_WHEEL_HERE]))
-                .or(context.no_gpu_line(tensorflow::ID))
-                .or(complaint)?;
-            let late = described.as_ref().and_then(|one| one.release()).map(|release| release.pair() > (2, 10));
-            if !late.unwrap_or(!context.has(tensorflow::CUDA_BUILD)) {
-                return None;
-            } else if late.is_none() && !context.has(platform_unsupported::TF_WINDOWS_BUILD) {
-                let causes = &[PlatformUnsupported, CpuOnlyBuild, LibraryMissing];
-                let summary = "TensorFlow has no GPU, and from release 2.11 it cannot have one on native Windows";
-                return Some(Candidate::new(causes, summary).show([symptom, system]).of(tensorflow::ID));
-            }
-            (tensorflow::ID, symptom, described.map(|one| one.version.1))
-        }
+    let system = log.any(&[TF_WINDOWS_BUILD, setting::WINDOWS])?;
+    if log.has(setting::WSL) || !(context.on_windows() || log.has(TF_WINDOWS_BUILD)) {
+        return None;
+    }
+    let unsupported = |who: &str, symptom| {
+        let found = Candidate::new(&[PlatformUnsupported], format!("{who} has no GPU build for native Windows"));
+        found.show([symptom, system]).because(["installing CUDA or cuDNN cannot help"])
     };
-    let who = if name == jax::ID { "JAX" } else { "TensorFlow after 2.10" };
-    let found = Candidate::new(&[PlatformUnsupported], format!("{who} has no GPU build for native Windows"));
-    Some(found.show([symptom, system]).show(version).because(["installing CUDA or cuDNN cannot help"]).of(name))
+    let cpu_jax = log.any(&[cpu_only_build::NO_CUDA_EXTRA, cpu_only_build::OF_JAX]);
+    if let Some(symptom) = cpu_jax.or(context.saying(NO_WHEEL_HERE, &["jax"])).or(context.no_gpu_line(jax::ID)) {
+        return Some(unsupported("JAX", symptom).of(jax::ID));
+    }
+    let (symptom, described) = (tensorflow_symptom(context)?, context.described(tensorflow::ID));
+    let late = described.as_ref().and_then(|described| described.release()).map(|release| release.pair() > (2, 10));
+    if !late.unwrap_or(!log.has(tensorflow::CUDA_BUILD)) {
+        return None;
+    } else if late.is_none() && !log.has(TF_WINDOWS_BUILD) {
+        let causes = &[PlatformUnsupported, CpuOnlyBuild, LibraryMissing];
+        let summary = "TensorFlow has no GPU, and from release 2.11 it cannot have one on native Windows";
+        return Some(Candidate::new(causes, summary).show([symptom, system]).of(tensorflow::ID));
+    }
+    let version = described.map(|described| described.version.1);
+    Some(unsupported("TensorFlow after 2.10", symptom).show(version).of(tensorflow::ID))
+}
+
+/// A line that shows TensorFlow without a GPU on Windows.
+fn tensorflow_symptom<'a>(context: &Context<'a>) -> Option<&'a Match> {
+    let is_meant = context.described(tensorflow::ID).is_some() && !context.has_gpu(tensorflow::ID);
+    let complaint = if is_meant { context.log.first(programs::COMPLAINT) } else { None };
+    let cpu_build = context.log.any(&[cpu_only_build::OF_TENSORFLOW, NO_WHEEL_HERE]);
+    let said = context.saying(TF_WINDOWS_BUILD, &["native Windows"]);
+    said.or(cpu_build).or(context.no_gpu_line(tensorflow::ID)).or(complaint)
 }

@@ -1,114 +1,100 @@
 //! A framework has no GPU, and no message says why.
 
-use crate::analysis::explain::candidate::{Candidate, Causes};
-use crate::analysis::explain::context::Context;
-use crate::analysis::explain::{ggml, other_gpu};
-use crate::facts::Placed;
+use super::candidate::{Candidate, Causes};
+use super::context::Context;
+use super::{ggml, other_gpu};
 use crate::logs::setting;
 use crate::package_id::PackageId;
 use crate::packages::{jax, programs, tensorflow, torch};
 use crate::registry::PACKAGES;
-use crate::report::CauseId;
-use crate::report::CauseId::*;
+use crate::report::CauseId::{self, *};
 use crate::text::unique;
 use crate::vendors::amd;
 use crate::vendors::nvidia::causes::driver_stuck;
 use crate::vendors::nvidia::messages as nvidia_messages;
+
+pub fn candidates<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    [init_fails, any_without_gpu, placed_on_cpu, ggml::candidates, unnamed].iter().find_map(|rule| rule(context))
+}
+
+fn init_fails<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let line = context.log.any(&[driver_stuck::INIT_FAILS, jax::COUNT_FAILS])?;
+    let of_jax = context.has(driver_stuck::INIT_FAILS) && context.main() == Some(jax::ID);
+    let causes = &[DriverStuck, DriverLibraryMismatch, DevicesHidden, StubLibcuda, DriverNotLoaded, NoGpu];
+    let found = Candidate::new(causes, "CUDA does not start, and the message does not say why");
+    (of_jax || !context.any_gpu()).then(|| found.show([line]))
+}
+
+fn any_without_gpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    context.main().into_iter().chain(PACKAGES.engines()).find_map(|name| without_gpu(context, name))
+}
+
+fn without_gpu<'a>(context: &Context<'a>, name: PackageId) -> Option<Candidate<'a>> {
+    let runtime = if name == tensorflow::ID { context.log.first(tensorflow::NO_RUNTIME) } else { None };
+    let line = context.no_gpu_line(name).or(runtime)?;
+    if context.recovers(name, line)
+        || context.is_bystander(name)
+        || name == torch::ID && context.on_mac() && !line.raised
+    {
+        return None;
+    }
+    let good = context.gpu_line(name);
+    let causes = if good.is_some() { vec![WrongEnvironment, DevicesHidden, DriverStuck] } else { usual(context, name) };
+    let summary = format!("{} sees no GPU, and the text does not show why", PACKAGES.title(name));
+    let hint = "\"Could not find cuda drivers\" is about CUDA's runtime library, and is printed with a good driver too";
+    Some(Candidate::new(&causes, summary).show([line]).show(good).because_if(runtime.is_some(), hint).of(name))
+}
+
+fn placed_on_cpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let causes = [usual(context, tensorflow::ID), vec![GpuNotRequested]].concat();
+    let found = Candidate::new(&causes, "every operation in the placement log ran on the CPU").of(tensorflow::ID);
+    (context.placed_only_on_cpu() && !context.has_gpu(tensorflow::ID)).then_some(found)
+}
+
+/// The program does not say which framework it uses.
+fn unnamed<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let line = context.log.any(&[programs::PROGRAM_NO_GPU, programs::SAYS_NO_CUDA])?;
+    let found = Candidate::new(&usual(context, torch::ID), "the program sees no GPU, and the text does not show why");
+    (context.main().is_none() && !context.any_gpu()).then(|| found.show([line]))
+}
 
 /// What usually keeps each framework from a GPU without a word.
 fn usual(context: &Context, name: PackageId) -> Vec<CauseId> {
     if let Some(gpu) = context.other() {
         return other_gpu::usual(context, gpu, context.mentions(name).then_some(name)).to_vec();
     }
+    let described = context.described(name);
     let cuda_build = match name {
-        torch::ID => {
-            context.described(torch::ID).is_some_and(|one| !one.guessed) || context.has(torch::BUILT_WITH_CUDA)
-        }
+        torch::ID => described.as_ref().is_some_and(|torch| !torch.guessed) || context.has(torch::BUILT_WITH_CUDA),
         tensorflow::ID => {
-            context.has(tensorflow::CUDA_BUILD)
-                || context.has(tensorflow::ONLY_XLA_GPU)
-                || context.described(name).is_some_and(|one| one.package.ends_with("-gpu"))
+            context.has_any(&[tensorflow::CUDA_BUILD, tensorflow::ONLY_XLA_GPU])
+                || described.as_ref().is_some_and(|tensorflow| tensorflow.package.ends_with("-gpu"))
         }
         jax::ID => {
-            context.has(jax::PLUGIN_FAILS)
-                || context.log.all(setting::LISTED_PACKAGE).iter().any(|line| line.value(0).starts_with("jax-cuda"))
+            let plugin = context.find(setting::LISTED_PACKAGE, |line| line.value(0).starts_with("jax-cuda"));
+            plugin.is_some() || context.has(jax::PLUGIN_FAILS)
         }
         _ => false,
     };
-    let place = of_the_place(context, cuda_build);
     let build: Causes = if cuda_build { &[] } else { &[CpuOnlyBuild] };
     let libraries: Causes =
         if name == torch::ID { &[] } else { &[LibraryMissing, LibraryNotOnPath, LibraryVersionMismatch] };
-    let known_new = context
-        .driver_cuda()
-        .zip(context.described(name).and_then(|one| one.cuda))
-        .is_some_and(|((driver, _), build)| driver.runs(&build));
+    let versions = context.driver_cuda().zip(described.and_then(|described| described.cuda));
+    let known_new = versions.is_some_and(|(driver, build)| driver.runs(&build));
     let old: Causes = if known_new || name == tensorflow::ID { &[] } else { &[DriverTooOld] };
-    let driver: Causes = if context.driver_alive().or(context.driver().map(|(_, line)| line)).is_some() {
-        &[DevicesHidden, DriverStuck]
-    } else {
-        &[DriverNotLoaded, DevicesHidden, NoGpu]
-    };
-    unique([place, build, libraries, old, driver].concat())
+    let has_driver = context.driver_alive().is_some() || context.driver().is_some();
+    let driver: Causes =
+        if has_driver { &[DevicesHidden, DriverStuck] } else { &[DriverNotLoaded, DevicesHidden, NoGpu] };
+    unique([of_the_place(context, cuda_build), build, libraries, old, driver].concat())
 }
 
-pub fn candidates<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let log = context.log;
-    let without = |name: PackageId| {
-        let runtime = log.first(tensorflow::NO_RUNTIME).filter(|_| name == tensorflow::ID);
-        let line = context
-            .no_gpu_line(name)
-            .or(runtime)
-            .filter(|line| !context.recovers(name, line) && !context.is_bystander(name))?;
-        if name == torch::ID && context.on_mac() && !line.raised {
-            return None;
-        }
-        let elsewhere = context.gpu_line(name);
-        let causes =
-            if elsewhere.is_some() { vec![WrongEnvironment, DevicesHidden, DriverStuck] } else { usual(context, name) };
-        let found =
-            Candidate::new(&causes, format!("{} sees no GPU, and the text does not show why", PACKAGES.title(name)));
-        let misleading = runtime.map(|_| "\"Could not find cuda drivers\" is about CUDA's runtime library, and is printed with a good driver too");
-        Some(found.show([line]).show(elsewhere).because(misleading).of(name))
-    };
-    let init = || {
-        let causes = &[DriverStuck, DriverLibraryMismatch, DevicesHidden, StubLibcuda, DriverNotLoaded, NoGpu];
-        let line = log.any(&[driver_stuck::INIT_FAILS, jax::COUNT_FAILS])?;
-        Some(Candidate::new(causes, "CUDA does not start, and the message does not say why").show([line]))
-    };
-    let placed = || {
-        let on_cpu = !context.placement.is_empty()
-            && !context.placement.iter().any(Placed::on_gpu)
-            && !context.has_gpu(tensorflow::ID);
-        let causes = [&usual(context, tensorflow::ID)[..], &[GpuNotRequested]].concat();
-        on_cpu
-            .then(|| Candidate::new(&causes, "every operation in the placement log ran on the CPU").of(tensorflow::ID))
-    };
-    let unnamed = || {
-        let line = log
-            .any(&[programs::PROGRAM_NO_GPU, programs::SAYS_NO_CUDA])
-            .filter(|_| context.main().is_none() && !context.any_gpu())?;
-        Some(
-            Candidate::new(&usual(context, torch::ID), "the program sees no GPU, and the text does not show why")
-                .show([line]),
-        )
-    };
-    let jax_init = context.has(driver_stuck::INIT_FAILS) && context.main() == Some(jax::ID);
-    init()
-        .filter(|_| jax_init || !context.any_gpu())
-        .or_else(|| context.main().into_iter().chain(PACKAGES.engines()).find_map(without))
-        .or_else(placed)
-        .or_else(|| ggml::candidates(context))
-        .or_else(unnamed)
-}
-
-/// What the place where it runs suggests.
+/// The causes that the place where the program runs suggests.
 fn of_the_place(context: &Context, cuda_build: bool) -> Causes {
     if context.has(amd::ROCM) {
         &[DevicePermission, ArchUnsupported]
     } else if context.driver_alive().is_some() {
         &[]
-    } else if context.has(setting::HOSTED) || context.has(setting::SCHEDULER) {
+    } else if context.has_any(&[setting::HOSTED, setting::SCHEDULER]) {
         &[GpuNotAllocated]
     } else if context.has(setting::CONTAINER) && !context.has(nvidia_messages::GPU_FLAG) {
         &[ContainerNoGpu]

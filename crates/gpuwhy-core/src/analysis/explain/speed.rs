@@ -1,9 +1,8 @@
 //! A GPU that works and does not help. These are warnings: a text holds a few samples, and no proof.
 
-use crate::analysis::explain::candidate::{Candidate, Causes};
-use crate::analysis::explain::context::Context;
+use super::candidate::{Candidate, Causes};
+use super::context::Context;
 use crate::causes::{input_starved, pace, workload_too_small};
-use crate::facts::Placed;
 use crate::logs::Match;
 use crate::packages::tensorflow;
 use crate::report::CauseId::*;
@@ -21,12 +20,12 @@ fn tiny_model<'a>(context: &Context<'a>) -> Option<&'a Match> {
 }
 
 fn slower_than_cpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let (cpu, gpu) =
-        (context.log.first(workload_too_small::CPU_TIME)?, context.log.first(workload_too_small::GPU_TIME)?);
-    let causes: Causes =
-        if tiny_model(context).is_some() { &[WorkloadTooSmall] } else { &[WorkloadTooSmall, InputStarved] };
+    let cpu = context.log.first(workload_too_small::CPU_TIME)?;
+    let gpu = context.log.first(workload_too_small::GPU_TIME)?;
+    let tiny = tiny_model(context);
+    let causes: Causes = if tiny.is_some() { &[WorkloadTooSmall] } else { &[WorkloadTooSmall, InputStarved] };
     let found = Candidate::new(causes, "the program is no faster on the GPU than on the CPU");
-    (cpu.number(0)? <= gpu.number(0)?).then(|| found.show([gpu, cpu]).show(tiny_model(context)))
+    (cpu.number(0)? <= gpu.number(0)?).then(|| found.show([gpu, cpu]).show(tiny))
 }
 
 /// The program has measured its own wait for data.
@@ -43,13 +42,13 @@ fn measured_wait<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 }
 
 fn python_on_gpu<'a>(context: &Context<'a>) -> Option<&'a Match> {
-    context.log.all(nvidia_messages::SMI_PROCESS).iter().find(|line| line.value(0).to_lowercase().contains("python"))
+    context.find(nvidia_messages::SMI_PROCESS, |line| line.value(0).to_lowercase().contains("python"))
 }
 
 /// Whether `nvidia-smi` shows a busy GPU with a Python on it.
 pub fn busy_with_python(context: &Context) -> bool {
-    python_on_gpu(context).is_some()
-        && context.log.all(nvidia_messages::SMI_LOAD).iter().any(|load| load.number(0) >= Some(pace::LOW_USE))
+    let busy = context.find(nvidia_messages::SMI_LOAD, |load| load.number(0) >= Some(pace::LOW_USE));
+    busy.is_some() && python_on_gpu(context).is_some()
 }
 
 fn waiting<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
@@ -63,31 +62,26 @@ fn waiting<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     busy.sort_by(f64::total_cmp);
     let (median, most) = (*busy.get(busy.len().checked_sub(1)? / 2)?, *busy.last()?);
     let one_card = context.gpu_count().is_none_or(|count| count == 1);
-    let (causes, summary, supporting): (Causes, &str, _) =
-        if median >= pace::LOW_USE || most >= pace::LOW_USE && !one_card {
-            return None;
-        } else if let Some(hint) = log.first(input_starved::FEW_WORKERS) {
-            (&[InputStarved], "the GPU is waiting, and the data loader has few workers", Some(hint))
-        } else if most >= pace::HIGH_USE {
-            (&[InputStarved, WorkloadTooSmall], "the GPU works in bursts, and waits between them", None)
-        } else if let Some(model) = tiny_model(context) {
-            (&[WorkloadTooSmall, InputStarved], "the GPU is mostly idle, and the model is tiny", Some(model))
-        } else if most == 0.0 {
-            (&[GpuIdle, InputStarved], "Python holds memory on the GPU, and nothing was running there", python)
-        } else {
-            (&[InputStarved, WorkloadTooSmall], "the GPU is used, but is idle most of the time", None)
-        };
+    if median >= pace::LOW_USE || most >= pace::LOW_USE && !one_card {
+        return None;
+    }
+    let (causes, summary, supporting): (Causes, &str, _) = if let Some(hint) = log.first(input_starved::FEW_WORKERS) {
+        (&[InputStarved], "the GPU is waiting, and the data loader has few workers", Some(hint))
+    } else if most >= pace::HIGH_USE {
+        (&[InputStarved, WorkloadTooSmall], "the GPU works in bursts, and waits between them", None)
+    } else if let Some(model) = tiny_model(context) {
+        (&[WorkloadTooSmall, InputStarved], "the GPU is mostly idle, and the model is tiny", Some(model))
+    } else if most == 0.0 {
+        (&[GpuIdle, InputStarved], "Python holds memory on the GPU, and nothing was running there", python)
+    } else {
+        (&[InputStarved, WorkloadTooSmall], "the GPU is used, but is idle most of the time", None)
+    };
     let once = (busy.len() == 1).then_some("this is one moment, and the program may have been between two steps");
     Some(Candidate::new(causes, summary).show(loads.into_iter().take(3)).show(supporting).because(once))
 }
 
 fn all_on_cpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let device = context
-        .log
-        .first(tensorflow::HAS_GPU)
-        .filter(|_| !context.placement.is_empty() && !context.placement.iter().any(Placed::on_gpu))?;
-    Some(
-        Candidate::new(&[GpuIdle, GpuNotRequested], "TensorFlow has a GPU, and every logged operation ran on the CPU")
-            .show([device]),
-    )
+    let device = context.log.first(tensorflow::HAS_GPU)?;
+    let summary = "TensorFlow has a GPU, and every logged operation ran on the CPU";
+    context.placed_only_on_cpu().then(|| Candidate::new(&[GpuIdle, GpuNotRequested], summary).show([device]))
 }

@@ -1,8 +1,8 @@
 //! The verdict on the run that a text shows, and its headline.
 
-use crate::analysis::explain::candidate::Candidate;
-use crate::analysis::explain::context::Context;
-use crate::analysis::explain::{ggml, speed};
+use super::candidate::Candidate;
+use super::context::Context;
+use super::{ggml, speed};
 use crate::causes::harmless::HARMLESS;
 use crate::facts::Placed;
 use crate::logs::{Match, setting};
@@ -22,37 +22,36 @@ fn failure<'a>(context: &Context<'a>) -> Option<&'a Match> {
         let before_it = crash.value(0).parse().unwrap_or(crash.first)..crash.first;
         harmless.any(|note| before_it.contains(&note.first))
     };
-    let crash = log.all(setting::CRASH).iter().find(|crash| !is_quoted(crash));
+    let crash = context.find(setting::CRASH, |crash| !is_quoted(crash));
     let unfinished = log.first(setting::TRACEBACK).filter(|line| Some(line.last) > log.last_seen(setting::INTERRUPTED));
     log.first(programs::OTHER_GPU_ERROR).or(crash).or(unfinished)
 }
 
-/// Of one framework, or of the whole text.
-pub fn verdict(context: &Context, found: &[Candidate], only: Option<PackageId>) -> Verdict {
-    let concerns = |one: &&Candidate| only.is_none() || context.framework_of(one) == only;
-    let errors: Vec<&Candidate> = found.iter().filter(concerns).filter(|one| one.is_error()).collect();
+/// Whether the errors ended the program, and did not only send it to the CPU.
+fn ended_by(context: &Context, errors: &[&Candidate], only: Option<PackageId>) -> bool {
     let went_on = context.log.last_seen(programs::FELL_BACK);
+    let is_fatal = |line: &Match| line.raised && Some(line.last) > went_on;
+    let is_last = |error: &Candidate| went_on.is_none() || error.shown.first().map(|line| line.last) > went_on;
     // A program that asks for a GPU by name stops, where another would fall back.
-    let insisted = [(tensorflow::ASSIGNED_TO_GPU, tensorflow::ID), (jax::PLUGIN_FAILS, jax::ID)];
-    let insisted = insisted.into_iter().filter(|(_, name)| only.is_none_or(|only| only == *name));
-    let lines = || {
-        errors
-            .iter()
-            .flat_map(|one| &one.shown)
-            .copied()
-            .chain(insisted.clone().flat_map(|(message, _)| context.log.all(message)))
-    };
-    let raised = lines().any(|line| line.raised && Some(line.last) > went_on);
-    let crashed = errors
-        .iter()
-        .any(|one| one.crashes && (went_on.is_none() || one.shown.first().map(|line| line.last) > went_on));
-    let idle = found.iter().any(|one| one.id() == GpuIdle);
-    let slow = found.iter().any(|one| [InputStarved, WorkloadTooSmall].contains(&one.id()))
-        || speed::busy_with_python(context);
+    let insists = |name, message| only.is_none_or(|only| only == name) && context.find(message, is_fatal).is_some();
+    errors.iter().any(|error| error.shown.iter().copied().any(is_fatal) || error.crashes && is_last(error))
+        || insists(tensorflow::ID, tensorflow::ASSIGNED_TO_GPU)
+        || insists(jax::ID, jax::PLUGIN_FAILS)
+}
+
+/// The verdict on one framework, or on the whole text.
+pub fn verdict(context: &Context, found: &[Candidate], only: Option<PackageId>) -> Verdict {
+    let concerns = |candidate: &Candidate| only.is_none() || context.framework_of(candidate) == only;
+    let errors: Vec<&Candidate> = found.iter().filter(|found| found.is_error() && concerns(found)).collect();
+    if !errors.is_empty() {
+        return if ended_by(context, &errors, only) { Verdict::Fails } else { Verdict::Cpu };
+    }
+    let has = |cause| found.iter().any(|candidate| candidate.id() == cause);
+    if has(GpuIdle) || failure(context).is_some() {
+        return Verdict::Unknown;
+    }
+    let slow = has(InputStarved) || has(WorkloadTooSmall) || speed::busy_with_python(context);
     match only {
-        _ if !errors.is_empty() && (raised || crashed) => Verdict::Fails,
-        _ if !errors.is_empty() => Verdict::Cpu,
-        _ if idle || failure(context).is_some() => Verdict::Unknown,
         Some(name) if context.has_gpu(name) => Verdict::Gpu,
         Some(name) if context.no_gpu_line(name).is_some() => Verdict::Cpu,
         None if context.any_gpu() || slow => Verdict::Gpu,
@@ -61,17 +60,15 @@ pub fn verdict(context: &Context, found: &[Candidate], only: Option<PackageId>) 
 }
 
 pub fn headline(context: &Context, verdict: Verdict, found: &[Candidate]) -> String {
-    let root = found.first().filter(|one| one.is_error());
+    let root = found.first().filter(|root| root.is_error());
     let with_gpu = || context.main().into_iter().chain(PACKAGES.engines()).find(|name| context.has_gpu(*name));
     let name = root.map_or_else(with_gpu, |root| context.framework_of(root));
-    let who = name.map_or("The program".into(), |name| {
-        context.described(name).map_or(PACKAGES.title(name).into(), |one| one.title())
-    });
+    let title = |name| context.described(name).map_or(PACKAGES.title(name).into(), |described| described.title());
+    let who = name.map_or("The program".into(), title);
+    let of_machine = name.is_none() && !context.has(programs::OTHER_ENGINE);
     printable(&match verdict {
         Verdict::Fails => format!("{who} failed"),
-        Verdict::Cpu if name.is_none() && !context.has(programs::OTHER_ENGINE) => {
-            "Programs get no GPU on that machine".into()
-        }
+        Verdict::Cpu if of_machine => "Programs get no GPU on that machine".into(),
         Verdict::Cpu => format!("{who} did not get the GPU"),
         Verdict::Gpu if context.placement.iter().any(Placed::on_gpu) => format!("{who} ran work on the GPU"),
         Verdict::Gpu if let Some(((on_gpu, all), _)) = ggml::layers(context) => {

@@ -1,14 +1,14 @@
 //! The versions in a text, judged by the rules of `check` on the machine that the text describes.
 
+use super::candidate::Candidate;
+use super::context::{Context, Described};
+use super::log_facts;
 use crate::analysis::check::judge::judge;
-use crate::analysis::explain::candidate::Candidate;
-use crate::analysis::explain::context::{Context, Described};
-use crate::analysis::explain::log_facts;
 use crate::causes::{cpu_only_build, library_version_mismatch};
 use crate::packages::{programs, tensorflow};
 use crate::registry::PACKAGES;
-use crate::report::CauseId::*;
-use crate::report::{CauseId, Finding};
+use crate::report::CauseId::{self, *};
+use crate::report::Finding;
 use crate::vendors::amd;
 use crate::vendors::nvidia::causes::{arch_unsupported, driver_too_old};
 use crate::vendors::nvidia::libraries::soname;
@@ -18,82 +18,59 @@ use crate::vendors::nvidia::library_names::LibraryName;
 const BY_VERSION: [CauseId; 3] = [CpuOnlyBuild, DriverTooOld, ArchUnsupported];
 
 pub fn candidates<'a>(context: &Context<'a>) -> Vec<Candidate<'a>> {
-    let judgeable = |one: &Described| {
-        (one.cuda.is_some() || one.cpu_only.is_some()) && !context.on_mac() && !context.has(amd::ROCM)
-    };
-    PACKAGES
-        .engines()
-        .filter_map(|name| context.described(name))
-        .filter(judgeable)
-        .flat_map(|one| judged(context, &one))
-        .collect()
+    if context.on_mac() || context.has(amd::ROCM) {
+        return Vec::new();
+    }
+    let described = PACKAGES.engines().filter_map(|name| context.described(name));
+    let known = described.filter(|build| build.cuda.is_some() || build.cpu_only.is_some());
+    known.flat_map(|build| judged(context, &build)).collect()
 }
 
 fn judged<'a>(context: &Context<'a>, described: &Described<'a>) -> Vec<Candidate<'a>> {
-    let report =
-        judge(&log_facts::facts(context, vec![log_facts::install(context, described)]), &log_facts::options(context));
-    let symptom = context.no_gpu_line(described.name).or(context.log.any(&[
-        driver_too_old::INSUFFICIENT,
-        driver_too_old::TOO_OLD,
-        arch_unsupported::NO_KERNEL_IMAGE,
-        arch_unsupported::WARNING,
-        cpu_only_build::OF_TORCH,
-    ]));
+    let facts = log_facts::facts(context, vec![log_facts::install(context, described)]);
+    let findings = judge(&facts, &log_facts::options(context)).findings.into_iter();
+    let errors = findings.filter(|finding| finding.is_error() && BY_VERSION.contains(&finding.id));
+    errors.filter_map(|finding| candidate(context, described, finding)).collect()
+}
+
+/// A finding of `check`, held against the symptoms in the text.
+fn candidate<'a>(context: &Context<'a>, described: &Described<'a>, finding: Finding) -> Option<Candidate<'a>> {
+    let log = context.log;
+    let old_driver = log.any(&[driver_too_old::INSUFFICIENT, driver_too_old::TOO_OLD]);
+    let no_code = log.any(&[arch_unsupported::NO_KERNEL_IMAGE, arch_unsupported::WARNING]);
+    let symptom =
+        context.no_gpu_line(described.name).or(old_driver).or(no_code).or(log.first(cpu_only_build::OF_TORCH));
     let asked_about = context.main().map_or(!context.has(programs::OTHER_ENGINE), |main| main == described.name);
-    let findings = report.findings.into_iter().filter(|one| one.is_error() && BY_VERSION.contains(&one.id));
-    let candidate = |finding: Finding| {
-        let supporting = match finding.id {
-            DriverTooOld => context.driver().map(|(_, line)| line),
-            ArchUnsupported => context.gpu().map(|(_, line)| line),
-            _ => described.cpu_only,
-        };
-        let fits = match finding.id {
-            // A build without code for a GPU still lists it.
-            ArchUnsupported => {
-                context.log.any(&[arch_unsupported::NO_KERNEL_IMAGE, arch_unsupported::WARNING]).is_some()
-            }
-            DriverTooOld => symptom.is_some(),
-            _ => symptom.is_some() || asked_about,
-        };
-        let guessed = described.guessed && described.cpu_only.is_none();
-        if context.has_gpu(described.name) && finding.id != ArchUnsupported || !fits && !asked_about {
-            return None;
-        }
-        let reasons = if finding.id == CpuOnlyBuild { Vec::new() } else { finding.evidence };
-        let found = Candidate::new(&[finding.id], finding.summary)
-            .show(symptom)
-            .show([described.version.1])
-            .show(supporting)
-            .because(
-                guessed
-                    .then_some("this takes it to be the release's usual wheel, since the text does not name its CUDA"),
-            )
-            .because(reasons)
-            .of(described.name);
-        let found = Candidate { crashes: finding.id == ArchUnsupported, ..found };
-        Some(if fits || !guessed && finding.id == DriverTooOld { found } else { found.warning() })
+    let (fits, supporting) = match finding.id {
+        // A build without code for a GPU still lists it.
+        ArchUnsupported => (no_code.is_some(), context.gpu().map(|(_, line)| line)),
+        DriverTooOld => (symptom.is_some(), context.driver().map(|(_, line)| line)),
+        _ => (symptom.is_some() || asked_about, described.cpu_only),
     };
-    findings.filter_map(candidate).collect()
+    if context.has_gpu(described.name) && finding.id != ArchUnsupported || !fits && !asked_about {
+        return None;
+    }
+    let guessed = described.guessed && described.cpu_only.is_none();
+    let found = Candidate::new(&[finding.id], finding.summary)
+        .show(symptom)
+        .show([described.version.1])
+        .show(supporting)
+        .because_if(guessed, "this takes it to be the release's usual wheel, since the text does not name its CUDA")
+        .because(if finding.id == CpuOnlyBuild { Vec::new() } else { finding.evidence })
+        .warning_if(!fits && (guessed || finding.id != DriverTooOld));
+    Some(Candidate { crashes: finding.id == ArchUnsupported, ..found.of(described.name) })
 }
 
 /// TensorFlow before 2.14 has no wheels of CUDA's libraries, and takes them from the toolkit.
 pub fn toolkit_differs<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let described =
-        context.described(tensorflow::ID).filter(|one| !context.has_gpu(one.name) && context.other_gpu.is_none())?;
+    let described = context.described(tensorflow::ID)?;
+    if context.has_gpu(tensorflow::ID) || context.other_gpu.is_some() || described.release()?.pair() >= (2, 14) {
+        return None;
+    }
     let (needed, (toolkit, line)) = (described.cuda.as_ref()?, context.toolkit()?);
-    let runtime = soname("cudart", needed.pair());
-    let differs = LibraryName::named(&runtime)?.belongs_to(toolkit.pair()) == Some(false);
-    let summary = format!(
-        "the GPU build of {} needs CUDA {}, and the toolkit is {}",
-        described.title(),
-        needed.short(),
-        toolkit.short()
-    );
-
-    (differs && described.release()?.pair() < (2, 14)).then(|| {
-        Candidate::new(&[LibraryVersionMismatch], summary)
-            .show([described.version.1, line])
-            .of(described.name)
-            .fix([library_version_mismatch::install_toolkit(needed)])
-    })
+    let differs = LibraryName::named(&soname("cudart", needed.pair()))?.belongs_to(toolkit.pair()) == Some(false);
+    let (title, toolkit) = (described.title(), toolkit.short());
+    let summary = format!("the GPU build of {title} needs CUDA {}, and the toolkit is {toolkit}", needed.short());
+    let found = Candidate::new(&[LibraryVersionMismatch], summary).show([described.version.1, line]).of(tensorflow::ID);
+    differs.then(|| found.fix([library_version_mismatch::install_toolkit(needed)]))
 }

@@ -1,13 +1,12 @@
 //! Holding the candidates against each other, and against the text's good news.
 
-use crate::analysis::explain::candidate::Candidate;
-use crate::analysis::explain::context::Context;
-use crate::analysis::explain::{
-    build, compiler, loading, machine, memory, other_gpu, platform, program, silent, speed, versions,
-};
+use itertools::Itertools;
+
+use super::candidate::Candidate;
+use super::context::Context;
+use super::{build, compiler, loading, machine, memory, other_gpu, platform, program, silent, speed, versions};
 use crate::packages::tensorflow;
-use crate::registry;
-use crate::registry::PACKAGES;
+use crate::registry::{self, PACKAGES};
 use crate::report::CauseId::*;
 use crate::vendors::nvidia::causes::driver_stuck;
 
@@ -22,74 +21,64 @@ pub fn faults<'a>(context: &Context<'a>) -> Vec<Candidate<'a>> {
         memory::candidates,
         program::candidates,
     ];
-    let mut found: Vec<Candidate> = areas
-        .iter()
-        .flat_map(|area| area(context))
-        .chain(compiler::candidates(context))
-        .filter_map(|one| against_good_news(context, one))
-        .collect();
-    let explained = found.iter().any(Candidate::is_error);
-    let toolkit =
-        versions::toolkit_differs(context).filter(|_| !found.iter().any(|one| one.id() == PlatformUnsupported));
-    match toolkit.zip(context.no_gpu_line(tensorflow::ID)) {
-        Some((toolkit, symptom)) if !explained || found.iter().any(|one| one.causes[1..].contains(&toolkit.id())) => {
-            found.push(toolkit.show([symptom]))
-        }
-        // It is the fault that comes next.
-        Some((toolkit, _)) => found.push(toolkit.warning()),
-        None if !explained => found.extend(silent::candidates(context)),
-        None => {}
-    }
+    let all = areas.iter().flat_map(|area| area(context)).chain(compiler::candidates(context));
+    let mut found = all.filter_map(|candidate| against_good_news(context, candidate)).collect_vec();
+    found.extend(unstated(context, &found));
     if !found.iter().any(Candidate::is_error) {
         found.extend(speed::candidates(context));
     }
-    let found = found.into_iter().map(|one| other_gpu::reinterpret(context, one)).collect();
-    let mut found = fold(merge(found));
-    found.sort_by_key(|one| (one.severity, one.id()));
+    let mut found = fold(merge(found.into_iter().map(|candidate| other_gpu::reinterpret(context, candidate))));
+    found.sort_by_key(|candidate| (candidate.severity, candidate.id()));
     found
 }
 
-/// A complaint that ended nothing is no error if its framework only stands by, or gets its GPU afterwards.
-fn against_good_news<'a>(context: &Context<'a>, one: Candidate<'a>) -> Option<Candidate<'a>> {
-    const FOUND_LATER: &str = "later in the text the GPU is found all the same";
-    let Some(symptom) = one.shown.first().filter(|line| !one.crashes && !line.raised) else { return Some(one) };
-    let from_tensorflow =
-        context.log.all(driver_stuck::INIT_FAILS).iter().any(|line| line.says(&["failed call to cuInit"]));
-    let name = one.of.or((from_tensorflow && context.mentions(tensorflow::ID)).then_some(tensorflow::ID));
-    match name.or(context.framework_of(&one)) {
-        Some(name) if context.is_bystander(name) && (one.of.is_some() || context.any_gpu()) => {
-            let reason = format!("{} is only imported here, and does not do the work", PACKAGES.title(name));
-            (context.no_gpu_line(name).is_some() && name == tensorflow::ID).then(|| one.warning().because([reason]))
-        }
-        Some(name)
-            if context.recovers(name, symptom)
-                && context.no_gpu_line(name).is_none_or(|line| context.recovers(name, line)) =>
-        {
-            let later = context.gpu_line(name);
-            Some(one.warning().show(later).because([FOUND_LATER]))
-        }
-        None if let Some(later) = context.later_gpu_line(symptom) => {
-            Some(one.warning().show([later]).because([FOUND_LATER]))
-        }
-        _ => Some(one),
+/// A fault that no message states: a toolkit that does not fit TensorFlow, or else whatever silently keeps the GPU away.
+fn unstated<'a>(context: &Context<'a>, found: &[Candidate]) -> Option<Candidate<'a>> {
+    let explained = found.iter().any(Candidate::is_error);
+    if !found.iter().any(|other| other.id() == PlatformUnsupported)
+        && let Some((toolkit, symptom)) = versions::toolkit_differs(context).zip(context.no_gpu_line(tensorflow::ID))
+    {
+        let is_root = !explained || found.iter().any(|other| other.causes[1..].contains(&toolkit.id()));
+        // Beside another error, the toolkit is the fault that comes next.
+        return Some(if is_root { toolkit.show([symptom]) } else { toolkit.warning() });
     }
+    if explained { None } else { silent::candidates(context) }
+}
+
+/// A complaint that ended nothing is no error if its framework only stands by, or gets its GPU afterwards.
+fn against_good_news<'a>(context: &Context<'a>, found: Candidate<'a>) -> Option<Candidate<'a>> {
+    const FOUND_LATER: &str = "later in the text the GPU is found all the same";
+    let Some(symptom) = found.shown.first().filter(|line| !found.crashes && !line.raised) else { return Some(found) };
+    let init_fails = context.saying(driver_stuck::INIT_FAILS, &["failed call to cuInit"]).is_some();
+    let speaker = (init_fails && context.mentions(tensorflow::ID)).then_some(tensorflow::ID);
+    let Some(name) = found.of.or(speaker).or(context.framework_of(&found)) else {
+        let Some(later) = context.later_gpu_line(symptom) else { return Some(found) };
+        return Some(found.warning().show([later]).because([FOUND_LATER]));
+    };
+    let no_gpu = context.no_gpu_line(name);
+    if context.is_bystander(name) && (found.of.is_some() || context.any_gpu()) {
+        let reason = format!("{} is only imported here, and does not do the work", PACKAGES.title(name));
+        return (no_gpu.is_some() && name == tensorflow::ID).then(|| found.warning().because([reason]));
+    }
+    let recovers = context.recovers(name, symptom) && no_gpu.is_none_or(|line| context.recovers(name, line));
+    Some(if recovers { found.warning().show(context.gpu_line(name)).because([FOUND_LATER]) } else { found })
 }
 
 /// One candidate for each cause. The first gives the words, and the surest the alternatives.
-fn merge(found: Vec<Candidate>) -> Vec<Candidate> {
+fn merge<'a>(found: impl Iterator<Item = Candidate<'a>>) -> Vec<Candidate<'a>> {
     let mut merged: Vec<Candidate> = Vec::new();
-    for one in found {
-        match merged.iter_mut().find(|other| other.id() == one.id()) {
-            Some(same) if one.severity < same.severity => *same = one,
-            Some(same) if one.severity == same.severity => {
-                same.causes.retain(|id| one.causes.contains(id));
-                same.crashes |= one.crashes;
-                same.shown.extend(one.shown);
-                same.culprits.extend(one.culprits);
-                same.reasons.extend(one.reasons);
+    for next in found {
+        match merged.iter_mut().find(|other| other.id() == next.id()) {
+            Some(same) if next.severity < same.severity => *same = next,
+            Some(same) if next.severity == same.severity => {
+                same.causes.retain(|id| next.causes.contains(id));
+                same.crashes |= next.crashes;
+                same.shown.extend(next.shown);
+                same.culprits.extend(next.culprits);
+                same.reasons.extend(next.reasons);
             }
             Some(_) => {}
-            None => merged.push(one),
+            None => merged.push(next),
         }
     }
     merged
@@ -103,10 +92,8 @@ fn fold(mut found: Vec<Candidate>) -> Vec<Candidate> {
         let same_framework = root.of.is_none() || other.of.is_none() || root.of == other.of;
         root.is_error() && same_framework && (consequence || vaguer)
     };
-    while let Some((root, other)) = (0..found.len())
-        .flat_map(|root| (0..found.len()).map(move |other| (root, other)))
-        .find(|(root, other)| root != other && accounts_for(&found[*root], &found[*other]))
-    {
+    let pairs = |count| (0..count).cartesian_product(0..count).filter(|(root, other)| root != other);
+    while let Some((root, other)) = pairs(found.len()).find(|&(a, b)| accounts_for(&found[a], &found[b])) {
         let consequence = found[other].clone();
         found[root].crashes |= consequence.crashes && consequence.is_error();
         found[root].shown.extend(consequence.shown.first());

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use itertools::Itertools;
+
 use crate::analysis::devices::Device;
 use crate::model::{Assignment, ControlVariables};
 use crate::registry::PACKAGES;
@@ -23,20 +25,16 @@ impl FromStr for Memory {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let text = text.trim().to_ascii_lowercase();
         let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-        let bytes = |number: f64, power: u32| Self::Bytes((number * f64::from(1u32 << power)) as u64);
-        let memory = match (number.parse::<f64>(), unit.trim()) {
-            (Err(_), "grow") if number.is_empty() => Self::Grow,
-            (Ok(number), "%") if number > 0.0 && number <= 100.0 => Self::Share(number / 100.0),
-            // As the frameworks and nvidia-smi count them.
-            (Ok(number), "gib" | "gb" | "g") => bytes(number, 30),
-            (Ok(number), "mib" | "mb" | "m") => bytes(number, 20),
-            _ => {
-                return Err(
-                    "give `grow`, a share of each GPU up to 100% (40%), or a size with its unit (4GiB, 512MiB)",
-                );
-            }
+        let give = "give `grow`, a share of each GPU up to 100% (40%), or a size with its unit (4GiB, 512MiB)";
+        let bytes = match (number.parse::<f64>(), unit.trim()) {
+            (Err(_), "grow") if number.is_empty() => return Ok(Self::Grow),
+            (Ok(number), "%") if number > 0.0 && number <= 100.0 => return Ok(Self::Share(number / 100.0)),
+            // Units are binary, as the frameworks and nvidia-smi count them.
+            (Ok(number), "gib" | "gb" | "g") => (number * f64::from(1 << 30)) as u64,
+            (Ok(number), "mib" | "mb" | "m") => (number * f64::from(1 << 20)) as u64,
+            _ => return Err(give),
         };
-        if matches!(memory, Self::Bytes(bytes) if bytes < 1 << 20) { Err("give at least 1MiB") } else { Ok(memory) }
+        if bytes < 1 << 20 { Err("give at least 1MiB") } else { Ok(Self::Bytes(bytes)) }
     }
 }
 
@@ -96,11 +94,8 @@ impl Settings {
 }
 
 fn label(device: &Device) -> String {
-    format!(
-        "{} ({})",
-        device.smi_index.map_or(device.uuid.clone().unwrap_or_default(), |index| index.to_string()),
-        device.name
-    )
+    let id = device.smi_index.map_or(device.uuid.clone().unwrap_or_default(), |index| index.to_string());
+    format!("{id} ({})", device.name)
 }
 
 /// The GPUs that `--gpus` names, among those that this user was given.
@@ -112,25 +107,24 @@ fn choose<'a>(list: &str, devices: &'a [Device]) -> Result<Vec<&'a Device>, Stri
         let free = |device: &&Device| device.memory_total.unwrap_or(0).saturating_sub(device.memory_used.unwrap_or(0));
         return Ok(Vec::from_iter(given().min_by_key(|device| std::cmp::Reverse(free(device)))));
     }
+    let yours = and_list(given().map(label));
     let mut chosen: Vec<&Device> = Vec::new();
     for item in list.split(',').map(str::trim) {
-        let by_uuid =
-            |device: &Device| item.len() > 4 && device.uuid.as_ref().is_some_and(|uuid| uuid.starts_with(item));
         let named = |device: &&Device| {
-            item.parse().ok().is_some_and(|index| device.smi_index == Some(index)) || by_uuid(device)
+            item.parse().is_ok_and(|index| device.smi_index == Some(index))
+                || item.len() > 4 && device.uuid.as_ref().is_some_and(|uuid| uuid.starts_with(item))
         };
-        let yours = and_list(given().map(label));
-        match devices.iter().filter(named).collect::<Vec<_>>()[..] {
-            [device] if !device.visible => {
-                return Err(format!("GPU {item} is not among those that you were given, which are {yours}"));
-            }
-            [device] if chosen.iter().any(|other| std::ptr::eq(*other, device)) => {
-                return Err(format!("GPU {item} is named twice"));
-            }
-            [device] => chosen.push(device),
-            [] => return Err(format!("`{item}` names no GPU; give `auto`, UUIDs, or numbers among {yours}")),
-            _ => return Err(format!("`{item}` is the start of several GPUs' UUIDs")),
+        let device = match devices.iter().filter(named).at_most_one() {
+            Ok(Some(device)) => device,
+            Ok(None) => return Err(format!("`{item}` names no GPU; give `auto`, UUIDs, or numbers among {yours}")),
+            Err(_) => return Err(format!("`{item}` is the start of several GPUs' UUIDs")),
+        };
+        if !device.visible {
+            return Err(format!("GPU {item} is not among those that you were given, which are {yours}"));
+        } else if chosen.iter().any(|other| std::ptr::eq(*other, device)) {
+            return Err(format!("GPU {item} is named twice"));
         }
+        chosen.push(device);
     }
     Ok(chosen)
 }
@@ -148,10 +142,8 @@ pub struct Offer<'a> {
 /// The item of `CUDA_VISIBLE_DEVICES` for one GPU. It is a number where that can be, since vLLM and DeepSpeed read no other.
 fn mask_item(device: &Device, offer: &Offer) -> Option<String> {
     let given = device.cuda_index.and_then(|index| visibility::items(offer.mask?).nth(index));
-    if let Some(slice) = given.filter(|item| visibility::is_slice(item)) {
-        return Some(slice.to_owned());
-    }
-    device.smi_index.map(|index| index.to_string()).or(device.uuid.clone())
+    let slice = given.filter(|item| visibility::is_slice(item)).map(str::to_owned);
+    slice.or(device.smi_index.map(|index| index.to_string())).or(device.uuid.clone())
 }
 
 /// With no answer from the driver, numbers are taken at their word, unless a scheduler may have given only some GPUs.
@@ -169,7 +161,7 @@ fn hold_gpus<'a>(settings: &mut Settings, list: &str, offer: &Offer<'a>) -> Resu
     if offer.unanswered {
         let numbers = unchecked_numbers(list, offer)
             .ok_or("the driver has not answered in time; give nvidia-smi's numbers, or a longer `--timeout`")?;
-        settings.hold(visibility::VARIABLE, &numbers.iter().map(u32::to_string).collect::<Vec<_>>().join(","));
+        settings.hold(visibility::VARIABLE, &numbers.iter().join(","));
         settings.gpus = Some(numbers);
         return Ok(Vec::new());
     }
@@ -225,12 +217,11 @@ impl Controls {
         ];
         let hooked = flags.into_iter().filter(|(asked, _)| *asked).map(|(_, flag)| flag.to_owned()).collect();
         let mut settings = Settings { hooked, ..Settings::default() };
-        let chosen = match &self.gpus {
-            Some(list) => {
-                hold_gpus(&mut settings, list, offer).map_err(|why| format!("cannot use `--gpus {list}`: {why}"))?
-            }
-            None => offer.devices.iter().filter(|device| device.visible).collect(),
-        };
+        let mut chosen = offer.devices.iter().filter(|device| device.visible).collect();
+        if let Some(list) = &self.gpus {
+            chosen =
+                hold_gpus(&mut settings, list, offer).map_err(|why| format!("cannot use `--gpus {list}`: {why}"))?;
+        }
         if self.cpu {
             settings.hold(visibility::VARIABLE, "-1");
             settings.hold_for_packages(|variables| variables.cpu);

@@ -20,10 +20,9 @@ fn is_interpreter(program: &str) -> bool {
 }
 
 fn is_name(word: &str) -> bool {
+    let is_start = |c: char| c.is_ascii_alphabetic() || c == '_';
     let is_part = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
-    word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && word.len() <= LONGEST_NAME
-        && word.chars().all(is_part)
+    word.starts_with(is_start) && word.len() <= LONGEST_NAME && word.chars().all(is_part)
 }
 
 /// The name and the value in `NAME=value`, which a shell takes for a variable when it comes before the program.

@@ -6,39 +6,37 @@ use crate::model::JobFacts;
 use crate::report::{Coverage, JobReport, NO_MEMORY_FIGURE, RUN_FORMAT, RUN_VERSION, SCHEMA, Use, command};
 use crate::text::{and_list, printable, unique};
 
-fn headline(verdict: Use, gpus: &[GpuUse], record: &Record, evidence: &JobFacts) -> String {
-    let numbers = |all: bool| {
-        let wanted =
-            |gpu: &&GpuUse| all || record.gpus.iter().any(|one| one.index == gpu.index && one.active.is_some());
-        let numbers: Vec<String> = gpus.iter().filter(wanted).map(|gpu| gpu.index.to_string()).collect();
-        match numbers.len() {
-            0 => "a GPU".into(),
-            count => format!("GPU{} {}", if count > 1 { "s" } else { "" }, and_list(numbers)),
-        }
+fn headline(verdict: Use, gpus: &[GpuUse], record: &Record, facts: &JobFacts) -> String {
+    let name = |numbers: Vec<String>| match numbers.len() {
+        0 => "a GPU".into(),
+        count => format!("GPU{} {}", if count > 1 { "s" } else { "" }, and_list(numbers)),
     };
-    let who = if evidence.is_cell { "The cell" } else { "The job" };
-    match (verdict, evidence.command.is_some()) {
-        (Use::Used, true) => format!("{who} used {}", numbers(false)),
-        (Use::Used, false) => format!("Work ran on {}", numbers(false)),
-        (Use::Idle, true) => format!("{who} held {}, and no work was seen there", numbers(true)),
-        (Use::Idle, false) => format!("Processes held {}, and no work was seen there", numbers(true)),
-        (Use::Unused, true) if evidence.stopped => "The job was stopped, because it had not touched a GPU".into(),
+    let worked = |gpu: &&GpuUse| record.gpus.iter().any(|seen| seen.index == gpu.index && seen.active.is_some());
+    let held = name(gpus.iter().map(|gpu| gpu.index.to_string()).collect());
+    let active = name(gpus.iter().filter(worked).map(|gpu| gpu.index.to_string()).collect());
+    let who = if facts.is_cell { "The cell" } else { "The job" };
+    match (verdict, facts.command.is_some()) {
+        (Use::Used, true) => format!("{who} used {active}"),
+        (Use::Used, false) => format!("Work ran on {active}"),
+        (Use::Idle, true) => format!("{who} held {held}, and no work was seen there"),
+        (Use::Idle, false) => format!("Processes held {held}, and no work was seen there"),
+        (Use::Unused, true) if facts.stopped => "The job was stopped, because it had not touched a GPU".into(),
         (Use::Unused, true) => format!("{who} did not use a GPU"),
         (Use::Unused, false) => "No process used a GPU".into(),
         (Use::Unknown, _) => "gpuwhy cannot tell whether work ran on a GPU".into(),
     }
 }
 
-pub fn report(record: &Record, evidence: &JobFacts) -> JobReport {
-    let (verdict, mut missing) = verdict::verdict(record, evidence);
+pub fn report(record: &Record, facts: &JobFacts) -> JobReport {
+    let (verdict, mut missing) = verdict::verdict(record, facts);
     let gpus = record.gpu_uses();
     if record.processes.iter().any(|process| process.peak_memory.is_none()) {
         missing.push(NO_MEMORY_FIGURE.into());
     }
     if verdict != Use::Used {
-        missing.extend(evidence.unseen.iter().cloned());
+        missing.extend(facts.unseen.iter().cloned());
     }
-    let (shell, mut findings) = (evidence.shell.unwrap_or_default(), reasons::all(verdict, record, evidence));
+    let (shell, mut findings) = (facts.shell.unwrap_or_default(), reasons::all(verdict, record, facts));
     for fix in findings.iter_mut().map(|finding| &mut finding.fix) {
         fix.steps.iter_mut().chain(&mut fix.otherwise).for_each(|step| step.shell = shell);
     }
@@ -48,23 +46,23 @@ pub fn report(record: &Record, evidence: &JobFacts) -> JobReport {
         version: RUN_VERSION,
         schema: SCHEMA,
         verdict,
-        headline: headline(verdict, &gpus, record, evidence),
-        command: evidence.command.as_ref().map(|words| command(words).text(shell)),
-        typed: evidence.typed.clone(),
-        ranks: evidence.ranks,
-        exit_code: evidence.exit_code,
-        signal: evidence.signal,
-        seconds: round(evidence.seconds),
+        headline: headline(verdict, &gpus, record, facts),
+        command: facts.command.as_ref().map(|words| command(words).text(shell)),
+        typed: facts.typed.clone(),
+        ranks: facts.ranks,
+        exit_code: facts.exit_code,
+        signal: facts.signal,
+        seconds: round(facts.seconds),
         gpus,
         processes: record.processes.clone(),
-        cudnn: verdict::cudnn(verdict, evidence),
+        cudnn: verdict::cudnn(verdict, facts),
         findings,
-        placement: evidence.placement.iter().map(safe).collect(),
-        trace: evidence.trace.clone(),
+        placement: facts.placement.iter().map(safe).collect(),
+        trace: facts.trace.clone(),
         coverage: Coverage {
             samples: record.samples,
-            longest_gap: round(record.longest_gap(evidence.seconds)),
-            missing: unique(missing.iter().chain(&evidence.notices).map(|line| printable(line))),
+            longest_gap: round(record.longest_gap(facts.seconds)),
+            missing: unique(missing.iter().chain(&facts.notices).map(|line| printable(line))),
         },
     }
 }

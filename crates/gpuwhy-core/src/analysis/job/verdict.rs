@@ -1,7 +1,8 @@
 //! What the evidence proves. A negative verdict needs full coverage, or proof that no context could exist.
 
 use crate::facts::{Build, Contact, GpuRecord, Placed, Record};
-use crate::model::{Assumption, Examined, JobFacts, MachineFault};
+use crate::model::MachineFault::{self, *};
+use crate::model::{Assumption, Examined, JobFacts};
 use crate::report::Use;
 use crate::vendors::nvidia::diagnosis;
 
@@ -15,93 +16,90 @@ const WAITS: f64 = 0.2;
 const FRESH: f64 = 0.5;
 
 /// The verdict, and the evidence that it lacks.
-pub fn verdict(record: &Record, evidence: &JobFacts) -> (Use, Vec<String>) {
+pub fn verdict(record: &Record, facts: &JobFacts) -> (Use, Vec<String>) {
     let held = || record.gpus.iter().filter(|gpu| gpu.held.is_some());
-    let mut missing: Vec<String> = held().filter_map(|gpu| why_unmeasured(gpu, evidence)).collect();
-    if evidence.shows_work() || record.saw_work() {
+    let mut missing: Vec<String> = held().filter_map(|gpu| why_unmeasured(gpu, facts)).collect();
+    if facts.shows_work() || record.saw_work() {
         return (Use::Used, missing);
     }
-    let elsewhere = work_elsewhere(record, evidence);
-    if !record.saw_context() && elsewhere.is_none() && had_no_gpu(evidence) {
+    let elsewhere = work_elsewhere(record, facts);
+    if !record.saw_context() && elsewhere.is_none() && had_no_gpu(facts) {
         return (Use::Unused, missing);
     }
     missing.extend(elsewhere);
-    missing.extend(evidence.observed.leftovers.first().map(|(pid, program)| {
+    missing.extend(facts.observed.leftovers.first().map(|(pid, program)| {
         format!("process {pid} ({program}) goes on after the job's end; `gpuwhy watch {pid}` follows it")
     }));
     let Some(longest) = held().filter_map(|gpu| gpu.held.map(|(from, to)| to - from)).max_by(f64::total_cmp) else {
-        missing.extend(gaps_in_coverage(record, evidence));
+        missing.extend(gaps_in_coverage(record, facts));
         return (if missing.is_empty() { Use::Unused } else { Use::Unknown }, missing);
     };
     if longest < SHORTEST_IDLE {
         missing.push("the job held the GPU too briefly for NVML to measure it".into());
     }
     // Only NVML shows activity, so nothing else makes up for its silence.
-    let gap = record.longest_gap_since_first(evidence.seconds);
+    let gap = record.longest_gap_since_first(facts.seconds);
     if gap > LONGEST_GAP[1] {
         missing.push(format!("NVML gave no sample for {gap:.0} seconds"));
     }
     (if missing.is_empty() { Use::Idle } else { Use::Unknown }, missing)
 }
 
-fn place(evidence: &JobFacts) -> &'static str {
-    if evidence.wsl { "under WSL" } else { "on this machine" }
+fn place(facts: &JobFacts) -> &'static str {
+    if facts.wsl { "under WSL" } else { "on this machine" }
 }
 
-fn why_unmeasured(gpu: &GpuRecord, evidence: &JobFacts) -> Option<String> {
-    let index = gpu.index;
-    gpu.unmeasured.then(|| match gpu.mig {
-        true => format!("GPU {index} is split by MIG, for which NVML measures no activity"),
-        false => {
-            format!("NVML does not tell the job's activity on GPU {index} from that of others {}", place(evidence))
-        }
-    })
+fn why_unmeasured(gpu: &GpuRecord, facts: &JobFacts) -> Option<String> {
+    let (index, place) = (gpu.index, place(facts));
+    let mig = format!("GPU {index} is split by MIG, for which NVML measures no activity");
+    let shared = format!("NVML does not tell the job's activity on GPU {index} from that of others {place}");
+    gpu.unmeasured.then_some(if gpu.mig { mig } else { shared })
 }
 
-fn longest_allowed_gap(evidence: &JobFacts) -> f64 {
-    (evidence.seconds / 4.0).clamp(LONGEST_GAP[0], LONGEST_GAP[1])
+fn longest_allowed_gap(facts: &JobFacts) -> f64 {
+    (facts.seconds / 4.0).clamp(LONGEST_GAP[0], LONGEST_GAP[1])
 }
 
 /// Whether every process of the job was looked into, from its start to its end.
-fn was_observed(evidence: &JobFacts) -> bool {
-    let observed = &evidence.observed;
-    let gap = observed.longest_gap.max(evidence.seconds - observed.last_look);
-    observed.looks > 0 && observed.closed.is_none() && gap <= longest_allowed_gap(evidence)
+fn was_observed(facts: &JobFacts) -> bool {
+    let observed = &facts.observed;
+    let gap = observed.longest_gap.max(facts.seconds - observed.last_look);
+    observed.looks > 0 && observed.closed.is_none() && gap <= longest_allowed_gap(facts)
 }
 
 /// Whether the device files alone show that there was no context. With only the library seen, they have shown nothing.
-fn had_no_context(evidence: &JobFacts) -> bool {
-    was_observed(evidence) && matches!(evidence.observed.contact, Contact::None | Contact::Open)
+fn had_no_context(facts: &JobFacts) -> bool {
+    was_observed(facts) && matches!(facts.observed.contact, Contact::None | Contact::Open)
 }
 
 /// Why a context of the job could have gone unseen.
-fn gaps_in_coverage(record: &Record, evidence: &JobFacts) -> Vec<String> {
+fn gaps_in_coverage(record: &Record, facts: &JobFacts) -> Vec<String> {
     let mut missing = Vec::new();
-    let gap = record.longest_gap(evidence.seconds);
+    let gap = record.longest_gap(facts.seconds);
     if record.samples == 0 {
         let why = record.trouble.as_deref().unwrap_or("it did not answer");
         missing.push(format!("NVML, the library behind nvidia-smi, gave no samples: {why}"));
-    } else if gap > longest_allowed_gap(evidence) && !had_no_context(evidence) {
+    } else if gap > longest_allowed_gap(facts) && !had_no_context(facts) {
         missing.push(format!("NVML gave no sample for {gap:.0} seconds"));
     }
-    missing.extend(record.gpus.iter().filter_map(|gpu| why_unlisted(gpu, evidence)));
+    missing.extend(record.gpus.iter().filter_map(|gpu| why_unlisted(gpu, facts)));
     // A framework maps a little of a device file as it lists the GPUs, so NVML has the last word where it is complete.
-    let only_listed_them = evidence.saw_framework() && record.misses_no_context();
-    if evidence.observed.contact == Contact::Context && !only_listed_them {
+    let only_listed_them = facts.saw_framework() && record.misses_no_context();
+    if facts.observed.contact == Contact::Context && !only_listed_them {
         missing.push("the job had a GPU's device files in use, and NVML did not list it".into());
     }
-    if evidence.placement.iter().any(Placed::on_gpu) {
+    if facts.placement.iter().any(Placed::on_gpu) {
         missing.push("the framework placed operations on a GPU, and NVML showed no process of the job there".into());
     }
     missing
 }
 
-fn why_unlisted(gpu: &GpuRecord, evidence: &JobFacts) -> Option<String> {
+fn why_unlisted(gpu: &GpuRecord, facts: &JobFacts) -> Option<String> {
     let index = gpu.index;
     if gpu.unlisted && gpu.mig {
         Some(format!("GPU {index} is split by MIG, and NVML does not list its processes to this user"))
-    } else if gpu.unlisted || evidence.wsl {
-        Some(format!("NVML does not list the processes of GPU {index} {}", place(evidence)))
+    } else if gpu.unlisted || facts.wsl {
+        Some(format!("NVML does not list the processes of GPU {index} {}", place(facts)))
     } else if gpu.stranger {
         Some(format!("a process on GPU {index} may be the job's, and NVML gives its id in another PID namespace"))
     } else if gpu.grew_unexplained {
@@ -111,33 +109,34 @@ fn why_unlisted(gpu: &GpuRecord, evidence: &JobFacts) -> Option<String> {
     }
 }
 
-/// The sign that a process outside the job's tree may be doing its work, as for a container's or a server's client.
-pub fn work_elsewhere(record: &Record, evidence: &JobFacts) -> Option<String> {
+/// What suggests that a process outside the job's tree is doing its work, as for a container's or a server's client.
+pub fn work_elsewhere(record: &Record, facts: &JobFacts) -> Option<String> {
     const ADVICE: &str = "start gpuwhy where the work is done";
-    let observed = &evidence.observed;
+    let observed = &facts.observed;
     if let Some(launcher) = &observed.launcher {
         return Some(format!("`{launcher}` has its work done outside the job's own processes, unseen; {ADVICE}"));
     }
     if record.saw_context() {
         return None;
     }
-    let waited_for_server = observed.waiting_connected > WAITS * evidence.seconds;
-    if observed.connected && (waited_for_server || !evidence.saw_framework()) {
+    let waited_for_server = observed.waiting_connected > WAITS * facts.seconds;
+    if observed.connected && (waited_for_server || !facts.saw_framework()) {
         return Some(format!("the job talked to a server, whose work is not seen; {ADVICE}"));
     }
     let could_be_for_job = |gpu: &&GpuRecord| gpu.worked_for_others && (observed.had_socket || gpu.had_newcomer);
-    let gpu = record.gpus.iter().find(could_be_for_job).filter(|_| observed.waiting > WAITS * evidence.seconds)?;
-    Some(format!("another process worked on GPU {} while the job waited, perhaps for it; {ADVICE}", gpu.index))
+    let index = record.gpus.iter().find(could_be_for_job)?.index;
+    let waited = observed.waiting > WAITS * facts.seconds;
+    waited.then(|| format!("another process worked on GPU {index} while the job waited, perhaps for it; {ADVICE}"))
 }
 
 /// Why a job may not be stopped for `--require-gpu`. It takes more than the verdict `unused`, since it cannot be undone.
-pub fn obstacle_to_stopping(record: &Record, evidence: &JobFacts) -> Option<String> {
-    let observed = &evidence.observed;
-    let (verdict, missing) = verdict(record, evidence);
+pub fn obstacle_to_stopping(record: &Record, facts: &JobFacts) -> Option<String> {
+    let observed = &facts.observed;
+    let (verdict, missing) = verdict(record, facts);
     if verdict != Use::Unused {
         return Some(missing.into_iter().next().unwrap_or("it has been on a GPU".into()));
     }
-    let only_listed_them = observed.contact == Contact::Open && evidence.saw_framework() && !record.has_mps();
+    let only_listed_them = observed.contact == Contact::Open && facts.saw_framework() && !record.has_mps();
     let obstacle = if let Some(program) = &observed.closed {
         &format!("gpuwhy may not look into `{program}`")
     } else if observed.contact >= Contact::Open && !only_listed_them {
@@ -146,7 +145,7 @@ pub fn obstacle_to_stopping(record: &Record, evidence: &JobFacts) -> Option<Stri
         "it is connected to a server, which may be working for it"
     } else if observed.waiting_now && record.gpus.iter().any(|gpu| gpu.works_for_others) {
         "it is waiting while another process works on a GPU, perhaps for it"
-    } else if record.last_took > FRESH && !had_no_context(evidence) {
+    } else if record.last_took > FRESH && !had_no_context(facts) {
         "NVML is too slow to tell what it holds now"
     } else {
         return None;
@@ -155,63 +154,50 @@ pub fn obstacle_to_stopping(record: &Record, evidence: &JobFacts) -> Option<Stri
 }
 
 /// A trace whose kernels have none of the known names proves nothing, since cuDNN has more of them.
-pub fn cudnn(verdict: Use, evidence: &JobFacts) -> Use {
-    if evidence.cudnn_calls > Some(0) || evidence.trace.as_ref().is_some_and(|trace| trace.cudnn_seconds > 0.0) {
+pub fn cudnn(verdict: Use, facts: &JobFacts) -> Use {
+    if facts.cudnn_calls > Some(0) || facts.trace.as_ref().is_some_and(|trace| trace.cudnn_seconds > 0.0) {
         Use::Used
-    } else if verdict == Use::Unused || evidence.cudnn_calls.is_some() {
+    } else if verdict == Use::Unused || facts.cudnn_calls.is_some() {
         Use::Unused
     } else {
         Use::Unknown
     }
 }
 
-pub fn trouble(examined: &Examined) -> Option<MachineFault> {
+pub fn machine_fault(examined: &Examined) -> Option<MachineFault> {
     diagnosis::machine(&examined.facts, &examined.facts.driver.libcuda, &Assumption::default()).fault
 }
 
 /// Whether the driver's library is at fault, which a program can reach by a way of its own, as on NixOS.
-pub fn is_of_the_library(trouble: MachineFault) -> bool {
-    matches!(
-        trouble,
-        MachineFault::LibraryMissing
-            | MachineFault::LibraryNotOnPath
-            | MachineFault::LibraryUnloadable
-            | MachineFault::Stub
-    )
+pub fn is_of_the_library(fault: MachineFault) -> bool {
+    matches!(fault, LibraryMissing | LibraryNotOnPath | LibraryUnloadable | Stub)
 }
 
 /// Whether the driver could not have given the job a GPU.
-fn had_no_gpu(evidence: &JobFacts) -> bool {
-    let observed = &evidence.observed;
-    let never_loaded_it = observed.contact == Contact::None && was_observed(evidence);
+fn had_no_gpu(facts: &JobFacts) -> bool {
+    let observed = &facts.observed;
+    let never_loaded_it = observed.contact == Contact::None && was_observed(facts) && observed.leftovers.is_empty();
     let is_refused = |examined: &Examined| {
         let frameworks = &examined.facts.frameworks;
-        if frameworks.iter().any(|one| one.libcuda.is_some() || matches!(one.build, Build::Other { .. })) {
+        if frameworks.iter().any(|install| install.libcuda.is_some() || matches!(install.build, Build::Other { .. })) {
             return false;
         }
         let saw_inside = examined.hooked && observed.unhooked_worker.is_none() && observed.leftovers.is_empty();
-        match trouble(examined) {
-            None | Some(MachineFault::Silent | MachineFault::OtherVendor | MachineFault::Taken) => false,
-            Some(
-                MachineFault::NoGpu
-                | MachineFault::NotInJob
-                | MachineFault::ContainerWithoutGpu
-                | MachineFault::Wsl1
-                | MachineFault::NotLoaded
-                | MachineFault::SecureBoot,
-            ) => true,
-            Some(trouble) if is_of_the_library(trouble) => never_loaded_it && observed.leftovers.is_empty(),
+        match machine_fault(examined) {
+            None | Some(Silent | OtherVendor | Taken) => false,
+            Some(NoGpu | NotInJob | ContainerWithoutGpu | Wsl1 | NotLoaded | SecureBoot) => true,
+            Some(fault) if is_of_the_library(fault) => never_loaded_it,
             // The rest depend on a process's variables or rights, which the job can change.
-            Some(_) => saw_inside || (never_loaded_it && observed.leftovers.is_empty()),
+            Some(_) => saw_inside || never_loaded_it,
         }
     };
-    observed.contact != Contact::Context && !evidence.examined.is_empty() && evidence.examined.iter().all(is_refused)
+    observed.contact != Contact::Context && !facts.examined.is_empty() && facts.examined.iter().all(is_refused)
 }
 
 /// Whether the report has a use for `examined`, which takes as long as a check.
-pub fn wants_facts(record: &Record, evidence: &JobFacts) -> bool {
+pub fn wants_facts(record: &Record, facts: &JobFacts) -> bool {
     if record.saw_context() {
-        return verdict(record, evidence).0 == Use::Idle;
+        return verdict(record, facts).0 == Use::Idle;
     }
-    !(evidence.shows_work() || (evidence.cpu_asked && record.misses_no_context()))
+    !(facts.shows_work() || (facts.cpu_asked && record.misses_no_context()))
 }

@@ -42,3 +42,11 @@ pub struct ChildOutput {
     pub end: String,
     pub timed_out: bool,
 }
+
+impl ChildOutput {
+    /// What the process last said that it was about to do.
+    pub(super) fn last_activity(&self) -> &str {
+        let mut events = self.events.iter().rev();
+        events.find_map(|event| if let Event::Doing(what) = event { Some(&**what) } else { None }).unwrap_or("starting")
+    }
+}

@@ -1,9 +1,10 @@
 //! The last step of `gpuwhy fix`: each framework's own word on what the fix has made of it.
 
+use itertools::Itertools;
 use serde::Serialize;
 
+use super::events::{ChildOutput, Event};
 use crate::analysis::findings::seen_finding;
-use crate::analysis::trial::events::{ChildOutput, Event};
 use crate::facts::{Facts, Role};
 use crate::model::Fault;
 use crate::package_id::PackageId;
@@ -87,7 +88,7 @@ pub fn questions(facts: &Facts, before: &Report, after: &Report, changed_package
 
 /// ONNX Runtime's errors have a thousand characters of C++ types before the cause, so the middle is what goes.
 fn shortened(text: &str) -> String {
-    let letters: Vec<char> = printable(&text.split_whitespace().collect::<Vec<_>>().join(" ")).chars().collect();
+    let letters: Vec<char> = printable(&text.split_whitespace().join(" ")).chars().collect();
     if letters.len() <= 400 {
         return String::from_iter(letters);
     }
@@ -106,15 +107,14 @@ fn says_gpu_declined(line: &str) -> bool {
 }
 
 pub fn answer(question: &Question, run: &ChildOutput) -> Answer {
-    let (mut doing, mut imported, mut gpus, mut raised, mut done) = ("starting", false, None, None, false);
+    let (doing, mut imported, mut gpus, mut raised, mut done) = (run.last_activity(), false, None, None, false);
     for event in &run.events {
         match event {
-            Event::Doing(what) => doing = what,
             Event::Imported(_) => imported = true,
             Event::Gpus(count) => gpus = Some(*count),
             Event::Raised(error) => raised = Some(error.as_str()),
             Event::Done(_) => done = true,
-            Event::Attempt(_) | Event::Time { .. } => {}
+            Event::Doing(_) | Event::Attempt(_) | Event::Time { .. } => {}
         }
     }
     let declined = run.errors.lines().rfind(|line| says_gpu_declined(line));
@@ -122,22 +122,14 @@ pub fn answer(question: &Question, run: &ChildOutput) -> Answer {
     let has_ended = done || raised.is_some();
     let (outcome, words, detail) = if done && gpus.is_some_and(|count| count > 0) {
         (Outcome::Gpu, "imports and gets the GPU".into(), None)
-    } else if done && question.is_elsewhere {
-        (
-            Outcome::Imports,
-            "imports. It was not asked for the GPU, since the plan was not for this machine's".into(),
-            None,
-        )
-    } else if done && gpus.is_none() {
-        (Outcome::Imports, "imports. It was not asked for the GPU".into(), None)
+    } else if done && (question.is_elsewhere || gpus.is_none()) {
+        let reason = if question.is_elsewhere { ", since the plan was not for this machine's" } else { "" };
+        (Outcome::Imports, format!("imports. It was not asked for the GPU{reason}"), None)
     } else if run.timed_out && !has_ended {
         (Outcome::TimedOut, format!("{} while {doing}", run.end), None)
     } else if lacks_driver && question.is_elsewhere {
-        (
-            Outcome::NeedsDriver,
-            "cannot be imported without a driver, so it was not verified here".into(),
-            raised.map(shortened),
-        )
+        let words = "cannot be imported without a driver, so it was not verified here";
+        (Outcome::NeedsDriver, words.into(), raised.map(shortened))
     } else if imported && has_ended && declined.is_some() {
         let words = "imports and reaches the GPU, which would not start work just now; `gpuwhy test` goes further";
         (Outcome::Imports, words.into(), declined.map(shortened))

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
+use itertools::Itertools;
 
 use crate::causes::{cpu_only_build, packages_conflict, python_emulated};
 use crate::logs::words::any_of;
@@ -26,7 +27,7 @@ enum Answer {
     Architectures,
     Executable,
     Processor,
-    /// A word, and the signs for one that names the GPU and the CPU.
+    /// The messages for a word that names the GPU, and for one that names the CPU.
     Backend(&'static Message, &'static Message),
     Visible,
 }
@@ -70,12 +71,6 @@ const QUESTIONS: &[(&str, Answer)] = &[
 
 static ANY_QUESTION: LazyLock<AhoCorasick> = LazyLock::new(|| any_of(QUESTIONS.iter().map(|(words, _)| *words)));
 
-#[derive(Default)]
-struct Session {
-    /// In the order in which they were asked.
-    pending: Vec<Answer>,
-}
-
 /// What was typed, if the line starts with a prompt.
 fn typed(text: &str) -> Option<&str> {
     if !text.contains(['$', '#', '%', '>', '!', '❯']) && !text.starts_with("In ") {
@@ -88,63 +83,65 @@ fn typed(text: &str) -> Option<&str> {
 }
 
 pub fn read(lines: &[&Line], log: &mut Log) {
-    let mut reader = Session::default();
+    // The answers that are still due, in the order of their questions.
+    let mut pending = Vec::new();
     for line in lines {
-        reader.read(line, log);
+        let text = line.text.trim();
+        let command = typed(text);
+        if command.is_some() {
+            pending.clear();
+        }
+        note_hints(text, command, line, log);
+        let asked = questions(text, command.is_some());
+        if asked.is_empty() && command.is_none() && !pending.is_empty() {
+            take_answers(&mut pending, text, line, log);
+        } else if !text.starts_with("if ") && !text.contains(" if ") && pending.len() < 32 {
+            pending.extend(asked);
+        }
     }
 }
 
-impl Session {
-    fn read(&mut self, line: &Line, log: &mut Log) {
-        let text = line.text.trim();
-        let command = typed(text);
-        if let Some(command) = command {
-            self.pending.clear();
-            // A container's host name is the start of its id.
-            if pattern!(r"@[0-9a-f]{12}\b").is_match(&text[..text.len() - command.len()]) {
-                log.note(setting::CONTAINER, &[], line);
-            }
-            if command.ends_with('&') && command.contains("python") {
-                log.note(setting::WORKERS, &[], line);
-            }
-        }
-
-        // Only on a Mac does a path start so. A template cannot tell it from `C:/Users/` or `/Workspace/Users/`.
-        if text.contains("/Users/") && pattern!(r#"(?:^|[\s"'(\[=])/Users/\w"#).is_match(text) {
-            log.note(apple::MAC, &[], line);
-        }
-        let words = || text.split(' ').map(|word| word.trim_matches(['"', '\'']).split(['=', '<', '>', '[']).next());
-        if text.contains(" install ")
-            && ["onnxruntime", "onnxruntime-gpu"].iter().all(|name| words().any(|word| word == Some(name)))
-        {
-            log.note(packages_conflict::BOTH_INSTALLED, &[], line);
-        }
-        let mut asked: Vec<_> =
-            match (text.contains(['(', '_', '.']) || command.is_some()) && ANY_QUESTION.is_match(text) {
-                true => QUESTIONS.iter().filter_map(|(words, answer)| Some((text.find(words)?, *answer))).collect(),
-                false => Vec::new(),
-            };
-        asked.sort_by_key(|(at, _)| *at);
-        if asked.is_empty() && command.is_none() && !self.pending.is_empty() {
-            self.answer(text, line, log);
-        } else if !text.starts_with("if ") && !text.contains(" if ") && self.pending.len() < 32 {
-            self.pending.extend(asked.into_iter().map(|(_, answer)| answer));
-        }
+/// Records what a line shows of the setting, apart from any question.
+fn note_hints(text: &str, command: Option<&str>, line: &Line, log: &mut Log) {
+    // A container's host name is the start of its id.
+    if command.is_some_and(|command| pattern!(r"@[0-9a-f]{12}\b").is_match(&text[..text.len() - command.len()])) {
+        log.note(setting::CONTAINER, &[], line);
     }
+    if command.is_some_and(|command| command.ends_with('&') && command.contains("python")) {
+        log.note(setting::WORKERS, &[], line);
+    }
+    // Only on a Mac does a path start so. A template cannot tell it from `C:/Users/` or `/Workspace/Users/`.
+    if text.contains("/Users/") && pattern!(r#"(?:^|[\s"'(\[=])/Users/\w"#).is_match(text) {
+        log.note(apple::MAC, &[], line);
+    }
+    let words = || text.split(' ').map(|word| word.trim_matches(['"', '\'']).split(['=', '<', '>', '[']).next());
+    let names = |package| words().any(|word| word == Some(package));
+    if text.contains(" install ") && names("onnxruntime") && names("onnxruntime-gpu") {
+        log.note(packages_conflict::BOTH_INSTALLED, &[], line);
+    }
+}
 
-    fn answer(&mut self, text: &str, line: &Line, log: &mut Log) {
-        let text = pattern!(r"^(?:Out ?\[\d*\]:|#|-+>|=>) *").replace(text, "");
-        // `print("Is there a GPU?", ...)` puts a label before the answer.
-        let labelled = pattern!(r"^(?i)[a-z .()_]*(?:gpu|cuda|mps|torch|tensorflow|tf)[a-z .()_]*[?:=]+ *(\S.*)$");
-        let labelled = labelled.captures(&text).and_then(|found| found.get(1)).map(|value| value.as_str());
-        let text = labelled.filter(|value| ["True", "False", "[]", "None"].contains(value)).unwrap_or(&text);
-        let words: Vec<&str> = text.split(' ').collect();
-        let all_values = words.iter().all(|word| pattern!(r"^(?:True|False|None|\[\]|\d[\w.+]*),?$").is_match(word));
-        for value in if all_values { words } else { vec![text] } {
-            let value = value.trim_end_matches(',').trim_matches(['\'', '"']);
-            if let Some(at) = self.pending.iter().position(|answer| answer.take(value, line, log)) {
-                self.pending.drain(..=at);
-            }
+/// The answers that a line asks for, in its order.
+fn questions(text: &str, is_command: bool) -> Vec<Answer> {
+    if !(is_command || text.contains(['(', '_', '.'])) || !ANY_QUESTION.is_match(text) {
+        return Vec::new();
+    }
+    let asked = QUESTIONS.iter().filter_map(|(words, answer)| Some((text.find(words)?, *answer)));
+    asked.sorted_by_key(|(at, _)| *at).map(|(_, answer)| answer).collect()
+}
+
+fn take_answers(pending: &mut Vec<Answer>, text: &str, line: &Line, log: &mut Log) {
+    let text = pattern!(r"^(?:Out ?\[\d*\]:|#|-+>|=>) *").replace(text, "");
+    // `print("Is there a GPU?", ...)` puts a label before the answer.
+    let labelled = pattern!(r"^(?i)[a-z .()_]*(?:gpu|cuda|mps|torch|tensorflow|tf)[a-z .()_]*[?:=]+ *(\S.*)$");
+    let labelled = labelled.captures(&text).and_then(|found| found.get(1)).map(|value| value.as_str());
+    let text = labelled.filter(|value| ["True", "False", "[]", "None"].contains(value)).unwrap_or(&text);
+    let words: Vec<&str> = text.split(' ').collect();
+    let all_values = words.iter().all(|word| pattern!(r"^(?:True|False|None|\[\]|\d[\w.+]*),?$").is_match(word));
+    for value in if all_values { words } else { vec![text] } {
+        let value = value.trim_end_matches(',').trim_matches(['\'', '"']);
+        if let Some(at) = pending.iter().position(|answer| answer.take(value, line, log)) {
+            pending.drain(..=at);
         }
     }
 }

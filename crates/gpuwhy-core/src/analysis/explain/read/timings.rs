@@ -8,20 +8,14 @@ use crate::pattern::pattern;
 const DISTANCE: u8 = 4;
 const UNITS: &str = "us|µs|usec|ms|msec|s|sec|secs|seconds|min|minutes";
 
-#[derive(Default)]
-struct Timings {
-    /// The device that was named last, and how many more lines it holds for.
-    label: Option<(&'static Message, u8)>,
-}
-
 fn device(lower: &str) -> Option<&'static Message> {
     let forced =
         ["no-cuda", "no_cuda", "cuda_visible_devices=-1", "cuda_visible_devices= ", "cuda_visible_devices=\"\""];
+    if forced.iter().any(|words| lower.contains(words)) || lower.contains("without gpu") {
+        return Some(workload_too_small::CPU_TIME);
+    }
     let gpu = ["gpu", "cuda", "mps", "cupy"].iter().any(|name| lower.contains(name));
     match (lower.contains("cpu") || lower.contains("numpy") && !gpu, gpu) {
-        _ if forced.iter().any(|words| lower.contains(words)) || lower.contains("without gpu") => {
-            Some(workload_too_small::CPU_TIME)
-        }
         // `%time` in IPython starts its answer with "CPU times".
         (true, false) => (!lower.starts_with("cpu times")).then_some(workload_too_small::CPU_TIME),
         (false, true) => Some(workload_too_small::GPU_TIME),
@@ -37,20 +31,19 @@ fn may_hold_time(lower: &str) -> bool {
         word.is_some_and(|word| UNITS.split('|').any(|unit| unit == word))
     };
     let after_numbers = lower.split(|c: char| c.is_ascii_digit() || c == '.').skip(1);
-    lower.contains("time")
-        || lower.contains("took")
-        || after_numbers.filter(|rest| !rest.is_empty()).any(starts_with_unit)
+    let has_unit = || after_numbers.filter(|rest| !rest.is_empty()).any(starts_with_unit);
+    lower.contains("time") || lower.contains("took") || has_unit()
 }
 
 fn seconds(lower: &str) -> Option<f64> {
     if let Some(real) = lower.strip_prefix("real") {
         let (minutes, seconds) = real.trim().trim_end_matches('s').split_once('m')?;
         return Some(minutes.parse::<f64>().ok()? * 60.0 + seconds.parse::<f64>().ok()?);
-    } else if !may_hold_time(lower) {
+    } else if !may_hold_time(lower) || lower.starts_with("cpu times") {
         return None;
     }
     let timed = pattern!(&format!(r"(?:^|[ :=])(\d+\.?\d*) ?({UNITS})\b|(?:time|took)[a-z ]*[:=] *(\d+\.\d+)$"));
-    let found = timed.captures(lower).filter(|_| !lower.starts_with("cpu times"))?;
+    let found = timed.captures(lower)?;
     let unit = match found.get(2).map(|unit| unit.as_str()) {
         Some("us" | "µs" | "usec") => 1e-6,
         Some("ms" | "msec") => 1e-3,
@@ -61,14 +54,9 @@ fn seconds(lower: &str) -> Option<f64> {
 }
 
 pub fn read(lines: &[&Line], log: &mut Log) {
-    let mut reader = Timings::default();
+    // The device that was named last, and how many more lines it holds for.
+    let mut label: Option<(&Message, u8)> = None;
     for line in lines {
-        reader.read(line, log);
-    }
-}
-
-impl Timings {
-    fn read(&mut self, line: &Line, log: &mut Log) {
         if line.text.contains("enumerate(DataLoader)")
             && let Some(found) = pattern!(r"([\d.]+)%").captures(&line.text)
         {
@@ -76,20 +64,20 @@ impl Timings {
         }
         // A measurement is a short line. Long ones are logs that happen to name a device.
         if line.text.len() > 160 && !line.text.contains("timeit") || line.source {
-            self.label = None;
-            return;
+            label = None;
+            continue;
         }
         let lower = line.text.trim().to_ascii_lowercase();
-        let again = || self.label.filter(|(_, left)| *left > 0).map(|(message, left)| (message, left - 1));
+        let kept = label.and_then(|(message, left)| Some((message, left.checked_sub(1)?)));
+        let named = device(&lower).map(|message| (message, DISTANCE));
         // A command that names no device keeps the heading above it.
         let plain_command = lower.contains("time python") && !lower.contains("cuda") && !lower.contains("pu");
-        self.label =
-            again().filter(|_| plain_command).or(device(&lower).map(|message| (message, DISTANCE))).or_else(again);
-        if let Some((message, _)) = self.label
+        label = if plain_command { kept.or(named) } else { named.or(kept) };
+        if let Some((message, _)) = label
             && let Some(seconds) = seconds(&lower)
         {
             log.note(message, &[&seconds.to_string()], line);
-            self.label = None;
+            label = None;
         }
     }
 }

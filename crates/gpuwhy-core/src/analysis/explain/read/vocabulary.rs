@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::analysis::explain::read::{package_list, terminal, timings};
+use super::{package_list, terminal, timings};
 use crate::causes::harmless::HARMLESS;
 use crate::logs::{Log, Message, Reader, Shown, Vocabulary, setting};
 use crate::package_id::PackageId;
@@ -66,7 +66,7 @@ mod tests {
     }
 
     #[test]
-    fn every_wording_finds_its_own_sign() {
+    fn every_wording_finds_its_own_message() {
         for &message in MESSAGES.iter() {
             for wording in message.wordings.iter().flat_map(|source| crate::logs::template::wordings(source)) {
                 let filled = [("{v}", "12 "), ("{size}", "3 GiB "), ("{w}", " a.so "), ("…", " and "), ("~", " a ")];

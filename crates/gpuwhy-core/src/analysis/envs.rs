@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::analysis::check::judge::judge;
+use crate::analysis::check::judge;
 use crate::facts::Facts;
 use crate::model::Options;
 use crate::report::{CauseId, FrameworkReport, Verdict};

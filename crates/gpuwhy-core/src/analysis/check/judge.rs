@@ -30,9 +30,8 @@ fn merge_faults<'a>(judged: &'a [Judged]) -> Vec<Merged<'a>> {
         let frontends = judged.iter().filter(|other| other.backend().is_some() && other.backend() == package.name());
         let packages: Vec<PackageId> = package.name().into_iter().chain(frontends.filter_map(Judged::name)).collect();
         for fault in &package.faults {
-            let is_same =
-                |known: &&mut Merged| known.fault.cause == fault.cause && known.fault.summary == fault.summary;
-            let Some(same) = merged.iter_mut().find(is_same) else {
+            let key = (fault.cause, &fault.summary);
+            let Some(same) = merged.iter_mut().find(|known| (known.fault.cause, &known.fault.summary) == key) else {
                 let fault = Fault { evidence: unique(fault.evidence.clone()), ..fault.clone() };
                 merged.push(Merged { fault, case: &package.case, packages: packages.clone() });
                 continue;
@@ -42,7 +41,7 @@ fn merge_faults<'a>(judged: &'a [Judged]) -> Vec<Merged<'a>> {
             same.packages = unique(same.packages.drain(..).chain(packages.clone()));
         }
     }
-    merged.sort_by_key(|each| (each.fault.severity, each.fault.cause));
+    merged.sort_by_key(|known| (known.fault.severity, known.fault.cause));
     merged
 }
 
@@ -115,7 +114,7 @@ pub fn judge(facts: &Facts, options: &Options) -> Report {
         assumed: options.assumption.any(),
         machine: options.machine.as_deref().map(printable),
         frameworks,
-        findings: faults.into_iter().map(|each| finding(each.fault, each.case, each.packages)).collect(),
+        findings: faults.into_iter().map(|merged| finding(merged.fault, merged.case, merged.packages)).collect(),
         plan,
         checks: rows::rows(facts, &judged, &options.assumption),
         shell: facts.host.windows.as_ref().map(|windows| windows.shell),

@@ -1,8 +1,8 @@
 //! From facts to a report: every rule is run on every framework, and the first fault that each would meet decides.
 
 mod combine;
-pub mod judge;
+mod judge;
 mod judged;
-pub(crate) mod rows;
+pub(super) mod rows;
 
 pub use judge::{judge, mark_unanswered};

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::traits::{self, Trait};
-use crate::analysis::check::judge::judge;
+use crate::analysis::check::judge;
 use crate::facts::Facts;
 use crate::model::Options;
 use crate::report::{CauseId, Finding, SCHEMA, Severity, Verdict, exit_code};

@@ -71,10 +71,8 @@ impl Traits {
         failed.iter().for_each(|name| self.library(title, name, "does not load"));
         // cuDNN's parts have the version of the whole.
         let is_part = |name: &str| stem(name).starts_with("cudnn_");
-        let files = install.loading.libraries.iter().map(|library| &library.file);
-        for file in
-            files.filter(|file| !is_driver(&file.name) && !failed.contains(&&*file.name) && !is_part(&file.name))
-        {
+        let is_shown = |name: &str| !is_driver(name) && !failed.contains(&name) && !is_part(name);
+        for file in install.loading.libraries.iter().map(|library| &library.file).filter(|file| is_shown(&file.name)) {
             self.library(title, &file.name, &file.version.as_ref().map_or("loads".into(), ToString::to_string));
         }
     }

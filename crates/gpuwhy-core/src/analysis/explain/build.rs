@@ -1,7 +1,7 @@
 //! Faults of the installed packages: the wrong build, or parts that do not fit.
 
 use super::candidate::{Candidate, Causes, from_message};
-use super::context::{Context, cuda_in};
+use super::context::{Context, cuda_in, is_from_conda};
 use super::gpu_vendor::OtherGpu;
 use crate::causes::{companion_mismatch, cpu_only_build, library_missing, package_broken, packages_conflict};
 use crate::logs::{Match, setting};
@@ -20,8 +20,8 @@ pub fn candidates<'a>(context: &Context<'a>) -> Vec<Candidate<'a>> {
 
 fn conflict<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let said = "several packages have installed the same module over each other";
-    let (causes, empty) =
-        (&[PackageBroken, PackagesConflict, PackageShadowed], "the framework imports without its contents");
+    let causes = &[PackageBroken, PackagesConflict, PackageShadowed];
+    let empty = "the framework imports without its contents";
     from_message(context.log, packages_conflict::SEVERAL_PACKAGES, &[PackagesConflict], said)
         .or_else(|| PACKAGES.engines().find_map(|name| several_listed(context, name)))
         .or_else(|| from_message(context.log, package_broken::EMPTY_MODULE, causes, empty))
@@ -31,10 +31,8 @@ fn conflict<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 fn several_listed<'a>(context: &Context<'a>, name: PackageId) -> Option<Candidate<'a>> {
     let mut listed = context.packages_of(name);
     // `tensorflow` and `tensorflow-gpu` are the same build from 2.1 on, and in conda the second is only a marker.
-    let is_twin = |line: &Match| {
-        let same_build = line.version(1).is_some_and(|release| release.pair() >= (2, 1));
-        line.value(0) == "tensorflow" && (same_build || !["", "pypi_0"].contains(&line.value(2)))
-    };
+    let same_build = |line: &Match| line.version(1).is_some_and(|release| release.pair() >= (2, 1));
+    let is_twin = |line: &Match| line.value(0) == "tensorflow" && (same_build(line) || is_from_conda(line));
     let cpu = listed.iter().any(|line| line.value(0).ends_with("-cpu"));
     listed.retain(|line| (cpu || !is_twin(line)) && !line.value(0).ends_with("-intel"));
     // JAX comes in parts.
@@ -148,8 +146,8 @@ fn jax_on_cpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 
 fn ort_on_cpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let line = context.log.first(cpu_only_build::OF_ONNXRUNTIME)?;
-    let (both, gpu_package) =
-        (context.log.first(packages_conflict::BOTH_INSTALLED), context.package("onnxruntime-gpu"));
+    let both = context.log.first(packages_conflict::BOTH_INSTALLED);
+    let gpu_package = context.package("onnxruntime-gpu");
     let causes: Causes = match (both, gpu_package, context.package("onnxruntime")) {
         (Some(_), _, _) => &[PackagesConflict],
         (None, Some(_), _) => &[PackagesConflict, WrongEnvironment],

@@ -92,10 +92,6 @@ impl<'a> Candidate<'a> {
         Self { of: Some(framework), ..self }
     }
 
-    pub fn next_step(self, step: Step) -> Self {
-        Self { next_step: Some(step), ..self }
-    }
-
     pub fn fix(self, steps: impl IntoIterator<Item = Step>) -> Self {
         Self { fix: Fix::new(steps), ..self }
     }

@@ -125,6 +125,11 @@ impl<'a> Context<'a> {
         (!self.is_bystander(main) || !self.has_other_program()).then_some(main)
     }
 
+    /// The frameworks, after the one that is doing the work.
+    pub fn main_first(&self) -> impl Iterator<Item = PackageId> {
+        self.main().into_iter().chain(PACKAGES.engines())
+    }
+
     /// The framework that a candidate is about. A line of ggml's or Ollama's is about none, whatever else is imported.
     pub fn framework_of(&self, candidate: &Candidate) -> Option<PackageId> {
         let marks = ["ggml", "llama_", "load_tensors", "whisper_init", ".go:"];
@@ -145,7 +150,8 @@ impl<'a> Context<'a> {
     }
 
     pub fn no_gpu_line(&self, name: PackageId) -> Option<&'a Match> {
-        let of_program = if self.main() == Some(name) { self.log.first(programs::PROGRAM_NO_GPU) } else { None };
+        let of_main = self.has(programs::PROGRAM_NO_GPU) && self.main() == Some(name);
+        let of_program = if of_main { self.log.first(programs::PROGRAM_NO_GPU) } else { None };
         self.showing(name, Shown::NoGpu).or(self.for_torch(name, programs::SAYS_NO_CUDA)).or(of_program)
     }
 
@@ -160,9 +166,9 @@ impl<'a> Context<'a> {
 
     /// Whether the framework is seen with a GPU after this line.
     pub fn recovers(&self, name: PackageId, from: &Match) -> bool {
-        let own_words = self.for_torch(name, programs::SAYS_CUDA).map(|_| programs::SAYS_CUDA);
-        let mut good_news = messages_showing(name, Shown::HasGpu).chain(own_words);
-        good_news.any(|message| self.log.last_seen(message) > Some(from.last))
+        let is_later = |message| self.log.last_seen(message) > Some(from.last);
+        messages_showing(name, Shown::HasGpu).any(is_later)
+            || self.for_torch(name, programs::SAYS_CUDA).is_some() && is_later(programs::SAYS_CUDA)
     }
 
     /// A line after this one in which a program that is none of the frameworks has a GPU.
@@ -245,7 +251,7 @@ impl<'a> Context<'a> {
         if let Some(line) = self.find(setting::IMPORTED, |line| line.value(0) == module) {
             return Some((line.value(1), line));
         }
-        let is_release = |line: &Match| line.version(0).is_some_and(|it| it.major() < 3 && it.part(1).is_some());
+        let is_release = |line: &Match| line.version(0).is_some_and(|own| own.major() < 3 && own.part(1).is_some());
         let printed = match module {
             "torch" => self.find(torch::VERSION, is_release),
             "tensorflow" => self.find(tensorflow::VERSION, is_release),
@@ -281,13 +287,18 @@ impl<'a> Context<'a> {
         };
         let stated = stated.map(|(cuda, _)| cuda).or_else(|| cuda_in(label)).or_else(|| cuda_in(conda_build));
         let (guessed, mut cuda) = (stated.is_none(), stated.map(BuildCuda));
-        let is_wheel = label.is_empty() && ["", "pypi_0"].contains(&conda_build) && self.other_gpu.is_none();
+        let is_wheel = label.is_empty() && !listed.is_some_and(is_from_conda) && self.other_gpu.is_none();
         let on_linux = name != torch::ID || !self.on_windows() && !self.has(nvidia_messages::JETSON);
         if guessed && is_wheel && on_linux && cpu_only.is_none() {
             cuda = Version::parse(version.0).and_then(|release| catalogue::usual_cuda(name, &release));
         }
         Some(Described { name, package, version, cpu_only, cuda, guessed })
     }
+}
+
+/// Whether a listed package has a build string of conda's own. What pip installed there has `pypi_0`.
+pub fn is_from_conda(package: &Match) -> bool {
+    !["", "pypi_0"].contains(&package.value(2))
 }
 
 /// The CUDA in a label such as `cu118`, or in a conda build such as `py3.8_cuda11.3_cudnn8` or `cuda120py311`.

@@ -25,9 +25,7 @@ pub fn candidates<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
         None => &[GpuNotRequested, CpuOnlyBuild, OutOfMemory],
     };
     let summary = "none of the model's layers is on the GPU, and the text does not show why";
-    let step = Step::manual(
-        "Ask for every layer, and read what it says then: `-ngl 999` for llama.cpp, `n_gpu_layers=-1` in Python, \
-         `num_gpu` in Ollama",
-    );
-    Some(Candidate::new(causes, summary).show([line]).show(device).next_step(step))
+    let step = "Ask for every layer, and read what it says then: `-ngl 999` for llama.cpp, `n_gpu_layers=-1` in \
+                Python, `num_gpu` in Ollama";
+    Some(Candidate { next_step: Some(Step::manual(step)), ..Candidate::new(causes, summary).show([line]).show(device) })
 }

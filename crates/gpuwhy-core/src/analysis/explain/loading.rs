@@ -48,8 +48,8 @@ fn speaker(context: &Context, line: &Match) -> Option<PackageId> {
 /// The libraries that are not found, without those that the program can do without.
 fn missing_libraries<'a>(context: &Context<'a>) -> Vec<Seen<'a, LibraryName<'a>>> {
     let is_needed = |(library, line): &Seen<LibraryName>| {
-        let plugin =
-            library.family == "cupti" || library.file.starts_with("libnccl-") || library.file.contains("_rdma");
+        let file = library.file;
+        let plugin = library.family == "cupti" || file.starts_with("libnccl-") || file.contains("_rdma");
         let for_tensorrt = also_names(context, library_missing::TENSORRT_CANNOT_LOAD, line)
             && !also_names(context, library_missing::ORT_CANNOT_LOAD, line);
         // "Could not load" is also said of a file that was found.
@@ -117,10 +117,9 @@ fn major(library: &LibraryName) -> Option<u32> {
 }
 
 /// The causes, the reason for their order, and the line that gives that reason.
-fn why_not_found<'a>(
-    context: &Context<'a>,
-    missing: &[Seen<LibraryName>],
-) -> (Causes, Option<String>, Option<&'a Match>) {
+type Reasoning<'a> = (Causes, Option<String>, Option<&'a Match>);
+
+fn why_not_found<'a>(context: &Context<'a>, missing: &[Seen<LibraryName>]) -> Reasoning<'a> {
     let log = context.log;
     let wanted = || missing.iter().map(|(library, _)| library);
     let on_disk = |test: fn(&LibraryName, &LibraryName) -> bool| {

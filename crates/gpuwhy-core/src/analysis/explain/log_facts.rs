@@ -1,6 +1,6 @@
 //! Facts from a text, so that the rules and the remedies of `check` can be asked. What it does not show is unknown.
 
-use super::context::{Context, Described};
+use super::context::{Context, Described, is_from_conda};
 use crate::causes::cpu_only_build;
 use crate::facts::{Build, Companion, Distribution, Fact, Facts, Gpu, Host, Install, Owner, Role, Shell, Windows};
 use crate::logs::{Match, setting};
@@ -27,10 +27,7 @@ pub fn install(context: &Context, described: &Described) -> Install {
     let names = context.packages_of(described.name).into_iter().map(|line| line.value(0)).chain([described.package]);
     let owner = |name: &str| Owner { name: name.into(), version: described.version.0.into() };
     install.files.owners = unique(names).into_iter().map(owner).collect();
-    let add_on = |name: &&str| {
-        let (version, _) = context.version_of(name)?;
-        Some(Companion::new(name, Some(version.into()), Role::AddOn, None))
-    };
+    let add_on = |name: &&str| Some(Companion::new(name, Some(context.version_of(name)?.0.into()), Role::AddOn, None));
     install.companions = PACKAGES.get(described.name).about().add_ons.iter().filter_map(add_on).collect();
     install
 }
@@ -39,7 +36,7 @@ pub fn facts(context: &Context, installs: Vec<Install>) -> Facts {
     let package = |line: &Match| Distribution {
         name: line.value(0).into(),
         version: line.value(1).into(),
-        installer: (!["", "pypi_0"].contains(&line.value(2))).then(|| "conda".into()),
+        installer: is_from_conda(line).then(|| "conda".into()),
         ..Distribution::default()
     };
     let distributions = context.log.all(setting::LISTED_PACKAGE).iter().map(package).collect();

@@ -83,7 +83,7 @@ fn busy<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
         (false, false) => &[GpuExclusiveMode, MemoryHeldByOthers, DriverStuck],
     };
     let found = Candidate::new(causes, "the GPU admits no further process").show([line]).show(log.first(EXCLUSIVE));
-    let is_skip = |refusal: &Match| !refusal.raised && log.all(DEVICE_SKIPPED).iter().any(|it| it.line == refusal.line);
+    let is_skip = |line: &Match| !line.raised && log.all(DEVICE_SKIPPED).iter().any(|skip| skip.line == line.line);
     let goes_on = log.all(BUSY).iter().chain(log.all(CONTEXT_REFUSED)).all(is_skip) && !log.has(NO_DEVICE_LEFT);
     let reason = "JAX leaves that GPU out, and the text does not show that it was the last one";
     Some(if goes_on { found.warning().because([reason]) } else { found.crash() })
@@ -131,9 +131,8 @@ fn no_module<'a>(context: &Context<'a>) -> Option<&'a Match> {
 
 /// A line that shows the driver's library missing, or `nvidia-smi` where it would come with that.
 fn no_library<'a>(context: &Context<'a>) -> Option<&'a Match> {
-    let excused =
-        has_rocm(context) || context.any_gpu() || context.has(nvidia_messages::JETSON) || context.on_windows();
-    let no_smi = if excused { None } else { context.log.first(nvidia_messages::NO_SMI) };
+    let smi_is_due = !has_rocm(context) && !context.has(nvidia_messages::JETSON) && !context.on_windows();
+    let no_smi = if smi_is_due && !context.any_gpu() { context.log.first(nvidia_messages::NO_SMI) } else { None };
     context.log.any(&[container_no_gpu::SEES_NO_DRIVER, NO_DRIVER]).or(missing_driver_library(context)).or(no_smi)
 }
 

@@ -3,9 +3,7 @@
 use super::candidate::{Candidate, Causes, from_message};
 use super::context::Context;
 use crate::causes::memory_held_by_others::{self, is_mostly_taken};
-use crate::causes::memory_preallocated::{
-    BLAS_FAILS, CUDNN_NOT_STARTED, FREE_OF_TOTAL, NO_HANDLE, RESERVATION_SHRINKS,
-};
+use crate::causes::memory_preallocated::{self, BLAS_FAILS, CUDNN_NOT_STARTED, FREE_OF_TOTAL, NO_HANDLE};
 use crate::causes::out_of_memory;
 use crate::logs::{Match, setting};
 use crate::packages::{jax, tensorflow, torch};
@@ -173,7 +171,7 @@ fn no_handle<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 
 /// TensorFlow and JAX ask for less and less until they get it.
 fn reservation<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let line = context.log.first(RESERVATION_SHRINKS)?;
+    let line = context.log.first(memory_preallocated::RESERVATION_SHRINKS)?;
     let summary = "the framework tried to reserve nearly all of the GPU's memory, and part of it is taken";
     let shrunk = Candidate::new(&[MemoryPreallocated, MemoryHeldByOthers], summary).show([line]).warning();
     crowded(context, line).or(Some(shrunk))

@@ -6,8 +6,8 @@ use crate::causes::harmless::{HARMLESS, Harmless};
 use crate::logs::Match;
 use crate::packages::{jax, tensorflow, torch};
 use crate::registry::PACKAGES;
-use crate::report::CauseId::*;
-use crate::report::{CauseId, Severity};
+use crate::report::CauseId::{self, *};
+use crate::report::Severity;
 use crate::text::unique;
 use crate::vendors::nvidia::messages as nvidia_messages;
 
@@ -38,7 +38,7 @@ fn differing_versions<'a>(context: &Context<'a>) -> Option<Vec<&'a Match>> {
     let mut described = PACKAGES.engines().filter_map(|name| context.described(name));
     let build = described.find_map(|build| Some((build.cuda?.0, build.version.1)));
     let stated = context.cuda_version(tensorflow::BUILT_WITH_CUDA).or(context.cuda_version(torch::BUILT_WITH_CUDA));
-    let of_machine = [nvidia_messages::DRIVER_CUDA, nvidia_messages::TOOLKIT].map(|it| context.cuda_version(it));
+    let of_machine = [nvidia_messages::DRIVER_CUDA, nvidia_messages::TOOLKIT].map(|said| context.cuda_version(said));
     let (versions, lines): (Vec<_>, Vec<_>) = of_machine.into_iter().flatten().chain(stated.or(build)).unzip();
     (unique(versions.iter().map(|version| version.pair())).len() > 1).then_some(lines)
 }

@@ -90,14 +90,16 @@ pub fn usual(context: &Context, gpu: OtherGpu, name: Option<PackageId>) -> Cause
     }
 }
 
+fn is_symptom(context: &Context, candidate: &Candidate, message: &Message) -> bool {
+    candidate.shown.first().is_some_and(|symptom| context.find(message, |line| std::ptr::eq(line, *symptom)).is_some())
+}
+
 fn wants_cuda(context: &Context, candidate: &Candidate) -> bool {
-    let log = context.log;
     let Some(symptom) = candidate.shown.first().copied() else { return false };
-    let is_symptom = |line: &Match| std::ptr::eq(line, symptom);
-    let shows = |messages: &[&Message]| messages.iter().flat_map(|message| log.all(message)).any(is_symptom);
-    let cuda_library = missing_driver_library(context).is_some_and(is_symptom)
-        || registry::cause(candidate.id()).is_some_and(|cause| cause.area == Area::Libraries)
-            && LibraryName::named(symptom.value(0)).is_some();
+    let shows = |messages: &[&Message]| messages.iter().any(|message| is_symptom(context, candidate, message));
+    let of_libraries = registry::cause(candidate.id()).is_some_and(|cause| cause.area == Area::Libraries);
+    let cuda_library = missing_driver_library(context).is_some_and(|line| std::ptr::eq(line, symptom))
+        || of_libraries && LibraryName::named(symptom.value(0)).is_some();
     shows(WANTS_CUDA) || cuda_library || shows(WANTS_CUDA_WITHOUT_ROCM) && !has_rocm(context)
 }
 
@@ -110,9 +112,7 @@ fn may_have_both(context: &Context, shown: &Match) -> bool {
 /// Without an NVIDIA GPU, a missing driver, library or CUDA build is one fault: CUDA cannot run here at all.
 pub fn reinterpret<'a>(context: &Context<'a>, candidate: Candidate<'a>) -> Candidate<'a> {
     let Some((gpu, shown)) = context.other_gpu else { return candidate };
-    let symptom = candidate.shown.first().copied();
-    let is_own = candidate.id() == PlatformUnsupported
-        || symptom.is_some_and(|line| context.log.all(intel::TORCH_NO_XPU).iter().any(|own| std::ptr::eq(own, line)));
+    let is_own = candidate.id() == PlatformUnsupported || is_symptom(context, &candidate, intel::TORCH_NO_XPU);
     let cpu_build = candidate.id() == CpuOnlyBuild && gpu != OtherGpu::Apple;
     let is_known = candidate.causes == [GpuVendorMismatch] || candidate.causes == [NoGpu];
     if is_own || !(wants_cuda(context, &candidate) || cpu_build || is_known) {
@@ -130,6 +130,6 @@ pub fn reinterpret<'a>(context: &Context<'a>, candidate: Candidate<'a>) -> Candi
         OtherGpu::Amd | OtherGpu::Intel if may_have_both(context, shown) => &[GpuVendorMismatch, DriverNotLoaded],
         _ => &[GpuVendorMismatch],
     };
-    let found = Candidate::new(causes, summary).show(symptom).show([shown]);
+    let found = Candidate::new(causes, summary).show(candidate.shown.first().copied()).show([shown]);
     Candidate { severity: candidate.severity, crashes: candidate.crashes, of: candidate.of, ..found }
 }

@@ -26,16 +26,14 @@ fn init_fails<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 }
 
 fn any_without_gpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    context.main().into_iter().chain(PACKAGES.engines()).find_map(|name| without_gpu(context, name))
+    context.main_first().find_map(|name| without_gpu(context, name))
 }
 
 fn without_gpu<'a>(context: &Context<'a>, name: PackageId) -> Option<Candidate<'a>> {
     let runtime = if name == tensorflow::ID { context.log.first(tensorflow::NO_RUNTIME) } else { None };
     let line = context.no_gpu_line(name).or(runtime)?;
-    if context.recovers(name, line)
-        || context.is_bystander(name)
-        || name == torch::ID && context.on_mac() && !line.raised
-    {
+    let asks_a_mac = name == torch::ID && context.on_mac() && !line.raised;
+    if asks_a_mac || context.recovers(name, line) || context.is_bystander(name) {
         return None;
     }
     let good = context.gpu_line(name);
@@ -64,16 +62,12 @@ fn usual(context: &Context, name: PackageId) -> Vec<CauseId> {
         return other_gpu::usual(context, gpu, context.mentions(name).then_some(name)).to_vec();
     }
     let described = context.described(name);
+    let plugin = context.find(setting::LISTED_PACKAGE, |line| line.value(0).starts_with("jax-cuda"));
+    let gpu_package = described.as_ref().is_some_and(|build| build.package.ends_with("-gpu"));
     let cuda_build = match name {
-        torch::ID => described.as_ref().is_some_and(|torch| !torch.guessed) || context.has(torch::BUILT_WITH_CUDA),
-        tensorflow::ID => {
-            context.has_any(&[tensorflow::CUDA_BUILD, tensorflow::ONLY_XLA_GPU])
-                || described.as_ref().is_some_and(|tensorflow| tensorflow.package.ends_with("-gpu"))
-        }
-        jax::ID => {
-            let plugin = context.find(setting::LISTED_PACKAGE, |line| line.value(0).starts_with("jax-cuda"));
-            plugin.is_some() || context.has(jax::PLUGIN_FAILS)
-        }
+        torch::ID => described.as_ref().is_some_and(|build| !build.guessed) || context.has(torch::BUILT_WITH_CUDA),
+        tensorflow::ID => gpu_package || context.has_any(&[tensorflow::CUDA_BUILD, tensorflow::ONLY_XLA_GPU]),
+        jax::ID => plugin.is_some() || context.has(jax::PLUGIN_FAILS),
         _ => false,
     };
     let build: Causes = if cuda_build { &[] } else { &[CpuOnlyBuild] };

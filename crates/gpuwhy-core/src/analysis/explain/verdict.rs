@@ -18,9 +18,8 @@ fn failure<'a>(context: &Context<'a>) -> Option<&'a Match> {
     let log = context.log;
     // A harmless message can go on to quote the exception that was handled.
     let is_quoted = |crash: &Match| {
-        let mut harmless = HARMLESS.iter().flat_map(|harmless| log.all(&harmless.message));
         let before_it = crash.value(0).parse().unwrap_or(crash.first)..crash.first;
-        harmless.any(|note| before_it.contains(&note.first))
+        HARMLESS.iter().flat_map(|harmless| log.all(&harmless.message)).any(|note| before_it.contains(&note.first))
     };
     let crash = context.find(setting::CRASH, |crash| !is_quoted(crash));
     let unfinished = log.first(setting::TRACEBACK).filter(|line| Some(line.last) > log.last_seen(setting::INTERRUPTED));
@@ -61,7 +60,7 @@ pub fn verdict(context: &Context, found: &[Candidate], only: Option<PackageId>) 
 
 pub fn headline(context: &Context, verdict: Verdict, found: &[Candidate]) -> String {
     let root = found.first().filter(|root| root.is_error());
-    let with_gpu = || context.main().into_iter().chain(PACKAGES.engines()).find(|name| context.has_gpu(*name));
+    let with_gpu = || context.main_first().find(|name| context.has_gpu(*name));
     let name = root.map_or_else(with_gpu, |root| context.framework_of(root));
     let title = |name| context.described(name).map_or(PACKAGES.title(name).into(), |described| described.title());
     let who = name.map_or("The program".into(), title);

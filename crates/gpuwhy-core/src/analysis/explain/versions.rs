@@ -3,7 +3,7 @@
 use super::candidate::Candidate;
 use super::context::{Context, Described};
 use super::log_facts;
-use crate::analysis::check::judge::judge;
+use crate::analysis::check::judge;
 use crate::causes::{cpu_only_build, library_version_mismatch};
 use crate::packages::{programs, tensorflow};
 use crate::registry::PACKAGES;

@@ -93,11 +93,6 @@ impl Settings {
     }
 }
 
-fn label(device: &Device) -> String {
-    let id = device.smi_index.map_or(device.uuid.clone().unwrap_or_default(), |index| index.to_string());
-    format!("{id} ({})", device.name)
-}
-
 /// The GPUs that `--gpus` names, among those that this user was given.
 fn choose<'a>(list: &str, devices: &'a [Device]) -> Result<Vec<&'a Device>, String> {
     let given = || devices.iter().filter(|device| device.visible);
@@ -107,7 +102,8 @@ fn choose<'a>(list: &str, devices: &'a [Device]) -> Result<Vec<&'a Device>, Stri
         let free = |device: &&Device| device.memory_total.unwrap_or(0).saturating_sub(device.memory_used.unwrap_or(0));
         return Ok(Vec::from_iter(given().min_by_key(|device| std::cmp::Reverse(free(device)))));
     }
-    let yours = and_list(given().map(label));
+    let id = |device: &Device| device.smi_index.map(|index| index.to_string()).or(device.uuid.clone());
+    let yours = and_list(given().map(|device| format!("{} ({})", id(device).unwrap_or_default(), device.name)));
     let mut chosen: Vec<&Device> = Vec::new();
     for item in list.split(',').map(str::trim) {
         let named = |device: &&Device| {
@@ -149,9 +145,8 @@ fn mask_item(device: &Device, offer: &Offer) -> Option<String> {
 /// With no answer from the driver, numbers are taken at their word, unless a scheduler may have given only some GPUs.
 fn unchecked_numbers(list: &str, offer: &Offer) -> Option<Vec<u32>> {
     let numbers: Vec<u32> = list.split(',').map(|item| item.trim().parse().ok()).collect::<Option<_>>()?;
-    let is_given =
-        |number: &u32| offer.mask.is_none_or(|mask| visibility::items(mask).any(|item| item == number.to_string()));
-    numbers.iter().all(is_given).then_some(numbers)
+    let is_in = |mask, number: &u32| visibility::items(mask).any(|item| item == number.to_string());
+    offer.mask.is_none_or(|mask| numbers.iter().all(|number| is_in(mask, number))).then_some(numbers)
 }
 
 /// Holds the variables of `--gpus`, and gives the GPUs.

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::verdict::{is_of_the_library, machine_fault, work_elsewhere};
-use crate::analysis::check::judge::judge;
-use crate::analysis::explain::explanation::explain;
+use crate::analysis::check::judge;
+use crate::analysis::explain::explain;
 use crate::analysis::findings::seen_finding;
 use crate::causes::{cause_unseen, gpu_idle, gpu_not_requested, setting_ignored};
 use crate::facts::{Contact, Record};
@@ -32,17 +32,15 @@ pub fn all(verdict: Use, record: &Record, facts: &JobFacts) -> Vec<Finding> {
     }
     found.iter_mut().for_each(|finding| blame_script(finding, &facts.settings));
     let in_the_way = found.iter().any(Finding::is_error);
+    let on_purpose = Fault::note(GpuNotRequested, "`--cpu` kept the job off the GPU");
     match verdict {
-        Use::Unused if facts.cpu_asked => {
-            found.push(seen_finding(Fault::note(GpuNotRequested, "`--cpu` kept the job off the GPU")))
-        }
+        Use::Unused if facts.cpu_asked => found.push(seen_finding(on_purpose)),
         Use::Unused if !in_the_way && !failed && facts.command.is_some() => found.extend(of_no_fault(&job, &checks)),
         Use::Idle if !in_the_way => found.push(seen_finding(gpu_idle::never_worked(&job))),
         _ => {}
     }
-    let late =
-        facts.settings.iter().filter(|setting| setting.late && (in_the_way || setting.name != "LD_LIBRARY_PATH"));
-    found.extend(late.map(too_late));
+    let late = facts.settings.iter().filter(|setting| setting.late);
+    found.extend(late.filter(|setting| in_the_way || setting.name != "LD_LIBRARY_PATH").map(too_late));
     for warning in CAUSES.iter().flat_map(|cause| (cause.check_job)(&job)).map(seen_finding) {
         // The samples decide what the log left open.
         match found.iter_mut().find(|known| known.id == warning.id || known.alternatives.contains(&warning.id)) {
@@ -89,13 +87,13 @@ fn of_no_fault(job: &Job, checks: &[Report]) -> Vec<Finding> {
 
 /// What `check` says of the frameworks that one Python imported, or else of the machine.
 fn check(examined: &Examined, had_gpu: bool, elsewhere: bool) -> Option<Report> {
-    let mut facts = examined.facts.clone();
     let machine_only = examined.imported.is_empty();
+    // This machine says nothing of a server, or of a job that has got a GPU from it.
+    if machine_only && (elsewhere || had_gpu) {
+        return None;
+    }
+    let mut facts = examined.facts.clone();
     if machine_only {
-        // This machine says nothing of a server, or of a job that has got a GPU from it.
-        if elsewhere || had_gpu {
-            return None;
-        }
         facts.frameworks.clear();
     }
     let mut report = judge(&facts, &Options { only: examined.imported.clone(), ..Options::default() });

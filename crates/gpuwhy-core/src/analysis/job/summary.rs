@@ -37,9 +37,8 @@ pub fn report(record: &Record, facts: &JobFacts) -> JobReport {
         missing.extend(facts.unseen.iter().cloned());
     }
     let (shell, mut findings) = (facts.shell.unwrap_or_default(), reasons::all(verdict, record, facts));
-    for fix in findings.iter_mut().map(|finding| &mut finding.fix) {
-        fix.steps.iter_mut().chain(&mut fix.otherwise).for_each(|step| step.shell = shell);
-    }
+    let steps = findings.iter_mut().flat_map(|finding| finding.fix.steps.iter_mut().chain(&mut finding.fix.otherwise));
+    steps.for_each(|step| step.shell = shell);
     let safe = |row: &Placed| Placed { op: printable(&row.op), device: printable(&row.device), count: row.count };
     JobReport {
         format: RUN_FORMAT,

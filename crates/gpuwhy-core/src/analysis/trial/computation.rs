@@ -5,8 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::events::{Attempt, ChildOutput, Event};
-use crate::analysis::explain::explanation::explain;
-use crate::analysis::explain::read::vocabulary::read_output;
+use crate::analysis::explain::{explain, read_output};
 use crate::analysis::findings::seen_finding;
 use crate::facts::Facts;
 use crate::model::Fault;

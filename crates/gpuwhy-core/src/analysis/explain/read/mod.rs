@@ -3,4 +3,4 @@
 mod package_list;
 mod terminal;
 mod timings;
-pub(crate) mod vocabulary;
+pub(super) mod vocabulary;

@@ -1,12 +1,13 @@
 //! From what NVIDIA's driver answered to the GPUs that it offers, or the one reason why it offers none.
 
 use crate::facts::{CudaAnswer, DriverLibrary, Fact, Facts, FoundBy, Libcuda, NvmlError, PciVendor, Reply, Runtime};
+use crate::model::MachineFault::*;
 use crate::model::{Assumption, Machine, MachineFault};
 use crate::text::unique;
 use crate::vendors::nvidia::driver_facts::{
-    any_sign, is_compat, nvml_error, nvml_is_silent, nvml_lists_gpus, on_bus, unmasked, versions_differ,
+    gpu_detected, gpu_is_lost, is_compat, nvml_error, nvml_is_silent, nvml_lists_gpus, on_bus, unmasked,
+    versions_differ,
 };
-use crate::vendors::nvidia::libraries::is_driver;
 use crate::vendors::nvidia::{architectures, codes, drivers, libraries, surroundings, visibility};
 use crate::version::{DriverVersion, Version};
 
@@ -30,7 +31,7 @@ pub fn machine<'a>(facts: &'a Facts, libcuda: &'a Libcuda, assumption: &Assumpti
         gpus,
         version: version.or(own_library.and_then(|library| library.version.as_ref())).cloned(),
         cuda: answer.and_then(|answer| answer.cuda.clone()),
-        fault: diagnose(facts, libcuda),
+        fault: of_driver(facts, libcuda).map(|fault| surroundings::root_cause(facts, libcuda, fault)),
         has_node: ["/dev/nvidia0", "/dev/nvidiactl", "/dev/dxg"].iter().any(|path| facts.host.has_node(path)),
         assumed: false,
         library: libraries::driver_name(facts.host.os()),
@@ -44,34 +45,34 @@ fn assuming<'a>(found: Machine<'a>, facts: &Facts, assumption: &Assumption) -> M
     let gpus = assumption.gpu.as_ref().map_or(found.gpus, |gpu| vec![gpu.clone()]);
     // A generation whose drivers ended before CUDA 12 cannot have a newer one.
     let last = gpus.first().and_then(|gpu| architectures::last_driver(gpu.capability?)).filter(|&branch| branch < 580);
-    let version = assumption.driver.clone();
-    let version = version.or(last.map(|branch| DriverVersion(Version::of(&[branch]))));
-    let is_in_environment = found
-        .libcuda
-        .found()
-        .is_some_and(|library| !matches!(library.found_by, FoundBy::Cache | FoundBy::System | FoundBy::WindowsFolders));
-    let stub = found.fault.filter(|&trouble| trouble == MachineFault::Stub && is_in_environment);
-    // An image takes this variable with it, and one that Podman builds may be started by any runtime.
-    let building = facts.host.inside.as_ref().is_some_and(|container| container.building);
-    let reads_it = facts
-        .host
-        .runtime()
-        .is_some_and(|runtime| runtime.reads_nvidia_variables() || (building && runtime == Runtime::Podman));
-    let no_compute = (reads_it && surroundings::leaves_out_compute(facts)).then_some(MachineFault::NoCompute);
+    let version = assumption.driver.clone().or(last.map(|branch| DriverVersion(Version::of(&[branch]))));
     Machine {
         gpus,
         cuda: version.as_ref().and_then(drivers::cuda_of),
         version,
-        fault: stub.or(no_compute).or(facts
-            .variable(visibility::VARIABLE)
-            .is_some_and(visibility::names_no_gpu)
-            .then_some(MachineFault::Hidden)),
+        fault: of_environment(facts, found.libcuda, found.fault),
         has_node: true,
         assumed: true,
         unanswered: found.unanswered && assumption.gpu.is_none(),
         evidence: Vec::new(),
         ..found
     }
+}
+
+/// The fault that the environment or its image has on any machine. `here` is the fault on this one.
+fn of_environment(facts: &Facts, libcuda: &Libcuda, here: Option<MachineFault>) -> Option<MachineFault> {
+    let found_by = libcuda.found().map(|library| &library.found_by);
+    let is_systems = matches!(found_by, None | Some(FoundBy::Cache | FoundBy::System | FoundBy::WindowsFolders));
+    if here == Some(Stub) && !is_systems {
+        return Some(Stub);
+    }
+    // `NVIDIA_DRIVER_CAPABILITIES` stays in an image, and one that Podman builds may be started by any runtime.
+    let building = facts.host.inside.as_ref().is_some_and(|container| container.building);
+    let reads_it = |runtime: Runtime| runtime.reads_nvidia_variables() || (building && runtime == Runtime::Podman);
+    if facts.host.runtime().is_some_and(reads_it) && surroundings::leaves_out_compute(facts) {
+        return Some(NoCompute);
+    }
+    facts.variable(visibility::VARIABLE).is_some_and(visibility::names_no_gpu).then_some(Hidden)
 }
 
 /// What each part of the driver said, as evidence.
@@ -95,118 +96,103 @@ fn evidence(facts: &Facts, answer: Option<&CudaAnswer>) -> Vec<String> {
         };
         lines.push(format!("NVML, the library behind nvidia-smi, {said}"));
     }
-    lines.extend(
-        facts.host.cards_of(PciVendor::Nvidia).take(1).map(|card| format!("the PCI bus has an {}", card.describe())),
-    );
+    let card = facts.host.cards_of(PciVendor::Nvidia).next();
+    lines.extend(card.map(|card| format!("the PCI bus has an {}", card.describe())));
     lines
 }
 
 fn no_gpu(facts: &Facts) -> MachineFault {
-    if facts.host.cards_of(PciVendor::Amd).next().is_some() { MachineFault::OtherVendor } else { MachineFault::NoGpu }
+    if facts.host.cards_of(PciVendor::Amd).next().is_some() { OtherVendor } else { NoGpu }
 }
 
 fn not_loaded(facts: &Facts) -> Option<MachineFault> {
     let host = &facts.host;
     let absent = host.module.is_absent() && !host.wsl && !nvml_lists_gpus(facts);
     let rejected = host.secure_boot.value() == Some(&true) && host.module_file.value().is_some();
-    (absent || nvml_error(facts) == Some(&NvmlError::DriverNotLoaded)).then_some(if rejected {
-        MachineFault::SecureBoot
-    } else {
-        MachineFault::NotLoaded
-    })
-}
-
-fn diagnose(facts: &Facts, libcuda: &Libcuda) -> Option<MachineFault> {
-    of_driver(facts, libcuda).map(|trouble| surroundings::root_cause(facts, libcuda, trouble))
+    let fault = if rejected { SecureBoot } else { NotLoaded };
+    (absent || nvml_error(facts) == Some(&NvmlError::DriverNotLoaded)).then_some(fault)
 }
 
 fn of_driver(facts: &Facts, libcuda: &Libcuda) -> Option<MachineFault> {
     let library = match libcuda {
         Libcuda::Found(library) => library,
-        Libcuda::Unloadable { .. } => {
-            return Some(if any_sign(facts) { MachineFault::LibraryUnloadable } else { no_gpu(facts) });
-        }
+        Libcuda::Unloadable { .. } => return Some(if gpu_detected(facts) { LibraryUnloadable } else { no_gpu(facts) }),
         Libcuda::NotFound => return Some(without_library(facts)),
     };
     match &library.reply {
         Reply::Answered(answer) if answer.init == 0 && !answer.gpus.is_empty() => None,
         Reply::Answered(answer) => Some(refusal(facts, library, answer.init)),
-        Reply::Hung { .. } | Reply::NotAsked { .. } => Some(MachineFault::Silent),
-        Reply::Crashed { .. } => Some(MachineFault::Crashed),
-        Reply::Unloadable { .. } => Some(MachineFault::LibraryUnloadable),
+        Reply::Hung { .. } | Reply::NotAsked { .. } => Some(Silent),
+        Reply::Crashed { .. } => Some(Crashed),
+        Reply::Unloadable { .. } => Some(LibraryUnloadable),
     }
 }
 
 fn without_library(facts: &Facts) -> MachineFault {
-    let elsewhere = facts.copies.iter().any(|copy| is_driver(&copy.name) && copy.usable);
-    if !(any_sign(facts) || (facts.host.wsl && elsewhere)) {
+    let elsewhere = facts.copies.iter().any(|copy| libraries::is_driver(&copy.name) && copy.usable);
+    if !(gpu_detected(facts) || (facts.host.wsl && elsewhere)) {
         no_gpu(facts)
     } else if facts.host.container && !facts.host.has_gpu_node() && !facts.host.module.is_absent() {
-        MachineFault::ContainerWithoutGpu
+        ContainerWithoutGpu
     } else {
-        not_loaded(facts).unwrap_or(if elsewhere {
-            MachineFault::LibraryNotOnPath
-        } else {
-            MachineFault::LibraryMissing
-        })
+        not_loaded(facts).unwrap_or(if elsewhere { LibraryNotOnPath } else { LibraryMissing })
     }
 }
 
 /// The cause behind a `cuInit` that gave no GPU.
 fn refusal(facts: &Facts, library: &DriverLibrary, init: i32) -> MachineFault {
-    let masked = facts.variable(visibility::VARIABLE).is_some();
-    let bare = unmasked(library);
-    if masked && bare.map_or(init == 0 && nvml_lists_gpus(facts), |bare| !bare.gpus.is_empty()) {
-        return MachineFault::Hidden;
+    let (mask, bare) = (facts.variable(visibility::VARIABLE), unmasked(library));
+    if mask.is_some() && bare.map_or(init == 0 && nvml_lists_gpus(facts), |bare| !bare.gpus.is_empty()) {
+        return Hidden;
     }
     // The refusal came, and the answer without the mask, which would tell its cause, did not.
     if library.silence().is_some() {
-        return if facts.variable(visibility::VARIABLE).is_some_and(visibility::names_no_gpu) {
-            MachineFault::Hidden
-        } else {
-            MachineFault::Silent
-        };
+        return if mask.is_some_and(visibility::names_no_gpu) { Hidden } else { Silent };
     }
-    let nvml = nvml_error(facts);
-    let mismatched = nvml == Some(&NvmlError::VersionMismatch) || versions_differ(facts, library);
-    let closed = any_sign(facts) && facts.host.nodes.iter().any(|node| !node.accessible);
-    let denied = closed || nvml == Some(&NvmlError::NoPermission);
-    let unsliced = facts.driver.nvml.value().is_some_and(|nvml| nvml.gpus.iter().any(|gpu| gpu.slices == Some(0)));
-    let init = bare.map_or(init, |bare| bare.init);
-    match init {
-        codes::STUB => MachineFault::Stub,
-        codes::DRIVER_MISMATCH => MachineFault::Mismatch,
+    let mismatched = nvml_error(facts) == Some(&NvmlError::VersionMismatch) || versions_differ(facts, library);
+    let unsliced = facts.driver.listed().iter().any(|gpu| gpu.slices == Some(0));
+    match bare.map_or(init, |bare| bare.init) {
+        codes::STUB => Stub,
+        codes::DRIVER_MISMATCH => Mismatch,
         // After an upgrade the new library takes itself for a compatibility package, and a GeForce refuses it.
-        codes::COMPAT_REFUSED if mismatched && !is_compat(facts, library) => MachineFault::Mismatch,
-        codes::COMPAT_REFUSED | codes::INSUFFICIENT_DRIVER => MachineFault::TooOld,
-        codes::NOT_READY => MachineFault::Fabric,
-        codes::DEVICE_UNAVAILABLE => MachineFault::Taken,
-        codes::ECC => MachineFault::Hardware,
-        _ if codes::MPS.contains(&init) => MachineFault::Mps,
-        0 | codes::NO_DEVICE | codes::INVALID_DEVICE if unsliced => MachineFault::Unsliced,
-        _ if denied => MachineFault::Permission,
-        codes::OPERATING_SYSTEM | codes::NOT_PERMITTED => MachineFault::Permission,
-        _ if nvml == Some(&NvmlError::GpuLost) || facts.host.cards_of(PciVendor::Nvidia).any(|card| card.silent) => {
-            MachineFault::Hardware
-        }
-        _ if mismatched => MachineFault::Mismatch,
-        _ if !any_sign(facts) && matches!(init, 0 | codes::NO_DEVICE) => no_gpu(facts),
-        _ if !any_sign(facts) && init == codes::UNKNOWN && facts.host.cards.value().is_some() && !facts.host.wsl => {
-            no_gpu(facts)
-        }
-        _ => not_loaded(facts).unwrap_or_else(|| match init {
-            0 | codes::NO_DEVICE | codes::INVALID_DEVICE if !nvml_lists_gpus(facts) && nvml.is_none() => {
-                if facts.host.container && !facts.host.has_gpu_node() {
-                    MachineFault::ContainerWithoutGpu
-                } else if nvml_is_silent(facts) {
-                    MachineFault::Stuck
-                } else if on_bus(facts) {
-                    MachineFault::Hardware
-                } else {
-                    no_gpu(facts)
-                }
-            }
-            _ => MachineFault::Stuck,
-        }),
+        codes::COMPAT_REFUSED if mismatched && !is_compat(facts, library) => Mismatch,
+        codes::COMPAT_REFUSED | codes::INSUFFICIENT_DRIVER => TooOld,
+        codes::NOT_READY => Fabric,
+        codes::DEVICE_UNAVAILABLE => Taken,
+        codes::ECC => Hardware,
+        codes::OPERATING_SYSTEM | codes::NOT_PERMITTED => Permission,
+        0 | codes::NO_DEVICE | codes::INVALID_DEVICE if unsliced => Unsliced,
+        code if codes::MPS.contains(&code) => Mps,
+        code => behind_vague_code(facts, code, mismatched),
+    }
+}
+
+/// The cause that the other facts show, where the error code names none. The first test that holds decides.
+fn behind_vague_code(facts: &Facts, code: i32, mismatched: bool) -> MachineFault {
+    let (host, nvml) = (&facts.host, nvml_error(facts));
+    let closed = gpu_detected(facts) && host.nodes.iter().any(|node| !node.accessible);
+    let bus_is_known = host.cards.value().is_some() && !host.wsl;
+    let fits_no_gpu = matches!(code, 0 | codes::NO_DEVICE) || (code == codes::UNKNOWN && bus_is_known);
+    let finds_no_device = matches!(code, 0 | codes::NO_DEVICE | codes::INVALID_DEVICE);
+    if closed || nvml == Some(&NvmlError::NoPermission) {
+        Permission
+    } else if gpu_is_lost(facts) {
+        Hardware
+    } else if mismatched {
+        Mismatch
+    } else if fits_no_gpu && !gpu_detected(facts) {
+        no_gpu(facts)
+    } else if let Some(fault) = not_loaded(facts) {
+        fault
+    } else if !finds_no_device || nvml_lists_gpus(facts) || nvml.is_some() {
+        Stuck
+    } else if host.container && !host.has_gpu_node() {
+        ContainerWithoutGpu
+    } else if nvml_is_silent(facts) {
+        Stuck
+    } else if on_bus(facts) {
+        Hardware
+    } else {
+        no_gpu(facts)
     }
 }

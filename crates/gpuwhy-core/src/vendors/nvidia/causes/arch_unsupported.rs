@@ -1,3 +1,5 @@
+use itertools::Itertools;
+
 use crate::advice::ask::ask_framework;
 use crate::advice::installer;
 use crate::facts::{Arch, Behaviour, Build, Code, Distribution, Fact, Gpu, Install, Need};
@@ -5,10 +7,8 @@ use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Effect, Fault};
 use crate::report::{Area, CauseId, Fix, Step};
 use crate::vendors::nvidia::architectures::{Support, support};
-use crate::vendors::nvidia::builds::catalogue::LAST_CUDNN_FOR_OLD_GPUS;
-use crate::vendors::nvidia::builds::wheel_names;
-use crate::vendors::nvidia::visibility::only_gpus;
-use crate::vendors::nvidia::{builds, codes};
+use crate::vendors::nvidia::builds::{catalogue, wheel_names};
+use crate::vendors::nvidia::{builds, codes, visibility};
 use crate::version::Capability;
 
 pub const CAUSE: Cause = Cause {
@@ -55,63 +55,51 @@ messages! {
 
 fn check(case: &Case) -> Vec<Fault> {
     let Some(install) = case.cuda_install() else { return Vec::new() };
+    // A program gets the first GPU that is listed, so the others only matter if it asks for them.
+    let floor = case.reactions.floor.map(|(floor, _)| floor);
+    let default = case.machine.gpus.iter().position(|gpu| gpu.capability >= floor).unwrap_or(0);
     let mut faults = Vec::new();
     for (index, gpu) in case.machine.gpus.iter().enumerate() {
-        let Some(fault) = gpu.capability.and_then(|capability| for_gpu(case, install, gpu, capability)) else {
-            continue;
-        };
-        // A program gets the first GPU that is listed, so the others only matter if it asks for them.
-        let floor = case.reactions.floor.map(|(floor, _)| floor);
-        let listed = |gpu: &Gpu| gpu.capability >= floor;
-        let default = case.machine.gpus.iter().position(listed).unwrap_or(0);
-        let spoils_all = install.has(Behaviour::RejectsOldGpusForCudnn) && cudnn_drops(install, gpu);
-        let is_served =
-            |gpu: &&Gpu| gpu.capability.is_some_and(|capability| for_gpu(case, install, gpu, capability).is_none());
-        let served =
-            only_gpus("Show it only the GPUs that it has code for", case.machine.gpus.iter().filter(is_served));
-        let fault = match served {
-            Some(step) => {
-                let new_build =
-                    fault.fix.steps.iter().all(|step| step.command.is_some()).then(|| fault.fix.steps.clone());
-                Fault { fix: Fix { replaces: new_build.is_some() && fault.fix.replaces, ..Fix::new([step]) }, ..fault }
-                    .otherwise(new_build.unwrap_or_default())
-            }
-            None => fault,
-        };
-        if index == default || spoils_all {
+        let Some(fault) = for_gpu(case, install, gpu) else { continue };
+        let fault = Fault { fix: prefer_other_gpus(case, install, fault.fix), ..fault };
+        if index == default || (install.has(Behaviour::RejectsOldGpusForCudnn) && cudnn_drops(install, gpu)) {
             faults.push(fault);
         } else {
-            let others = Fault::new(CAUSE.id, Effect::None, fault.summary)
-                .evidence(fault.evidence)
-                .evidence(["work on the default GPU is not affected"]);
-            faults.push(Fault { fix: fault.fix, ..others });
+            let warning = Fault::warning(CAUSE.id, fault.summary).evidence(fault.evidence).with_fix(fault.fix);
+            faults.push(warning.evidence(["work on the default GPU is not affected"]));
         }
     }
-    if let (Fact::Unknown { why }, None) =
-        (&install.code, install.loading.failures.iter().find(|failure| failure.need != Need::Nothing))
-    {
-        faults.push(
-            Fault::new(
-                CAUSE.id,
-                Effect::WorkUnknown,
-                format!("gpuwhy cannot read which GPUs {} has code for", case.title()),
-            )
-            .evidence([why])
-            .fix(ask_framework(case)),
-        );
-    } else if case.machine.assumed && case.machine.gpus.is_empty() {
-        let fault = Fault::new(
-            CAUSE.id,
-            Effect::WorkUnknown,
-            "the GPU is not known, so the build's code cannot be checked against it",
-        );
-        faults.push(fault.fix([Step::manual("Name it as well, with `--assume-gpu`")]));
-    }
+    faults.extend(unchecked(case, install));
     faults
 }
 
+/// Where the build has code for other GPUs of the machine, using those comes before `new_build`.
+fn prefer_other_gpus(case: &Case, install: &Install, new_build: Fix) -> Fix {
+    let gpus = case.machine.gpus.iter().filter(|gpu| gpu.capability.is_some() && for_gpu(case, install, gpu).is_none());
+    let Some(step) = visibility::only_gpus("Show it only the GPUs that it has code for", gpus) else {
+        return new_build;
+    };
+    if new_build.steps.iter().any(|step| step.command.is_none()) {
+        return Fix::new([step]);
+    }
+    Fix { replaces: new_build.replaces, ..Fix::new([step]).otherwise(new_build.steps) }
+}
+
+/// The fault for a build's code, or a GPU, that is not known.
+fn unchecked(case: &Case, install: &Install) -> Option<Fault> {
+    let loads = install.loading.failures.iter().all(|failure| failure.need == Need::Nothing);
+    if loads && let Fact::Unknown { why } = &install.code {
+        let summary = format!("gpuwhy cannot read which GPUs {} has code for", case.title());
+        return Some(Fault::new(CAUSE.id, Effect::WorkUnknown, summary).evidence([why]).fix(ask_framework(case)));
+    }
+    let summary = "the GPU is not known, so the build's code cannot be checked against it";
+    let name_it = Step::manual("Name it as well, with `--assume-gpu`");
+    (case.machine.assumed && case.machine.gpus.is_empty())
+        .then(|| Fault::new(CAUSE.id, Effect::WorkUnknown, summary).fix([name_it]))
+}
+
 fn describe(code: &Code) -> String {
-    let list = |archs: &[Arch]| archs.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    let list = |archs: &[Arch]| archs.iter().join(", ");
     let ptx = if code.ptx.is_empty() { "no PTX".into() } else { format!("PTX for {}", list(&code.ptx)) };
     if code.machine.is_empty() { ptx } else { format!("machine code for {}, and {ptx}", list(&code.machine)) }
 }
@@ -122,7 +110,8 @@ fn cudnn_drops(install: &Install, gpu: &Gpu) -> bool {
         && gpu.capability.is_some_and(|gpu| gpu < Capability::sm(75))
 }
 
-fn for_gpu(case: &Case, install: &Install, gpu: &Gpu, capability: Capability) -> Option<Fault> {
+fn for_gpu(case: &Case, install: &Install, gpu: &Gpu) -> Option<Fault> {
+    let capability = gpu.capability?;
     let card = format!("{} (compute capability {capability})", gpu.name);
     let code = install.code.value();
     let runs = code.map(|code| support(code, capability, install.cuda()));
@@ -142,16 +131,10 @@ fn for_gpu(case: &Case, install: &Install, gpu: &Gpu, capability: Capability) ->
         }
         _ => return cudnn(case, install, &card, capability),
     };
-    let fault = Fault::new(
-        CAUSE.id,
-        effect,
-        format!("{} has no machine code for {card}", case.packages.release_title(install)),
-    );
+    let summary = format!("{} has no machine code for {card}", case.packages.release_title(install));
+    let has = code.map(|code| format!("it has {}", describe(code)));
     Some(
-        fault
-            .evidence(code.map(|code| format!("it has {}", describe(code))))
-            .evidence(why)
-            .with_fix(builds::replace(case, install.name)),
+        Fault::new(CAUSE.id, effect, summary).evidence(has).evidence(why).with_fix(builds::replace(case, install.name)),
     )
 }
 
@@ -164,21 +147,17 @@ fn cudnn(case: &Case, install: &Install, card: &str, capability: Capability) -> 
     let accepts =
         matches!(&install.build, Build::Cuda { cudnn, .. } if cudnn.value().is_none_or(|own| own.pair() <= (9, 10)));
     let pin = "Install the last cuDNN that has code for this GPU";
-    let fix = match file.package {
-        _ if !too_old || !accepts || major > 12 || capability.major < 5 => builds::replace(case, install.name),
-        None if installer::own_package(case).is_some_and(Distribution::is_from_conda) => {
-            Fix::new([installer::conda_install(case, pin, vec!["cudnn>=9,<9.11".into()])])
-        }
-        _ => {
-            let requirement = format!("{}=={LAST_CUDNN_FOR_OLD_GPUS}", wheel_names::name("cudnn", major));
-            Fix::new([installer::install(case, pin, vec![requirement])])
-        }
+    let fix = if !too_old || !accepts || major > 12 || capability.major < 5 {
+        builds::replace(case, install.name)
+    } else if file.package.is_none() && installer::own_package(case).is_some_and(Distribution::is_from_conda) {
+        Fix::new([installer::conda_install(case, pin, vec!["cudnn>=9,<9.11".into()])])
+    } else {
+        let requirement = format!("{}=={}", wheel_names::name("cudnn", major), catalogue::LAST_CUDNN_FOR_OLD_GPUS);
+        Fix::new([installer::install(case, pin, vec![requirement])])
     };
-    let fault = Fault::new(CAUSE.id, Effect::FailsOnWork, format!("cuDNN{version} has no code for {card}")).evidence([
-        format!("{} has {}", file.path, describe(code)),
-        "convolutions and recurrent layers will fail".into(),
-    ]);
-    Some(fault.with_fix(fix))
+    let fault = Fault::new(CAUSE.id, Effect::FailsOnWork, format!("cuDNN{version} has no code for {card}"));
+    let has = format!("{} has {}", file.path, describe(code));
+    Some(fault.evidence([&has, "convolutions and recurrent layers will fail"]).with_fix(fix))
 }
 
 fn remedy(case: &Case) -> Option<Fix> {

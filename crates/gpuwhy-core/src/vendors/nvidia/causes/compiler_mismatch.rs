@@ -15,7 +15,7 @@ pub const CAUSE: Cause = Cause {
         to the driver.",
     advice: "Take the old toolkit off `PATH`, or upgrade NVIDIA's nvcc wheel.",
     area: Area::Compiler,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     messages: MESSAGES,
     ..Cause::BLANK
 };
@@ -32,33 +32,22 @@ messages! {
     ];
 }
 
-fn check(case: &Case) -> Vec<Fault> {
-    Vec::from_iter(too_old(case))
-}
-
-fn too_old(case: &Case) -> Option<Fault> {
-    let install = case.cuda_install().filter(|_| case.reactions.no_ptxas.is_some())?;
-    let (tools, gpu) = (&install.compiler.as_ref()?.ptxas, case.machine.capability()?);
-    let (major, minor) = first_cuda(gpu);
-    let first = tools.first()?;
-    let version = first.version.as_ref().filter(|version| version.pair() < (major, minor))?;
-    let step =
-        match tools.iter().find(|tool| tool.version.as_ref().is_some_and(|version| version.pair() >= (major, minor))) {
-            Some(good) => Step::new(
-                "Put the newer one first",
-                Some(Command::PrependPath(Os::Linux, vec![parent(&good.path).into()])),
-                Action::Manual,
-            ),
-            None => {
-                let wheel = wheel_names::name("cuda-nvcc", install.cuda()?.major().max(major));
-                installer::install(case, "Install a newer one", vec![format!("{wheel}>={major}.{minor}")])
-            }
-        };
-    let fault = Fault::new(
-        CAUSE.id,
-        Effect::WorkUnknown,
-        format!("the `ptxas` that {} finds is too old for this GPU", case.title()),
-    )
-    .evidence([format!("{} is version {version}, and compute capability {gpu} needs {major}.{minor}", first.path)]);
-    Some(fault.fix([step]))
+fn check(case: &Case) -> Option<Fault> {
+    // Only a package that compiles with XLA has a reaction to a missing `ptxas`.
+    case.reactions.no_ptxas?;
+    let (install, gpu) = (case.cuda_install()?, case.machine.capability()?);
+    let tools = &install.compiler.as_ref()?.ptxas;
+    let (first, needed @ (major, minor)) = (tools.first()?, first_cuda(gpu));
+    let version = first.version.as_ref().filter(|version| version.pair() < needed)?;
+    let newer = tools.iter().find(|tool| tool.version.as_ref().is_some_and(|version| version.pair() >= needed));
+    let step = if let Some(newer) = newer {
+        let prepend = Command::PrependPath(Os::Linux, vec![parent(&newer.path).into()]);
+        Step::new("Put the newer one first", Some(prepend), Action::Manual)
+    } else {
+        let wheel = wheel_names::name("cuda-nvcc", install.cuda()?.major().max(major));
+        installer::install(case, "Install a newer one", vec![format!("{wheel}>={major}.{minor}")])
+    };
+    let summary = format!("the `ptxas` that {} finds is too old for this GPU", case.title());
+    let evidence = format!("{} is version {version}, and compute capability {gpu} needs {major}.{minor}", first.path);
+    Some(Fault::new(CAUSE.id, Effect::WorkUnknown, summary).evidence([evidence]).fix([step]))
 }

@@ -14,7 +14,7 @@ pub const CAUSE: Cause = Cause {
         Without them the GPU is listed, and the first compiled step fails.",
     advice: "Install NVIDIA's nvcc wheel, or point `XLA_FLAGS=--xla_gpu_cuda_data_dir` at a toolkit.",
     area: Area::Compiler,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     messages: MESSAGES,
     remedy,
     ..Cause::BLANK
@@ -36,31 +36,18 @@ messages! {
     ];
 }
 
-fn check(case: &Case) -> Vec<Fault> {
-    let Some((install, compiler)) = case.cuda_install().and_then(|install| Some((install, install.compiler.as_ref()?)))
-    else {
-        return Vec::new();
-    };
-    let missing = [
-        ("libdevice", case.reactions.no_libdevice.filter(|_| compiler.libdevice.is_none())),
-        ("ptxas", case.reactions.no_ptxas.filter(|_| compiler.ptxas.is_empty())),
-    ];
-    let Some(effect) = missing.iter().filter_map(|(_, effect)| *effect).min() else { return Vec::new() };
-    let names = and_list(missing.iter().filter(|(_, effect)| effect.is_some()).map(|(name, _)| name));
-    let wheel = wheel_name(install);
-    let unsearched = !case.package(install.name).finds_compiler_wheel(install);
-    let target = hooks::installed_target(case, install);
-    let then = unsearched.then(|| hooks::wheel_toolkit(case, target.clone())).flatten();
-    let steps = match (&compiler.elsewhere, case.facts.distribution(&wheel)) {
-        (Some(root), _) => vec![hooks::toolkit(case, target, root).unwrap_or_else(|| {
-            let value = if root.contains(' ') { format!("\"{root}\"") } else { root.clone() };
-            let flags =
-                format!("{} --xla_gpu_cuda_data_dir={value}", case.facts.variable("XLA_FLAGS").unwrap_or_default());
-            Step::set_variable("Tell XLA where the toolkit is", "XLA_FLAGS", flags.trim_start())
-        })],
-        (None, Some(package)) => [installer::reinstall(case, package)].into_iter().chain(then).collect(),
-        (None, None) => [install_wheel(case, install)].into_iter().chain(then).collect(),
-    };
+fn check(case: &Case) -> Option<Fault> {
+    let install = case.cuda_install()?;
+    let compiler = install.compiler.as_ref()?;
+    let mut missing = Vec::new();
+    if compiler.libdevice.is_none() {
+        missing.extend(case.reactions.no_libdevice.map(|effect| ("libdevice", effect)));
+    }
+    if compiler.ptxas.is_empty() {
+        missing.extend(case.reactions.no_ptxas.map(|effect| ("ptxas", effect)));
+    }
+    let effect = missing.iter().map(|(_, effect)| *effect).min()?;
+    let names = and_list(missing.iter().map(|(name, _)| name));
     let outcome = if effect.keeps_off_gpu() {
         "compiled steps fail: `jit`, and training with Keras"
     } else {
@@ -68,7 +55,21 @@ fn check(case: &Case) -> Vec<Fault> {
     };
     let fault = Fault::new(CAUSE.id, effect, format!("{}'s compiler, XLA, cannot find {names}", case.title()))
         .evidence([format!("it searched {}", compiler.searched.join(", ")), outcome.into()]);
-    vec![fault.fix(steps)]
+    let target = hooks::installed_target(case, install);
+    if let Some(root) = &compiler.elsewhere {
+        return Some(fault.fix([hooks::toolkit(case, target, root).unwrap_or_else(|| set_xla_flags(case, root))]));
+    }
+    let installed = case.facts.distribution(&wheel_name(install));
+    let wheel = installed.map_or_else(|| install_wheel(case, install), |wheel| installer::reinstall(case, wheel));
+    let unsearched = !case.package(install.name).finds_compiler_wheel(install);
+    let hook = if unsearched { hooks::wheel_toolkit(case, target) } else { None };
+    Some(fault.fix([wheel].into_iter().chain(hook)))
+}
+
+fn set_xla_flags(case: &Case, toolkit: &str) -> Step {
+    let value = if toolkit.contains(' ') { format!("\"{toolkit}\"") } else { toolkit.into() };
+    let flags = format!("{} --xla_gpu_cuda_data_dir={value}", case.facts.variable("XLA_FLAGS").unwrap_or_default());
+    Step::set_variable("Tell XLA where the toolkit is", "XLA_FLAGS", flags.trim_start())
 }
 
 fn wheel_name(install: &Install) -> String {

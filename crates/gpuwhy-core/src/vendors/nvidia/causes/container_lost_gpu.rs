@@ -12,7 +12,7 @@ pub const CAUSE: Cause = Cause {
     advice: "Start the container anew. To keep it from happening again, give the GPU through CDI (`--device \
         nvidia.com/gpu=all`), or name each `/dev/nvidia*` file with `--device` as well.",
     area: Area::Gpu,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     messages: MESSAGES,
     remedy,
     ..Cause::BLANK
@@ -22,10 +22,10 @@ messages! {
     NVML_UNKNOWN ["Failed to initialize NVML: Unknown Error"];
 }
 
-fn check(case: &Case) -> Vec<Fault> {
+fn check(case: &Case) -> Option<Fault> {
     let runtime = case.facts.host.runtime().unwrap_or_default();
     let summary = format!("this {} has lost its access to the GPU", runtime.title());
-    let Some(fault) = case.machine_fault(MachineFault::ContainerLostGpu, summary) else { return Vec::new() };
+    let fault = case.machine_fault(MachineFault::ContainerLostGpu, summary)?;
     let fault = match case.facts.host.nodes.iter().find(|node| node.blocked) {
         Some(node) => fault
             .evidence([format!("{} is still here, but the container's control group no longer allows it", node.path)]),
@@ -33,7 +33,7 @@ fn check(case: &Case) -> Vec<Fault> {
             .alternatives(&[CauseId::GpuHardwareFault, CauseId::DriverStuck])
             .otherwise([tools::smi("If that does not help, see whether the GPU works on the host")]),
     };
-    vec![fault.evidence(["`systemctl daemon-reload` on the host, or a change to the container's limits, does that"])]
+    Some(fault.evidence(["`systemctl daemon-reload` on the host, or a change to the container's limits, does that"]))
 }
 
 fn remedy(case: &Case) -> Option<Fix> {

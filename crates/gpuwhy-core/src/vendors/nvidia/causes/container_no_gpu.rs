@@ -2,8 +2,7 @@ use crate::facts::Runtime;
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Fault, MachineFault};
 use crate::report::{Area, CauseId, Fix, Step};
-use crate::vendors::nvidia::assume::assume_gpu;
-use crate::vendors::nvidia::containers;
+use crate::vendors::nvidia::{assume, containers};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::ContainerNoGpu,
@@ -41,43 +40,39 @@ fn without_gpu(case: &Case) -> Option<Fault> {
     let runtime = host.runtime()?;
     let start = |summary: String| case.machine_fault(MachineFault::ContainerWithoutGpu, summary);
     if is_building(case) {
-        return Some(
-            start("a step of an image's build gets no GPU".into())?
-                .fix([assume_gpu(case, "To check the image for the GPU that it will get, name that")]),
-        );
-    } else if case.facts.variable(name) == Some("none") && runtime.reads_nvidia_variables() {
-        let step = match runtime {
-            // There the variable is the device plugin's to set, and `all` would take the GPUs of other pods.
-            Runtime::Kubernetes => {
-                Step::manual(&format!("Take `{name}` out of the pod's `env`, and request `nvidia.com/gpu`"))
-            }
-            _ => containers::set_at_start(runtime, name, "all"),
+        let assume = assume::assume_gpu(case, "To check the image for the GPU that it will get, name that");
+        return Some(start("a step of an image's build gets no GPU".into())?.fix([assume]));
+    }
+    let value = if runtime.reads_nvidia_variables() { case.facts.variable(name) } else { None };
+    if value == Some("none") {
+        let step = if runtime == Runtime::Kubernetes {
+            // In a pod the variable is the device plugin's to set, and `all` would take the GPUs of other pods.
+            Step::manual(&format!("Take `{name}` out of the pod's `env`, and request `nvidia.com/gpu`"))
+        } else {
+            containers::set_at_start(runtime, name, "all")
         };
         return Some(start(format!("`{name}=none` has left the GPUs out of this {}", runtime.title()))?.fix([step]));
     }
-    let missing = match runtime {
-        _ if host.wsl => "it runs on WSL2, and there is no /dev/dxg in here",
-        Runtime::Apptainer if host.has_gpu_node() => {
-            "the host's GPU is in sight, but its driver's libraries are not in /.singularity.d/libs"
-        }
-        _ if host.has_gpu_node() => "the GPU's device files are here, but the driver's libraries are not",
-        _ => "the host has a GPU, but there is no /dev/nvidia0 or the like in here",
+    let missing = if host.wsl {
+        "it runs on WSL2, and there is no /dev/dxg in here"
+    } else if !host.has_gpu_node() {
+        "the host has a GPU, but there is no /dev/nvidia0 or the like in here"
+    } else if runtime == Runtime::Apptainer {
+        "the host's GPU is in sight, but its driver's libraries are not in /.singularity.d/libs"
+    } else {
+        "the GPU's device files are here, but the driver's libraries are not"
     };
-    let off =
-        case.facts.variable(name).filter(|value| ["", "void"].contains(value) && runtime.reads_nvidia_variables());
-    let fault = start(format!("this {} was started without access to the GPU", runtime.title()))?
-        .evidence([missing])
-        .evidence(off.map(|value| format!("with `{name}={value}`, NVIDIA's runtime adds none by itself")));
-    Some(fault)
+    let off = value.filter(|value| ["", "void"].contains(value));
+    let off = off.map(|value| format!("with `{name}={value}`, NVIDIA's runtime adds none by itself"));
+    let fault = start(format!("this {} was started without access to the GPU", runtime.title()))?;
+    Some(fault.evidence([missing]).evidence(off))
 }
 
 fn without_compute(case: &Case) -> Option<Fault> {
     let (name, runtime) = ("NVIDIA_DRIVER_CAPABILITIES", case.facts.host.runtime()?);
     let value = case.facts.variable(name)?;
-    let fault = case.machine_fault(
-        MachineFault::NoCompute,
-        format!("`{name}={value}` leaves CUDA out of this {}", runtime.title()),
-    )?;
+    let summary = format!("`{name}={value}` leaves CUDA out of this {}", runtime.title());
+    let fault = case.machine_fault(MachineFault::NoCompute, summary)?;
     let set = if is_building(case) { containers::set_in_image } else { containers::set_at_start };
     let step = set(runtime, name, &format!("compute,{value}"));
     Some(fault.evidence(["without `compute`, the runtime does not mount `libcuda.so.1` from the host"]).fix([step]))

@@ -1,8 +1,9 @@
 use crate::facts::Os;
 use crate::logs::{Message, messages};
-use crate::model::{Case, Cause, Effect, Fault};
+use crate::model::{Case, Cause, Fault};
 use crate::report::{Action, Area, CauseId, Command, Fix, Severity, Step, command};
 use crate::text::{and_list, as_clause};
+use crate::vendors::nvidia::driver_facts::cuda_starts;
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::ContainerToolkitMissing,
@@ -43,25 +44,19 @@ fn check(case: &Case) -> Vec<Fault> {
     ];
     let (names, steps): (Vec<_>, Vec<_>) =
         engines.into_iter().filter(|(_, lacks, _)| *lacks).map(|(name, _, step)| (name, step)).unzip();
-    if names.is_empty() || !case.machine.works() || !case.needs_nvidia() {
+    if names.is_empty() || !cuda_starts(case) {
         return Vec::new();
     }
     let installed = has.toolkit && (has.hook || !names.contains(&"Docker"));
-    let install = (!installed).then(install_toolkit);
-    let fault = Fault::new(CAUSE.id, Effect::None, format!("{} cannot give a container the GPU", and_list(names)))
-        .evidence([if installed {
-            "the NVIDIA Container Toolkit is installed, but not set up for it"
-        } else {
-            "the NVIDIA Container Toolkit is not installed"
-        }])
-        .fix(install.into_iter().chain(steps));
-    // It does nothing to a framework that runs outside a container.
-    vec![Fault { severity: if case.install.is_some() { Severity::Note } else { Severity::Warning }, ..fault }]
+    let state = if installed { "installed, but not set up for it" } else { "not installed" };
+    let install = (!installed).then(|| Step::new(INSTALL_TOOLKIT, None, Action::System));
+    // The fault does nothing to a framework that runs outside a container.
+    let severity = if case.install.is_some() { Severity::Note } else { Severity::Warning };
+    let fault = Fault::seen(CAUSE.id, severity, format!("{} cannot give a container the GPU", and_list(names)));
+    vec![fault.evidence([format!("the NVIDIA Container Toolkit is {state}")]).fix(install.into_iter().chain(steps))]
 }
 
-fn install_toolkit() -> Step {
-    Step::new("Install `nvidia-container-toolkit` from NVIDIA's repository", None, Action::System)
-}
+const INSTALL_TOOLKIT: &str = "Install `nvidia-container-toolkit` from NVIDIA's repository";
 
 fn configure_engine(service: &str) -> Step {
     let configure = command(["nvidia-ctk", "runtime", "configure", &format!("--runtime={service}")]);
@@ -77,14 +72,10 @@ fn describe_gpus() -> Step {
 
 fn remedy(case: &Case) -> Option<Fix> {
     if case.os() == Os::Windows {
-        return Some(Fix::manual(
-            "In Docker Desktop, turn on the WSL 2 backend, which is the only one that hands out GPUs",
-        ));
+        let advice = "In Docker Desktop, turn on the WSL 2 backend, which is the only one that hands out GPUs";
+        return Some(Fix::manual(advice));
     }
-    let install = Step {
-        description: format!("On the host, {}", as_clause(&install_toolkit().description)),
-        ..install_toolkit()
-    };
+    let install = Step::new(&format!("On the host, {}", as_clause(INSTALL_TOOLKIT)), None, Action::System);
     if case.log?.all(NO_TOOLKIT).iter().any(|line| line.says(&["CDI devices"])) {
         return Some(Fix::new([install, describe_gpus()]));
     }

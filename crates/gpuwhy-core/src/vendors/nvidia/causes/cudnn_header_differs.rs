@@ -9,20 +9,15 @@ pub const CAUSE: Cause = Cause {
         loads.",
     advice: "Nothing needs fixing, unless you compile against cuDNN.",
     area: Area::Libraries,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     ..Cause::BLANK
 };
 
-fn check(case: &Case) -> Vec<Fault> {
-    let differing = case.install.and_then(|install| {
-        let (header, path) = install.cudnn_header.with_source()?;
-        let file = &install.loading.library("cudnn")?.file;
-        let version = file.version.as_ref().filter(|version| version.triple() != header.triple())?;
-        let summary = format!("the cuDNN that loads is {version}, though the header beside it says {header}");
-        Some(
-            Fault::note(CAUSE.id, summary)
-                .evidence([format!("the library is {}", file.path), format!("the header is {path}")]),
-        )
-    });
-    Vec::from_iter(differing)
+fn check(case: &Case) -> Option<Fault> {
+    let (header, path) = case.install?.cudnn_header.with_source()?;
+    let file = &case.install?.loading.library("cudnn")?.file;
+    let version = file.version.as_ref().filter(|version| version.triple() != header.triple())?;
+    let summary = format!("the cuDNN that loads is {version}, though the header beside it says {header}");
+    let evidence = [format!("the library is {}", file.path), format!("the header is {path}")];
+    Some(Fault::note(CAUSE.id, summary).evidence(evidence))
 }

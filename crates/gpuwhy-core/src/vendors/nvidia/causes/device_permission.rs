@@ -1,7 +1,7 @@
 use crate::logs::{Message, messages};
-use crate::model::{Case, Cause, Effect, Fault, MachineFault};
+use crate::model::{Case, Cause, Fault, MachineFault};
 use crate::report::{Area, CauseId, Command, Operator, Step, Word, command};
-use crate::vendors::nvidia::{containers, tools};
+use crate::vendors::nvidia::{containers, driver_facts, tools};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::DevicePermission,
@@ -11,7 +11,7 @@ pub const CAUSE: Cause = Cause {
         them too.",
     advice: "Join the group that owns them and log in again, or have the udev rule or the policy changed.",
     area: Area::Driver,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     messages: MESSAGES,
     ..Cause::BLANK
 };
@@ -27,50 +27,36 @@ messages! {
     OS_CALL_FAILS ["OS call failed or operation not supported on this OS", "CUDA_ERROR_OPERATING_SYSTEM"];
 }
 
-fn check(case: &Case) -> Vec<Fault> {
+fn check(case: &Case) -> Option<Fault> {
     let denied: Vec<_> = case.facts.host.nodes.iter().filter(|node| !node.accessible).collect();
     // A scheduler denies the GPUs of other jobs on purpose, so only the control files are worth a warning.
     let control = denied.iter().any(|node| !node.path.ends_with(|c: char| c.is_ascii_digit()));
     let summary = "this user may not open the GPU's device files";
-    let fault = match case.machine_fault(MachineFault::Permission, summary) {
-        Some(fault) => fault,
-        None if control && case.machine.fault.is_none() && !case.machine.assumed && case.needs_nvidia() => {
-            Fault::new(CAUSE.id, Effect::None, format!("{summary}, though CUDA starts"))
-        }
-        None => return Vec::new(),
+    let warning = || Fault::warning(CAUSE.id, format!("{summary}, though CUDA starts"));
+    let warning = (control && driver_facts::cuda_starts(case)).then(warning);
+    let modes = denied.iter().map(|node| format!("{} has mode {:o} and group {}", node.path, node.mode, node.group));
+    let fault = case.machine_fault(MachineFault::Permission, summary).or(warning)?.evidence(modes.take(3));
+    let Some(node) = denied.first().filter(|node| node.mode & 0o006 != 0o006) else {
+        return Some(fault.alternatives(&[CauseId::DriverStuck]).fix([look_for_denial(case)]));
     };
-    let fault = fault.evidence(
-        denied.iter().take(3).map(|node| format!("{} has mode {:o} and group {}", node.path, node.mode, node.group)),
-    );
-    vec![match denied.first() {
-        Some(node) if node.mode & 0o060 == 0o060 && node.mode & 0o006 != 0o006 && node.group != "root" => {
-            let join =
-                Command::Run(vec![Word::text("usermod"), Word::text("-aG"), Word::text(&node.group), Word::UserName])
-                    .as_root_on_host();
-            let in_container = case.facts.host.runtime().and_then(containers::give_group);
-            fault.fix(in_container.unwrap_or(vec![Step::system("Join their group, then log out and in again", join)]))
-        }
-        Some(node) if node.mode & 0o006 != 0o006 => {
-            let open = command(["chmod", "a+rw"].into_iter().chain(denied.iter().map(|node| node.path.as_str())))
-                .as_root_on_host();
-            fault.fix([Step::system(
-                "Open them to all users, as the driver does by default (until the next restart)",
-                open,
-            )])
-        }
-        _ if case.facts.host.has_windows_driver() => {
-            fault.alternatives(&[CauseId::DriverStuck]).fix([tools::windows_smi(
-                "See what the driver says in Windows; a card in TCC mode cannot be used from WSL",
-            )])
-        }
-        _ => fault.alternatives(&[CauseId::DriverStuck]).fix([Step::inspect(
-            "See whether the files are denied, as a container, a sandbox or SELinux can do",
-            try_device_files(),
-        )]),
-    }]
+    if node.mode & 0o060 == 0o060 && node.group != "root" {
+        let join =
+            Command::Run(vec![Word::text("usermod"), Word::text("-aG"), Word::text(&node.group), Word::UserName]);
+        let join = Step::system("Join their group, then log out and in again", join.as_root_on_host());
+        return Some(fault.fix(case.facts.host.runtime().and_then(containers::give_group).unwrap_or(vec![join])));
+    }
+    let open = command(["chmod", "a+rw"].into_iter().chain(denied.iter().map(|node| node.path.as_str())));
+    let description = "Open them to all users, as the driver does by default (until the next restart)";
+    Some(fault.fix([Step::system(description, open.as_root_on_host())]))
 }
 
-fn try_device_files() -> Command {
+/// The step for a denial that the files' modes do not explain.
+fn look_for_denial(case: &Case) -> Step {
+    if case.facts.host.has_windows_driver() {
+        return tools::windows_smi("See what the driver says in Windows; a card in TCC mode cannot be used from WSL");
+    }
     let list = Command::Run(vec![Word::text("ls"), Word::text("-lZ"), Word::Glob("/dev/nvidia".into(), "*")]);
-    Command::Joined(Operator::Then, vec![list, command(["head", "-c0", "/dev/nvidiactl", "/dev/nvidia-uvm"])])
+    let read = command(["head", "-c0", "/dev/nvidiactl", "/dev/nvidia-uvm"]);
+    let description = "See whether the files are denied, as a container, a sandbox or SELinux can do";
+    Step::inspect(description, Command::Joined(Operator::Then, vec![list, read]))
 }

@@ -2,10 +2,11 @@ use itertools::Itertools;
 
 use crate::advice::quotes::{KEPT_QUOTES, unquoted};
 use crate::logs::{Message, messages};
-use crate::model::{Case, Cause, Effect, Fault, MachineFault};
+use crate::model::{Case, Cause, Fault, MachineFault};
 use crate::report::{Area, CauseId, Fix, Step};
 use crate::text::quote;
-use crate::vendors::nvidia::{codes, visibility};
+use crate::vendors::nvidia::visibility::VARIABLE;
+use crate::vendors::nvidia::{codes, driver_facts, visibility};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::DevicesHidden,
@@ -33,47 +34,41 @@ messages! {
 
 fn check(case: &Case) -> Vec<Fault> {
     let mut faults = case.setting_faults(CAUSE.id);
-    let name = visibility::VARIABLE;
-    let Some(value) = case.facts.variable(name) else { return faults };
-    let (setting, count) = (
-        format!("`{name}={}`", if unquoted(value).is_some() { value.to_owned() } else { quote(value) }),
-        case.machine.gpus.len(),
-    );
-    let numbers = if count == 1 {
-        "the only GPU is number 0".into()
-    } else {
-        format!("the GPUs are numbered 0 to {}", count.saturating_sub(1))
-    };
-    if let Some(fault) = case.machine_fault(MachineFault::Hidden, format!("{setting} hides every GPU")) {
-        let answered = case.machine.libcuda.found().is_some_and(|library| library.silence().is_none());
-        let found = (!case.machine.assumed && answered).then(|| format!("without it, CUDA works, and {numbers}"));
-        let fault = fault.evidence(found).blames(name);
-        faults.push(match unquoted(value).filter(|meant| meant.starts_with(|c: char| c.is_ascii_alphanumeric())) {
-            Some(meant) => {
-                fault.evidence([KEPT_QUOTES]).fix([Step::set_variable("Set it without the quotes", name, meant)])
-            }
-            None => fault,
-        });
-    } else if case.machine.fault.is_none()
-        && !case.machine.assumed
-        && case.needs_nvidia()
-        && !visibility::items(value).any(visibility::is_slice)
-        && let Some(item) = visibility::items(value).nth(count).filter(|item| !item.is_empty() && *item != "-1")
-    {
-        let kept = visibility::items(value).take(count).join(",");
-        let fault =
-            Fault::new(CAUSE.id, Effect::None, format!("CUDA reads {setting} only up to `{item}`, which names no GPU"));
-        faults.push(fault.blames(name).fix([Step::set_variable(
-            "List only GPUs that `gpuwhy devices` shows",
-            name,
-            &kept,
-        )]));
-    }
+    let Some(value) = case.facts.variable(VARIABLE) else { return faults };
+    let setting = format!("`{VARIABLE}={}`", if unquoted(value).is_some() { value.to_owned() } else { quote(value) });
+    let fault = hides_all(case, value, &setting).or_else(|| ends_early(case, value, &setting));
+    faults.extend(fault.map(|fault| fault.blames(VARIABLE)));
     faults
 }
 
+fn hides_all(case: &Case, value: &str, setting: &str) -> Option<Fault> {
+    let mut fault = case.machine_fault(MachineFault::Hidden, format!("{setting} hides every GPU"))?;
+    if !case.machine.assumed && case.machine.libcuda.found().is_some_and(|library| library.silence().is_none()) {
+        let numbers = match case.machine.gpus.len() {
+            1 => "the only GPU is number 0".into(),
+            count => format!("the GPUs are numbered 0 to {}", count.saturating_sub(1)),
+        };
+        fault.evidence.push(format!("without it, CUDA works, and {numbers}"));
+    }
+    if let Some(meant) = unquoted(value).filter(|meant| meant.starts_with(|c: char| c.is_ascii_alphanumeric())) {
+        fault = fault.evidence([KEPT_QUOTES]).fix([Step::set_variable("Set it without the quotes", VARIABLE, meant)]);
+    }
+    Some(fault)
+}
+
+fn ends_early(case: &Case, value: &str, setting: &str) -> Option<Fault> {
+    if !driver_facts::cuda_starts(case) || visibility::items(value).any(visibility::is_slice) {
+        return None;
+    }
+    let count = case.machine.gpus.len();
+    let item = visibility::items(value).nth(count).filter(|item| !item.is_empty() && *item != "-1")?;
+    let kept = visibility::items(value).take(count).join(",");
+    let fault = Fault::warning(CAUSE.id, format!("CUDA reads {setting} only up to `{item}`, which names no GPU"));
+    Some(fault.fix([Step::set_variable("List only GPUs that `gpuwhy devices` shows", VARIABLE, &kept)]))
+}
+
 fn remedy(case: &Case) -> Option<Fix> {
-    let unset = Step::unset_variable("Remove the setting, unless a scheduler made it", visibility::VARIABLE);
+    let unset = Step::unset_variable("Remove the setting, unless a scheduler made it", VARIABLE);
     let in_program = case.log.map(|_| Step::manual("Remove it from your scripts and from `os.environ` too"));
     case.knows_shell().then(|| Fix::new([unset].into_iter().chain(in_program)))
 }

@@ -3,9 +3,8 @@ use crate::facts::{DriverLibrary, FoundBy, NvmlError, Runtime};
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Effect, Fault, MachineFault};
 use crate::report::{Area, CauseId, Fix, Step};
-use crate::vendors::nvidia::driver_facts::versions_differ;
-use crate::vendors::nvidia::surroundings::is_the_images;
-use crate::vendors::nvidia::{codes, compat, containers};
+use crate::vendors::nvidia::driver_facts::{cuda_starts, found_through, nvml_error, versions_differ};
+use crate::vendors::nvidia::{codes, compat, containers, surroundings};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::DriverLibraryMismatch,
@@ -16,50 +15,40 @@ pub const CAUSE: Cause = Cause {
     advice: "Restart. If that does not help, two drivers are installed (a package and a `.run` file, or one inside a \
         container), and one has to go.",
     area: Area::Driver,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     messages: MESSAGES,
     remedy,
     ..Cause::BLANK
 };
+
+const SUMMARY: &str = "the driver's kernel module and its libraries are different versions";
 
 messages! {
     VERSIONS_DIFFER [
         "Driver/library version mismatch", "does not match DSO version", "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH",
         "cudaErrorSystemDriverMismatch", "unsupported display driver / cuda driver combination", "NVRM: API mismatch",
         "NVMLError_LibRmVersionMismatch",
-    ].means("the driver's kernel module and its libraries are different versions").codes(&[codes::DRIVER_MISMATCH]);
+    ].means(SUMMARY).codes(&[codes::DRIVER_MISMATCH]);
 }
 
-fn check(case: &Case) -> Vec<Fault> {
-    let Some(library) = case.machine.libcuda.found() else { return Vec::new() };
-    if library.compat
-        && let Some(fault) = unfit_compat(case, library)
-    {
-        return vec![fault];
-    }
-    if !library.compat
-        && is_the_images(case.facts, library)
-        && let Some(fault) = in_image(case, library)
-    {
-        return vec![fault];
-    }
-    let works = case.machine.works() && case.needs_nvidia();
-    let fault = match case
-        .machine_fault(MachineFault::Mismatch, "the driver's kernel module and its libraries are different versions")
-    {
-        Some(fault) => fault,
-        None if works && (nvml_objects(case) || versions_differ(case.facts, library)) => {
-            Fault::new(CAUSE.id, Effect::None, "CUDA starts, but parts of the driver are different versions")
-                .evidence(&case.machine.evidence)
-        }
-        None => return Vec::new(),
-    };
+fn check(case: &Case) -> Option<Fault> {
+    let library = case.machine.libcuda.found()?;
+    let special = if library.compat { unfit_compat(case, library) } else { in_image(case, library) };
+    special.or_else(|| on_host(case, library))
+}
+
+fn on_host(case: &Case, library: &DriverLibrary) -> Option<Fault> {
+    let warning = (cuda_starts(case) && (nvml_objects(case) || versions_differ(case.facts, library))).then(|| {
+        let summary = "CUDA starts, but parts of the driver are different versions";
+        Fault::warning(CAUSE.id, summary).evidence(&case.machine.evidence)
+    });
     let version = library.version.as_ref().map(|version| format!("version {version}, ")).unwrap_or_default();
+    let fault = case.machine_fault(MachineFault::Mismatch, SUMMARY).or(warning)?;
     let fault = fault
         .evidence(case.facts.host.module.value().map(|version| format!("the kernel module is version {version}")))
         .evidence([format!("the library is {version}{}, found through {}", library.file, library.found_by.describe())])
         .evidence(search_path::blame_module(case, &library.found_by));
-    vec![fault.fix(search_path::remove(case, &library.path, &library.found_by))]
+    Some(fault.fix(search_path::remove(case, &library.path, &library.found_by)))
 }
 
 /// `cuda-compat` serves only drivers that are older than itself, and not every one of those. No restart changes that.
@@ -70,47 +59,55 @@ fn unfit_compat(case: &Case, library: &DriverLibrary) -> Option<Fault> {
     let summary = "the `libcuda` of `cuda-compat` is loaded in place of the driver's own, and does not fit this driver";
     let fault = case
         .machine_fault(MachineFault::Mismatch, summary)?
-        .evidence([format!("{} is found through {}", library.file, library.found_by.describe())])
+        .evidence([found_through(library)])
         .evidence(case.machine.version.as_ref().map(|version| format!("the driver is {version}")))
         .evidence(search_path::blame_module(case, &library.found_by));
     Some(fault.fix([compat::stop_using(case, library)]).otherwise(containers::preload_hosts(&case.facts.host)))
 }
 
 fn nvml_objects(case: &Case) -> bool {
-    case.facts.driver.nvml.value().is_some_and(|nvml| nvml.error == Some(NvmlError::VersionMismatch))
+    nvml_error(case.facts) == Some(&NvmlError::VersionMismatch)
 }
 
 fn in_image(case: &Case, library: &DriverLibrary) -> Option<Fault> {
-    let (own, container) = (library.version.as_ref()?, case.facts.host.inside.as_ref()?);
+    if !surroundings::is_from_image(case.facts, library) {
+        return None;
+    }
+    let own = library.version.as_ref()?;
     let summary = format!("the image has a driver library of its own, version {own}, which clashes with the host's");
-    let nothing_mounted = container.mounted.is_empty() && !case.facts.host.has_gpu_node();
-    let fault = match &case.machine.version {
-        _ if !case.machine.assumed => case.machine_fault(MachineFault::Mismatch, summary)?,
-        _ if !nothing_mounted || !case.needs_nvidia() => return None,
-        // `--nv` puts the host's library on `LD_LIBRARY_PATH`, which comes before the image's own folders.
-        _ if container.runtime == Runtime::Apptainer
-            && matches!(library.found_by, FoundBy::Cache | FoundBy::System) =>
-        {
-            return None;
-        }
-        // The runtime runs `ldconfig`, which takes the higher of the two versions.
-        Some(host) if host.0 >= own.0 || host.major() == own.major() && host.part(1).is_none() => return None,
-        Some(_) => Fault::new(CAUSE.id, case.reactions.no_device, summary),
-        None => Fault::new(
-            CAUSE.id,
-            Effect::Unknown,
-            format!("the image has a driver library of its own, which hides any host's that is older than {own}"),
-        )
-        .evidence(["`--assume-driver` with the host's version settles it"]),
+    let fault = if case.machine.assumed {
+        on_assumed_host(case, library, summary)?
+    } else {
+        case.machine_fault(MachineFault::Mismatch, summary)?
     };
     let for_now = containers::preload_hosts(&case.facts.host);
     // A container that is a whole system, or shares the host's folders, has no mount to tell the host's files by.
     let upgraded = (!case.machine.assumed)
         .then(|| system::reboot(case, "If it is the host's own library after an upgrade, restart"));
     let fault = fault
-        .evidence([format!("{} is found through {}", library.file, library.found_by.describe())])
+        .evidence([found_through(library)])
         .evidence(case.machine.version.as_ref().map(|version| format!("the host's driver is {version}")));
     Some(fault.fix([containers::remove_from_image(containers::DRIVER_PACKAGES)]).otherwise(for_now.or(upgraded)))
+}
+
+/// What the image's own library would do on a host that the user has named.
+fn on_assumed_host(case: &Case, library: &DriverLibrary, summary: String) -> Option<Fault> {
+    let (own, container) = (library.version.as_ref()?, case.facts.host.inside.as_ref()?);
+    // `--nv` puts the host's library on `LD_LIBRARY_PATH`, which comes before the image's own folders.
+    let yields =
+        container.runtime == Runtime::Apptainer && matches!(library.found_by, FoundBy::Cache | FoundBy::System);
+    if yields || !container.mounted.is_empty() || case.facts.host.has_gpu_node() || !case.needs_nvidia() {
+        return None;
+    }
+    let Some(host) = &case.machine.version else {
+        let summary =
+            format!("the image has a driver library of its own, which hides any host's that is older than {own}");
+        let fault = Fault::new(CAUSE.id, Effect::Unknown, summary);
+        return Some(fault.evidence(["`--assume-driver` with the host's version settles it"]));
+    };
+    // The runtime runs `ldconfig`, which takes the higher of the two versions.
+    let host_wins = host.0 >= own.0 || (host.major() == own.major() && host.part(1).is_none());
+    (!host_wins).then(|| Fault::new(CAUSE.id, case.reactions.no_device, summary))
 }
 
 fn remedy(case: &Case) -> Option<Fix> {

@@ -1,10 +1,9 @@
 use crate::advice::system;
-use crate::facts::{Fact, Host, PciVendor};
+use crate::facts::{Host, PciVendor};
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Fault, MachineFault};
 use crate::report::{Area, CauseId, Command, Fix, Operator, Step, command};
-use crate::vendors::nvidia::driver_install::install_driver;
-use crate::vendors::nvidia::{codes, tools};
+use crate::vendors::nvidia::{codes, driver_install, tools};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::DriverNotLoaded,
@@ -14,7 +13,7 @@ pub const CAUSE: Cause = Cause {
     advice: "Install the driver together with the headers of the running kernel, and restart. The CUDA toolkit is not the \
         driver, and a framework's wheels do not need it.",
     area: Area::Driver,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     messages: MESSAGES,
     remedy,
     ..Cause::BLANK
@@ -40,22 +39,14 @@ messages! {
     ];
 }
 
-fn check(case: &Case) -> Vec<Fault> {
-    let Some(fault) = case.machine_fault(MachineFault::NotLoaded, "NVIDIA's kernel driver is not loaded") else {
-        return Vec::new();
-    };
+fn check(case: &Case) -> Option<Fault> {
+    let fault = case.machine_fault(MachineFault::NotLoaded, "NVIDIA's kernel driver is not loaded")?;
     let host = &case.facts.host;
-
-    let fault = fault
-        .evidence(holder(host).map(|driver| format!("the `{driver}` driver holds the card, and CUDA cannot use it")))
-        .evidence(match &host.module_file {
-            Fact::Known { value, .. } => Some(format!("the module is installed as {value}")),
-            Fact::Absent if host.module.is_absent() => {
-                Some(format!("no NVIDIA module is installed for the running kernel, {}", host.kernel))
-            }
-            _ => None,
-        });
-    vec![fault]
+    let held = holder(host).map(|driver| format!("the `{driver}` driver holds the card, and CUDA cannot use it"));
+    let installed = host.module_file.value().map(|file| format!("the module is installed as {file}"));
+    let absent = (host.module_file.is_absent() && host.module.is_absent())
+        .then(|| format!("no NVIDIA module is installed for the running kernel, {}", host.kernel));
+    Some(fault.evidence(held).evidence(installed.or(absent)))
 }
 
 /// Another driver that has the card.
@@ -69,11 +60,8 @@ fn keep_nouveau_out(case: &Case) -> Vec<Step> {
     let blacklist = Command::Joined(Operator::Pipe, vec![command(["echo", "blacklist nouveau"]), write]);
     let builders = [["update-initramfs", "-u"], ["dracut", "--force"], ["mkinitcpio", "-P"]];
     let rebuild = Command::Joined(Operator::Or, builders.map(|words| command(words).as_root_on_host()).into());
-    vec![
-        Step::system("Keep nouveau from loading", blacklist),
-        Step::system("Rebuild the boot image", rebuild),
-        system::reboot(case, "Restart"),
-    ]
+    let restart = system::reboot(case, "Restart");
+    vec![Step::system("Keep nouveau from loading", blacklist), Step::system("Rebuild the boot image", rebuild), restart]
 }
 
 fn remedy(case: &Case) -> Option<Fix> {
@@ -89,9 +77,9 @@ fn remedy(case: &Case) -> Option<Fix> {
         ],
         // A text does not show whether the module is there, and most often it was not built for a new kernel.
         (_, None) if case.log.is_some() && !host.has_windows_driver() => {
-            install_driver(case, " with the running kernel's headers")
+            driver_install::install_driver(case, " with the running kernel's headers")
         }
-        (_, None) => install_driver(case, ""),
+        (_, None) => driver_install::install_driver(case, ""),
     };
     Some(Fix::new(steps))
 }

@@ -2,9 +2,9 @@ use crate::advice::system;
 use crate::advice::unanswered::wait_longer;
 use crate::facts::{Behaviour, CudaAnswer, Fact, Reply};
 use crate::logs::{Message, messages};
-use crate::model::{Case, Cause, Effect, Fault, MachineFault};
+use crate::model::{Case, Cause, Fault, MachineFault};
 use crate::report::{Area, CauseId, Fix, Step, command};
-use crate::vendors::nvidia::{codes, compat, tools};
+use crate::vendors::nvidia::{codes, compat, driver_facts, tools};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::DriverStuck,
@@ -15,7 +15,7 @@ pub const CAUSE: Cause = Cause {
         `--timeout`.",
     advice: "Stop the programs that use the GPU and reload `nvidia_uvm`. If that fails, restart.",
     area: Area::Driver,
-    check,
+    check: |case| Vec::from_iter(without_nodes(case).or_else(|| from_reply(case)).or_else(|| silent_nvml(case))),
     messages: MESSAGES,
     remedy,
     ..Cause::BLANK
@@ -31,10 +31,6 @@ messages! {
         "CUDA_ERROR_UNKNOWN", "Call to cuInit results in", "CUDA driver initialization failed", "failed call to cuInit",
         "Unexpected error from cudaGetDeviceCount", "cuInit(0) failed",
     ];
-}
-
-fn check(case: &Case) -> Vec<Fault> {
-    Vec::from_iter(without_nodes(case).or_else(|| from_reply(case)).or_else(|| silent_nvml(case)))
 }
 
 fn make_nodes() -> Step {
@@ -59,11 +55,10 @@ fn from_reply(case: &Case) -> Option<Fault> {
             Some(fault.evidence([why]).fix([tools::smi("Ask it another way")]))
         }
         Reply::Crashed { how } => {
-            let fault = case
-                .machine_fault(MachineFault::Crashed, "the driver's library crashes when CUDA starts")?
-                .evidence([format!("a process that called {} {how}", library.file)])
-                .alternatives(&[CauseId::LibraryBroken]);
-            Some(fault.fix([system::reboot(case, "Restart; if it still crashes, reinstall the driver")]))
+            let fault = case.machine_fault(MachineFault::Crashed, "the driver's library crashes when CUDA starts")?;
+            let evidence = format!("a process that called {} {how}", library.file);
+            let restart = system::reboot(case, "Restart; if it still crashes, reinstall the driver");
+            Some(fault.evidence([evidence]).alternatives(&[CauseId::LibraryBroken]).fix([restart]))
         }
         Reply::Answered(answer) => refused(case, answer),
         Reply::Unloadable { .. } => None,
@@ -76,9 +71,8 @@ fn hung(case: &Case, seconds: f64) -> Option<Fault> {
     let python = case.python().map(|python| python.executable.as_str());
     let doubt =
         "a wedged driver hangs every program that uses it, but a healthy one with many idle GPUs can be this slow";
-    Some(
-        fault.evidence([doubt]).fix([wait_longer(python, seconds), system::reboot(case, "If it still hangs, restart")]),
-    )
+    let restart = system::reboot(case, "If it still hangs, restart");
+    Some(fault.evidence([doubt]).fix([wait_longer(python, seconds), restart]))
 }
 
 fn refused(case: &Case, answer: &CudaAnswer) -> Option<Fault> {
@@ -95,9 +89,8 @@ fn refused(case: &Case, answer: &CudaAnswer) -> Option<Fault> {
     } else if answer.init == codes::UNKNOWN {
         return Some(fault.evidence(["this is common after a suspend"]));
     } else {
-        fault
-            .alternatives(&[CauseId::GpuHardwareFault, CauseId::DevicePermission])
-            .fix([tools::kernel_log(case, "See what the kernel says"), reload])
+        let log = tools::kernel_log(case, "See what the kernel says");
+        fault.alternatives(&[CauseId::GpuHardwareFault, CauseId::DevicePermission]).fix([log, reload])
     };
     Some(fault.otherwise([system::reboot(case, "Restart")]))
 }
@@ -105,13 +98,9 @@ fn refused(case: &Case, answer: &CudaAnswer) -> Option<Fault> {
 /// CUDA's own answer decides the verdict, and what only NVML knows went unseen.
 fn silent_nvml(case: &Case) -> Option<Fault> {
     let Fact::Unknown { why } = &case.facts.driver.nvml else { return None };
-    if !case.machine.works() || !case.needs_nvidia() {
-        return None;
-    }
-    let fault =
-        Fault::new(CAUSE.id, Effect::None, "CUDA starts, but NVML, the library behind nvidia-smi, gave no answer")
-            .evidence([why, "so exclusive mode, MIG and the memory that other programs hold were not checked"]);
-    Some(fault.fix([tools::smi("Ask it another way")]))
+    let fault = Fault::warning(CAUSE.id, "CUDA starts, but NVML, the library behind nvidia-smi, gave no answer")
+        .evidence([why, "so exclusive mode, MIG and the memory that other programs hold were not checked"]);
+    driver_facts::cuda_starts(case).then(|| fault.fix([tools::smi("Ask it another way")]))
 }
 
 fn remedy(case: &Case) -> Option<Fix> {

@@ -3,8 +3,8 @@ use crate::facts::Runtime;
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Effect, Fault, MachineFault};
 use crate::report::{Area, CauseId, Fix, Safety, Step};
-use crate::vendors::nvidia::architectures::Support;
-use crate::vendors::nvidia::driver_facts::is_compat;
+use crate::vendors::nvidia::architectures::{Support, support};
+use crate::vendors::nvidia::driver_facts::{found_through, is_compat};
 use crate::vendors::nvidia::driver_install::install_driver;
 use crate::vendors::nvidia::{architectures, builds, codes, compat, drivers, products};
 
@@ -17,7 +17,7 @@ pub const CAUSE: Cause = Cause {
         lifts the limit on data-centre cards only; other cards answer it with error 804.",
     advice: "Upgrade the driver, or install a build for an older CUDA.",
     area: Area::Driver,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     messages: MESSAGES,
     remedy,
     ..Cause::BLANK
@@ -46,37 +46,27 @@ messages! {
     ].codes(&[codes::UNSUPPORTED_PTX]);
 }
 
-fn check(case: &Case) -> Vec<Fault> {
-    too_new_library(case)
-        .or_else(|| too_new_build(case))
-        .or_else(|| compat_in_image(case))
-        .or_else(|| too_new_gpu(case))
-        .into_iter()
-        .collect()
+fn check(case: &Case) -> Option<Fault> {
+    let fault = too_new_library(case).or_else(|| too_new_build(case));
+    if fault.is_none() && case.machine.assumed && case.needs_nvidia() {
+        return compat_in_image(case).or_else(|| too_new_gpu(case));
+    }
+    fault
 }
 
 fn too_new_library(case: &Case) -> Option<Fault> {
-    let fault = case.machine_fault(
-        MachineFault::TooOld,
-        "a CUDA library that is newer than the driver is loaded, and this GPU does not allow that",
-    )?;
+    let summary = "a CUDA library that is newer than the driver is loaded, and this GPU does not allow that";
     let library = case.machine.libcuda.found()?;
-    let fault = fault.evidence([format!("{} is found through {}", library.file, library.found_by.describe())]);
-    let compat = is_compat(case.facts, library);
-    let fault = if compat { fault } else { fault.alternatives(&[CauseId::DriverLibraryMismatch]) };
-    let which = library
-        .version
-        .as_ref()
-        .filter(|_| compat)
-        .map_or(" in a newer version".into(), |version| format!(" {} or later", version.major()));
-    let removal = if compat {
-        Some(compat::stop_using(case, library))
+    let fault = case.machine_fault(MachineFault::TooOld, summary)?.evidence([found_through(library)]);
+    let (fault, needed, removal) = if is_compat(case.facts, library) {
+        (fault.evidence([ONLY_DATA_CENTRE]), library.version.as_ref(), Some(compat::stop_using(case, library)))
     } else {
-        search_path::remove(case, &library.path, &library.found_by)
+        let removal = search_path::remove(case, &library.path, &library.found_by);
+        (fault.alternatives(&[CauseId::DriverLibraryMismatch]), None, removal)
     };
-    let fault =
-        fault.evidence(compat.then_some(ONLY_DATA_CENTRE)).evidence(search_path::blame_module(case, &library.found_by));
-    Some(fault.fix(install_driver(case, &which)).otherwise(removal))
+    let which = needed.map_or(" in a newer version".into(), |version| format!(" {} or later", version.major()));
+    let module = search_path::blame_module(case, &library.found_by);
+    Some(fault.evidence(module).fix(install_driver(case, &which)).otherwise(removal))
 }
 
 const ONLY_DATA_CENTRE: &str = "`cuda-compat` lends a newer CUDA to an older driver on data-centre cards only";
@@ -85,31 +75,24 @@ const ONLY_DATA_CENTRE: &str = "`cuda-compat` lends a newer CUDA to an older dri
 /// does not.
 fn compat_in_image(case: &Case) -> Option<Fault> {
     let container = case.facts.host.inside.as_ref().filter(|container| container.runtime != Runtime::Apptainer)?;
-    let compat = container.compat.as_ref().filter(|_| case.machine.assumed && case.needs_nvidia())?;
-    let (driver, gpu) = (case.machine.version.as_ref()?, case.machine.gpus.first()?);
-    (driver.major() < compat.major() && products::is_geforce(&gpu.name)).then(|| {
-        Fault::new(
-            CAUSE.id,
-            case.reactions.no_device,
-            format!(
-                "the image's `cuda-compat` {compat} is used on driver {driver}, and {} does not allow that",
-                gpu.name
-            ),
-        )
+    let compat = container.compat.as_ref()?;
+    let (driver, gpu) = (case.machine.version.as_ref()?, &case.machine.gpus.first()?.name);
+    if driver.major() >= compat.major() || !products::is_geforce(gpu) {
+        return None;
+    }
+    let summary =
+        format!("the image's `cuda-compat` {compat} is used on driver {driver}, and {gpu} does not allow that");
+    let fault = Fault::new(CAUSE.id, case.reactions.no_device, summary)
         .evidence([ONLY_DATA_CENTRE, "CUDA then gives error 804"])
-        .fix([compat::remove_from_image(container.runtime, "/usr/local/cuda/compat")])
-        .otherwise(install_driver(case, &format!(" {} or later", compat.major())))
-    })
+        .fix([compat::remove_from_image(container.runtime, "/usr/local/cuda/compat")]);
+    Some(fault.otherwise(install_driver(case, &format!(" {} or later", compat.major()))))
 }
 
 fn too_new_build(case: &Case) -> Option<Fault> {
     let install = case.cuda_install()?;
     let (build, driver, gpu) = (install.cuda()?, case.machine.cuda.as_ref()?, case.machine.capability());
-    let from_ptx = install
-        .code
-        .value()
-        .zip(gpu)
-        .is_some_and(|(code, gpu)| architectures::support(code, gpu, Some(build)) == Support::Compiled);
+    let code = install.code.value().zip(gpu);
+    let from_ptx = code.is_some_and(|(code, gpu)| support(code, gpu, Some(build)) == Support::Compiled);
     let (effect, needed, why) = if !driver.runs(build) {
         (case.reactions.old_driver, drivers::oldest_for(build), None)
     } else if from_ptx && driver.pair() < build.pair() {
@@ -119,40 +102,30 @@ fn too_new_build(case: &Case) -> Option<Fault> {
         return None;
     };
     let name = case.machine.version.as_ref().map_or("the driver".into(), |version| format!("driver {version}"));
-    let fault = Fault::new(
-        CAUSE.id,
-        effect,
-        format!(
-            "{} is built with CUDA {}, and {name} runs only up to CUDA {driver}",
-            case.packages.release_title(install),
-            build.short()
-        ),
-    )
-    .evidence(why)
-    .evidence(needed.as_ref().map(|needed| format!("it needs driver {needed} or later")));
+    let (title, cuda) = (case.packages.release_title(install), build.short());
+    let summary = format!("{title} is built with CUDA {cuda}, and {name} runs only up to CUDA {driver}");
+    let needs = needed.as_ref().map(|needed| format!("it needs driver {needed} or later"));
+    let fault = Fault::new(CAUSE.id, effect, summary).evidence(why).evidence(needs);
     let older = builds::replace(case, install.name);
-    let last = gpu
-        .and_then(architectures::last_driver)
-        .filter(|last| needed.as_ref().is_some_and(|needed| needed.major() > *last));
-    Some(match last {
-        Some(last) => fault.evidence([format!("NVIDIA's last driver for this GPU is {last}")]).with_fix(older),
-        None => {
-            let which = needed.map_or(" in its newest version".into(), |needed| format!(" {needed} or later"));
-            let upgrade = Fix::new(install_driver(case, &which));
-            let avoids_it = matches!(older.safety, Safety::Environment | Safety::Project)
-                && older.steps.iter().all(|step| step.command.is_some());
-            fault.with_fix(if avoids_it { Fix { otherwise: older.steps, replaces: true, ..upgrade } } else { upgrade })
-        }
-    })
+    if let Some(last) = gpu.and_then(architectures::last_driver)
+        && needed.as_ref().is_some_and(|needed| needed.major() > last)
+    {
+        return Some(fault.evidence([format!("NVIDIA's last driver for this GPU is {last}")]).with_fix(older));
+    }
+    let which = needed.map_or(" in its newest version".into(), |needed| format!(" {needed} or later"));
+    let upgrade = Fix::new(install_driver(case, &which));
+    let avoids_it = matches!(older.safety, Safety::Environment | Safety::Project)
+        && older.steps.iter().all(|step| step.command.is_some());
+    Some(fault.with_fix(if avoids_it { Fix { otherwise: older.steps, replaces: true, ..upgrade } } else { upgrade }))
 }
 
 /// A real driver that lists a GPU supports it, but an assumed pair can be one that does not exist.
 fn too_new_gpu(case: &Case) -> Option<Fault> {
     let first = architectures::first_cuda(case.machine.capability()?);
-    let needed = drivers::first_of(first).filter(|_| case.machine.assumed && case.needs_nvidia())?;
+    let needed = drivers::first_of(first)?;
     let summary = format!("the assumed driver is older than this GPU, whose generation came with driver {needed}");
     (case.machine.cuda.as_ref()?.pair() < first)
-        .then(|| Fault::new(CAUSE.id, Effect::None, summary).fix(install_driver(case, &format!(" {needed} or later"))))
+        .then(|| Fault::warning(CAUSE.id, summary).fix(install_driver(case, &format!(" {needed} or later"))))
 }
 
 fn remedy(case: &Case) -> Option<Fix> {

@@ -1,9 +1,9 @@
 use crate::advice::system;
-use crate::facts::{NvmlError, PciVendor};
+use crate::facts::PciVendor;
 use crate::logs::{Message, messages};
-use crate::model::{Case, Cause, Effect, Fault, MachineFault};
+use crate::model::{Case, Cause, Fault, MachineFault};
 use crate::report::{Area, CauseId, Fix};
-use crate::vendors::nvidia::tools;
+use crate::vendors::nvidia::{driver_facts, tools};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::GpuHardwareFault,
@@ -12,7 +12,7 @@ pub const CAUSE: Cause = Cause {
         reason: Xid 79 is a card that fell off the bus, through power, heat or seating.",
     advice: "Restart. If it comes back, check the power cables, the cooling and the slot.",
     area: Area::Gpu,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     messages: MESSAGES,
     remedy,
     ..Cause::BLANK
@@ -28,31 +28,25 @@ messages! {
     SMI_NO_DEVICES ["No devices were found"];
 }
 
-fn check(case: &Case) -> Vec<Fault> {
+fn check(case: &Case) -> Option<Fault> {
+    let lost = driver_facts::gpu_is_lost(case.facts);
+    let fault = if lost && driver_facts::cuda_starts(case) {
+        let summary = "a GPU has fallen off the bus, and CUDA offers only the others";
+        Fault::warning(CAUSE.id, summary).evidence(&case.machine.evidence)
+    } else if case.has(MachineFault::Vanished) {
+        let summary = "Slurm has given this job a GPU, and the node shows none";
+        case.machine_fault(MachineFault::Vanished, summary)?.alternatives(&[CauseId::DriverNotLoaded])
+    } else {
+        let fault = case.machine_fault(MachineFault::Hardware, "the driver is loaded but cannot reach the GPU")?;
+        fault.alternatives(if lost { &[] } else { &[CauseId::DriverTooOld, CauseId::DevicePermission] })
+    };
     let silent = case.facts.host.cards_of(PciVendor::Nvidia).filter(|card| card.silent);
-    let silent: Vec<String> =
-        silent.map(|card| format!("the card at {} no longer answers on the bus", card.address)).collect();
-    let lost =
-        !silent.is_empty() || case.facts.driver.nvml.value().is_some_and(|nvml| nvml.error == Some(NvmlError::GpuLost));
-    let unreached = case.machine_fault(MachineFault::Hardware, "the driver is loaded but cannot reach the GPU");
-    let unreached = unreached
-        .map(|fault| fault.alternatives(if lost { &[] } else { &[CauseId::DriverTooOld, CauseId::DevicePermission] }));
-    let vanished =
-        case.machine_fault(MachineFault::Vanished, "Slurm has given this job a GPU, and the node shows none");
-    let one_of_several = (lost && case.machine.works() && case.needs_nvidia()).then(|| {
-        Fault::new(CAUSE.id, Effect::None, "a GPU has fallen off the bus, and CUDA offers only the others")
-            .evidence(&case.machine.evidence)
-    });
-    let fault = unreached.or(vanished.map(|fault| fault.alternatives(&[CauseId::DriverNotLoaded]))).or(one_of_several);
-    Vec::from_iter(fault.map(|fault| fault.evidence(silent)))
+    Some(fault.evidence(silent.map(|card| format!("the card at {} no longer answers on the bus", card.address))))
 }
 
 fn remedy(case: &Case) -> Option<Fix> {
-    Some(Fix::new([
-        tools::kernel_log(
-            case,
-            "See what the kernel says: an Xid or \"RmInitAdapter failed\" is the card, \"not supported\" is the driver",
-        ),
-        system::reboot(case, "For a fault of the card, restart, and check its power and cooling"),
-    ]))
+    let look =
+        "See what the kernel says: an Xid or \"RmInitAdapter failed\" is the card, \"not supported\" is the driver";
+    let restart = system::reboot(case, "For a fault of the card, restart, and check its power and cooling");
+    Some(Fix::new([tools::kernel_log(case, look), restart]))
 }

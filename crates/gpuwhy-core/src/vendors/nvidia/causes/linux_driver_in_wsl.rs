@@ -1,7 +1,7 @@
 use crate::advice::search_path;
 use crate::model::{Case, Cause, Fault, MachineFault};
 use crate::report::{Area, CauseId, Step, command};
-use crate::vendors::nvidia::surroundings::{WSL_LIBRARIES, mounted_from_windows};
+use crate::vendors::nvidia::{driver_facts, surroundings};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::LinuxDriverInWsl,
@@ -11,26 +11,18 @@ pub const CAUSE: Cause = Cause {
         `cuda-drivers` and `nvidia-cuda-toolkit` all bring one along.",
     advice: "Remove the Linux driver's packages. For a toolkit, install only `cuda-toolkit-X-Y`.",
     area: Area::Driver,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     ..Cause::BLANK
 };
 
-fn check(case: &Case) -> Vec<Fault> {
+fn check(case: &Case) -> Option<Fault> {
     let summary = "a driver for Linux is installed inside WSL, and is found before the one from Windows";
-    let (Some(fault), Some(library)) =
-        (case.machine_fault(MachineFault::LinuxDriverInWsl, summary), case.machine.libcuda.found())
-    else {
-        return Vec::new();
-    };
+    let fault = case.machine_fault(MachineFault::LinuxDriverInWsl, summary)?;
+    let library = case.machine.libcuda.found()?;
     let is_debian = case.facts.host.distro.iter().any(|id| id == "debian");
     let owner = command(if is_debian { ["dpkg", "-S", &library.file] } else { ["rpm", "-qf", &library.file] });
-    let fault = fault
-        .evidence([format!("{} is found through {}", library.file, library.found_by.describe())])
-        .evidence(mounted_from_windows(case.facts).map(|path| format!("the one from Windows is {path}")))
-        .fix([search_path::prepend(case, vec![WSL_LIBRARIES])])
-        .otherwise([Step::inspect(
-            "To be rid of it for good, find the package that it is from, and remove that",
-            owner,
-        )]);
-    vec![fault]
+    let remove = Step::inspect("To be rid of it for good, find the package that it is from, and remove that", owner);
+    let mounted = surroundings::mounted_from_windows(case.facts).map(|path| format!("the one from Windows is {path}"));
+    let fault = fault.evidence([driver_facts::found_through(library)]).evidence(mounted);
+    Some(fault.fix([search_path::prepend(case, vec![surroundings::WSL_LIBRARIES])]).otherwise([remove]))
 }

@@ -1,5 +1,5 @@
 use crate::logs::{Message, messages};
-use crate::model::{Case, Cause, Effect, Fault};
+use crate::model::{Case, Cause, Fault};
 use crate::report::{Area, CauseId, Step};
 use crate::vendors::nvidia::architectures::{Support, support};
 
@@ -11,7 +11,7 @@ pub const CAUSE: Cause = Cause {
         small for the result.",
     advice: "Move to a newer release, or enlarge the cache with `CUDA_CACHE_MAXSIZE`.",
     area: Area::Build,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     messages: MESSAGES,
     ..Cause::BLANK
 };
@@ -20,16 +20,15 @@ messages! {
     FROM_PTX ["will be jit-compiled from PTX"];
 }
 
-fn check(case: &Case) -> Vec<Fault> {
-    let Some((install, gpu)) = case.cuda_install().zip(case.machine.capability()) else { return Vec::new() };
-    if install.code.value().is_none_or(|code| support(code, gpu, install.cuda()) != Support::Compiled) {
-        return Vec::new();
+fn check(case: &Case) -> Option<Fault> {
+    let (install, gpu) = (case.cuda_install()?, case.machine.capability()?);
+    if support(install.code.value()?, gpu, install.cuda()) != Support::Compiled {
+        return None;
     }
-    let fault = Fault::new(
-        CAUSE.id,
-        Effect::None,
-        format!("{} is older than this GPU, so its first start will be slow", case.packages.release_title(install)),
-    )
-    .evidence([format!("it has no machine code for compute capability {gpu}, and the driver will compile its PTX")]);
-    vec![fault.fix([Step::set_variable("Let the driver keep what it compiles", "CUDA_CACHE_MAXSIZE", "4294967296")])]
+    let title = case.packages.release_title(install);
+    let fault = Fault::warning(CAUSE.id, format!("{title} is older than this GPU, so its first start will be slow"))
+        .evidence([format!(
+            "it has no machine code for compute capability {gpu}, and the driver will compile its PTX"
+        )]);
+    Some(fault.fix([Step::set_variable("Let the driver keep what it compiles", "CUDA_CACHE_MAXSIZE", "4294967296")]))
 }

@@ -55,12 +55,7 @@ fn enrol(distro: &[String]) -> Step {
 }
 
 fn remedy(case: &Case) -> Option<Fix> {
-    Some(Fix::new([
-        Step::system(
-            "Try to load it; \"Key was rejected by service\" confirms the cause",
-            tools::load_module("nvidia"),
-        ),
-        enrol(&case.facts.host.distro),
-        system::reboot(case, "Restart, and choose \"Enroll MOK\" on the blue screen"),
-    ]))
+    let load = "Try to load it; \"Key was rejected by service\" confirms the cause";
+    let restart = system::reboot(case, "Restart, and choose \"Enroll MOK\" on the blue screen");
+    Some(Fix::new([Step::system(load, tools::load_module("nvidia")), enrol(&case.facts.host.distro), restart]))
 }

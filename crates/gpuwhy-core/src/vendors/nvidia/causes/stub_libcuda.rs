@@ -11,7 +11,7 @@ pub const CAUSE: Cause = Cause {
         It does nothing, and answers every call with error 34. Here the loader finds it before the real one.",
     advice: "Take the `stubs` folder off `LD_LIBRARY_PATH`, and remove any link named `libcuda.so.1` that points to it.",
     area: Area::Driver,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     messages: MESSAGES,
     ..Cause::BLANK
 };
@@ -28,21 +28,14 @@ messages! {
     ];
 }
 
-fn check(case: &Case) -> Vec<Fault> {
+fn check(case: &Case) -> Option<Fault> {
     let summary = "the toolkit's placeholder for `libcuda.so.1` is loaded in place of the driver's library";
-    let (Some(fault), Some(library)) = (case.machine_fault(MachineFault::Stub, summary), case.machine.libcuda.found())
-    else {
-        return Vec::new();
-    };
+    let (fault, library) = (case.machine_fault(MachineFault::Stub, summary)?, case.machine.libcuda.found()?);
     let step = search_path::remove(case, &library.path, &library.found_by).unwrap_or_else(|| {
         let hidden = format!("{}.stub", library.path.replace("libcuda", "not-libcuda"));
         let commands = [command(["mv", &library.path, &hidden]), command(["ldconfig"])];
         Step::system("Move it out of the way", Command::all(commands.map(Command::as_root_here)))
     });
-    vec![
-        fault
-            .evidence([format!("{} is found through {}", library.path, library.found_by.describe())])
-            .evidence(search_path::blame_module(case, &library.found_by))
-            .fix([step]),
-    ]
+    let found = format!("{} is found through {}", library.path, library.found_by.describe());
+    Some(fault.evidence([found]).evidence(search_path::blame_module(case, &library.found_by)).fix([step]))
 }

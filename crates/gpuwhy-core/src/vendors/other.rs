@@ -7,13 +7,15 @@ use crate::report::CauseId::*;
 use crate::report::{Area, CauseId, Command, Fix, Operator, Step, Word, command};
 
 pub const ON_THE_CPU: &str = "Run it on the CPU: choose the device `cpu` in the program";
+const FOLLOW_GUIDE: &str =
+    "Follow the guide of this GPU's vendor for the quoted message; gpuwhy's steps for it are for other GPUs";
 
 /// Whether a cause is mended by the package's own build for the GPU.
 pub fn needs_own_build(cause: CauseId) -> bool {
     matches!(cause, GpuVendorMismatch | CpuOnlyBuild | PlatformUnsupported | NoGpu | GpuNotRequested)
 }
 
-pub fn is_of_a_container(cause: CauseId) -> bool {
+pub fn is_container_cause(cause: CauseId) -> bool {
     matches!(cause, ContainerNoGpu | ContainerToolkitMissing | ContainerLostGpu)
 }
 
@@ -28,22 +30,19 @@ pub fn choose_device(device: &str) -> Fix {
 
 pub fn join_render_group() -> Fix {
     let join = Command::Run(vec![Word::text("usermod"), Word::text("-aG"), Word::text("render,video"), Word::UserName]);
-    Fix::new([
-        Step::system("Join the groups that own the GPU's device files", join.as_root_on_host()),
-        Step::manual(
-            "Log in again. A service needs this for its own user, and a container `--group-add` with the number",
-        ),
-    ])
+    let then = "Log in again. A service needs this for its own user, and a container `--group-add` with the number";
+    let join = Step::system("Join the groups that own the GPU's device files", join.as_root_on_host());
+    Fix::new([join, Step::manual(then)])
 }
 
 pub fn system_monitor() -> Step {
     Step::manual("While it runs, see the GPU's load and memory in the system's monitor")
 }
 
-/// `runtime` completes the advice for a library. `None` for a cause whose own remedy names no vendor.
+/// The remedy that the vendors share. `runtime` completes the advice for a library. `None` leaves a cause its own.
 pub fn remedy(cause: &Cause, case: &Case, monitor: Step, runtime: &str) -> Option<Fix> {
     let is_for_nvidia = matches!(cause.area, Area::Driver | Area::Compiler)
-        || is_of_a_container(cause.id)
+        || is_container_cause(cause.id)
         || matches!(cause.id, ArchUnsupported | DevicesHidden | GpuHardwareFault | GpuIdle | LibraryShadowed | MigMode);
     match cause.id {
         PackagesConflict => Some(Fix::manual("Uninstall all of them, then install only the one for this GPU")),
@@ -52,19 +51,15 @@ pub fn remedy(cause: &Cause, case: &Case, monitor: Step, runtime: &str) -> Optio
             let windows = if case.os() == Os::Windows { ". It also needs Microsoft's Visual C++ runtime" } else { "" };
             Some(Fix::manual(&format!("Install the package that holds the library anew{runtime}{windows}")))
         }
-        _ if is_for_nvidia => Some(Fix::manual(
-            "Follow the guide of this GPU's vendor for the quoted message; gpuwhy's steps for it are for other GPUs",
-        )),
-        _ => None,
+        _ => is_for_nvidia.then(|| Fix::manual(FOLLOW_GUIDE)),
     }
 }
 
-/// `None` where the vendor's own tools have to tell the causes apart.
+/// The step that tells causes apart on any GPU. `None` where that takes the vendor's own tools.
 pub fn tell_apart(causes: &[CauseId], case: &Case, monitor: Step) -> Option<Step> {
     match causes[0] {
-        MemoryHeldByOthers | MemoryPreallocated | OutOfMemory | GpuIdle | InputStarved | WorkloadTooSmall => {
-            Some(monitor)
-        }
+        MemoryHeldByOthers | MemoryPreallocated | OutOfMemory => Some(monitor),
+        GpuIdle | InputStarved | WorkloadTooSmall => Some(monitor),
         NoGpu | GpuVendorMismatch if causes.contains(&DriverNotLoaded) => Some(list_gpus(case.os())),
         _ => None,
     }
@@ -92,10 +87,9 @@ impl Vendor for NoUsableGpu {
 
     fn remedy(&self, cause: &Cause, case: &Case) -> Option<Fix> {
         if needs_own_build(cause.id) {
-            Some(Fix::manual(ON_THE_CPU))
-        } else {
-            remedy(cause, case, system_monitor(), "")
+            return Some(Fix::manual(ON_THE_CPU));
         }
+        remedy(cause, case, system_monitor(), "")
     }
 
     fn tell_apart(&self, causes: &[CauseId], case: &Case) -> Option<Step> {

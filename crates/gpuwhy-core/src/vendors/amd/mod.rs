@@ -39,33 +39,30 @@ impl Vendor for Amd {
     }
 
     fn remedy(&self, cause: &Cause, case: &Case) -> Option<Fix> {
-        Some(match cause.id {
-            PlatformUnsupported if case.facts.host.wsl => Fix::manual(
-                "Follow AMD's guide for WSL, which has no `/dev/kfd` and serves only some cards, or use native Linux",
-            ),
-            GpuNotRequested => other::choose_device("`cuda`, also under ROCm"),
-            id if other::needs_own_build(id) => other::own_build(NAME, case).unwrap_or_else(|| rocm_build(case)),
-            id if other::is_of_a_container(id) => {
-                Fix::manual("Start the container with `--device /dev/kfd --device /dev/dri`")
+        let advice = match cause.id {
+            PlatformUnsupported if case.facts.host.wsl => {
+                "Follow AMD's guide for WSL, which has no `/dev/kfd` and serves only some cards, or use native Linux"
             }
-            DevicePermission if case.os() == Os::Linux => other::join_render_group(),
-            DevicesHidden => Fix::manual(
-                "Unset or correct `HIP_VISIBLE_DEVICES`, `ROCR_VISIBLE_DEVICES` and `CUDA_VISIBLE_DEVICES`; ROCm obeys each",
-            ),
-            ArchUnsupported => Fix::manual(
+            GpuNotRequested => return Some(other::choose_device("`cuda`, also under ROCm")),
+            id if other::needs_own_build(id) => return other::own_build(NAME, case).or_else(|| Some(rocm_build(case))),
+            id if other::is_container_cause(id) => "Start the container with `--device /dev/kfd --device /dev/dri`",
+            DevicePermission if case.os() == Os::Linux => return Some(other::join_render_group()),
+            DevicesHidden => {
+                "Unset or correct `HIP_VISIBLE_DEVICES`, `ROCR_VISIBLE_DEVICES` and `CUDA_VISIBLE_DEVICES`; ROCm obeys each"
+            }
+            ArchUnsupported => {
                 "Install a ROCm build that lists this GPU's `gfx` target, which `rocminfo` shows. If the build took the \
-                 processor's own graphics, choose the card with `HIP_VISIBLE_DEVICES`",
-            ),
-            DriverNotLoaded => Fix::manual("Install a kernel or a driver that has the `amdgpu` module, and restart"),
+                 processor's own graphics, choose the card with `HIP_VISIBLE_DEVICES`"
+            }
+            DriverNotLoaded => "Install a kernel or a driver that has the `amdgpu` module, and restart",
             _ => return other::remedy(cause, case, monitor(), ", and the release of ROCm that it was built for"),
-        })
+        };
+        Some(Fix::manual(advice))
     }
 
     fn tell_apart(&self, causes: &[CauseId], case: &Case) -> Option<Step> {
-        let is_of_packages =
-            matches!(causes[0], GpuVendorMismatch | PackageBroken | PackageShadowed | PackagesConflict);
-        other::tell_apart(causes, case, monitor())
-            .or_else(|| (!is_of_packages && case.os() == Os::Linux).then(rocminfo))
+        let of_packages = matches!(causes[0], GpuVendorMismatch | PackageBroken | PackageShadowed | PackagesConflict);
+        other::tell_apart(causes, case, monitor()).or_else(|| (!of_packages && case.os() == Os::Linux).then(rocminfo))
     }
 }
 
@@ -75,9 +72,8 @@ pub fn rocm_build(case: &Case) -> Fix {
         None => "a ROCm build of the package".into(),
     };
     let system = if case.os() == Os::Windows { " on Windows or in WSL" } else { "" };
-    Fix::manual(&format!(
-        "Install {build}, provided that AMD lists this GPU for ROCm{system}. Otherwise run it on the CPU"
-    ))
+    let condition = format!("provided that AMD lists this GPU for ROCm{system}");
+    Fix::manual(&format!("Install {build}, {condition}. Otherwise run it on the CPU"))
 }
 
 pub fn rocminfo() -> Step {

@@ -56,9 +56,8 @@ impl Vendor for Apple {
 
 fn own_build(case: &Case) -> Fix {
     if case.facts.host.container || case.shows(container_toolkit_missing::NO_TOOLKIT) {
-        return Fix::manual(
-            "A container on a Mac has no GPU. Run the program on macOS itself, or in the container on the CPU",
-        );
+        let advice = "A container on a Mac has no GPU. Run the program on macOS itself, or in the container on the CPU";
+        return Fix::manual(advice);
     }
     let general = "Choose Apple's GPU in the program (`mps` or Metal) if it offers that, and otherwise the CPU";
     other::own_build(NAME, case).unwrap_or_else(|| Fix::manual(general))

@@ -32,17 +32,15 @@ impl Vendor for Intel {
     }
 
     fn remedy(&self, cause: &Cause, case: &Case) -> Option<Fix> {
+        let runtime = ", and Intel's GPU driver and the oneAPI runtime that it was built for";
         Some(match cause.id {
             GpuNotRequested => other::choose_device("`xpu`"),
             id if other::needs_own_build(id) => other::own_build(NAME, case).unwrap_or_else(|| {
                 Fix::manual("Install a build for Intel's GPUs if the package has one, and otherwise run it on the CPU")
             }),
-            id if other::is_of_a_container(id) => Fix::manual("Start the container with `--device /dev/dri`"),
+            id if other::is_container_cause(id) => Fix::manual("Start the container with `--device /dev/dri`"),
             DevicePermission if case.os() == Os::Linux => other::join_render_group(),
-            _ => {
-                let runtime = ", and Intel's GPU driver and the oneAPI runtime that it was built for";
-                return other::remedy(cause, case, other::system_monitor(), runtime);
-            }
+            _ => return other::remedy(cause, case, other::system_monitor(), runtime),
         })
     }
 

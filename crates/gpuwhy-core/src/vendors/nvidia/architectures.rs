@@ -42,12 +42,9 @@ pub enum Support {
 /// How a library built with `cuda` runs on a GPU.
 pub fn support(code: &Code, gpu: Capability, cuda: Option<&BuildCuda>) -> Support {
     let unified = cuda.is_some_and(|cuda| cuda.pair() >= (13, 2));
-    let jetson = |c: Capability| match (c.major, c.minor) {
-        (5, 3) | (6, 2) | (10, 1) | (11, 0) => true,
-        (7, 2) | (8, 7) => !unified,
-        _ => false,
-    };
-    let thor = |c: Capability| c == Capability::sm(101) || c == Capability::sm(110);
+    // From CUDA 13.2 on, Xavier and Orin run the code for the cards of their generation.
+    let jetson = |gpu: Capability| is_jetson(gpu) && !(unified && matches!((gpu.major, gpu.minor), (7, 2) | (8, 7)));
+    let thor = |gpu: Capability| gpu == Capability::sm(101) || gpu == Capability::sm(110);
     let same = |arch: &Arch| arch.capability == gpu || (thor(arch.capability) && thor(gpu));
     let family = |arch: &Arch| arch.capability.major == gpu.major && arch.capability <= gpu;
     let native = |arch: &Arch| {
@@ -65,6 +62,11 @@ pub fn support(code: &Code, gpu: Capability, cuda: Option<&BuildCuda>) -> Suppor
     } else {
         Support::None
     }
+}
+
+/// Whether a GPU is of a generation that cuDNN has dropped with 9.11.
+pub fn needs_old_cudnn(gpu: Capability) -> bool {
+    gpu < Capability::sm(75)
 }
 
 /// Whether a capability is that of a Jetson, and of no card.

@@ -3,8 +3,7 @@
 use crate::facts::{Facts, Install};
 use crate::model::{Case, Options, Packages};
 use crate::package_id::PackageId;
-use crate::vendors::nvidia::vendor::Nvidia;
-use crate::vendors::nvidia::{diagnosis, library_faults};
+use crate::vendors::nvidia::{diagnosis, library_faults, vendor};
 
 pub fn new_case<'a>(
     packages: Packages,
@@ -14,11 +13,11 @@ pub fn new_case<'a>(
 ) -> Case<'a> {
     let libcuda = install.and_then(|install| install.libcuda.as_ref()).unwrap_or(&facts.driver.libcuda);
     let machine = diagnosis::machine(facts, libcuda, &options.assumption);
-    let reactions =
-        install.map(|install| packages.get(install.name).reactions(install, facts, &machine)).unwrap_or_default();
+    let reactions = install.map(|install| packages.get(install.name).reactions(install, facts, &machine));
+    let reactions = reactions.unwrap_or_default();
     let libraries =
-        install.map(|install| library_faults::classify(packages, facts, install, &reactions)).unwrap_or_default();
-    Case { facts, options, install, log: None, packages, vendor: &Nvidia, machine, reactions, libraries }
+        install.map_or(Vec::new(), |install| library_faults::classify(packages, facts, install, &reactions));
+    Case { facts, options, install, log: None, packages, vendor: &vendor::Nvidia, machine, reactions, libraries }
 }
 
 /// The same machine, for another package.

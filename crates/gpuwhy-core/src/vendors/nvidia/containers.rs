@@ -26,7 +26,7 @@ pub fn give_gpu(runtime: Runtime) -> Step {
     })
 }
 
-/// For a container that has the GPU's device files and not the driver's library.
+/// The step for a container that has the GPU's device files and not the driver's library.
 pub fn give_library(runtime: Runtime) -> Step {
     set_at_start(runtime, "NVIDIA_DRIVER_CAPABILITIES", "compute,utility")
 }
@@ -52,42 +52,40 @@ pub fn set_in_image(runtime: Runtime, name: &str, value: &str) -> Step {
 }
 
 pub fn regain_gpu(runtime: Runtime) -> Vec<Step> {
+    let anew = "Remove the container and start it anew";
     let (now, lasting) = match runtime {
         Runtime::Kubernetes => (
             "Delete the pod (`kubectl delete pod NAME`), so that it is made anew",
             "have the cluster hand out GPUs through CDI, or set `compatWithCPUManager=true` for NVIDIA's device plugin",
         ),
-        Runtime::Podman => {
-            ("Remove the container and start it anew", "give it the GPU with `--device nvidia.com/gpu=all`")
-        }
+        Runtime::Podman => (anew, "give it the GPU with `--device nvidia.com/gpu=all`"),
         _ => (
-            "Remove the container and start it anew",
+            anew,
             "give it the GPU with `--device nvidia.com/gpu=all` in place of `--gpus`, or add a `--device` for each `/dev/nvidia*`",
         ),
     };
     vec![Step::manual(now), Step::manual(&format!("To keep it from happening again, {lasting}"))]
 }
 
-/// For device files that only a group may open. The container's own groups say nothing about the host's.
+/// The steps for device files that only a group may open. The container's own groups say nothing about the host's.
 pub fn give_group(runtime: Runtime) -> Option<Vec<Step>> {
     let join = "On the host, join the group that `ls -l /dev/nvidiactl` shows, unless `id` has it, and log in again";
-    let steps = match runtime {
-        Runtime::Podman => vec![
-            join,
+    let step = Step::manual(match runtime {
+        Runtime::Podman => {
             "Start it again with `podman run --runtime crun --group-add keep-groups --device nvidia.com/gpu=all`, \
-             which keeps your groups",
-        ],
-        Runtime::Apptainer => vec![join],
-        Runtime::Docker => vec![
-            "Start it again with `docker run --gpus all --group-add GROUP`, where GROUP is what `stat -c %g /dev/nvidiactl` prints",
-        ],
-        Runtime::Kubernetes => vec!["Add the id of that group to the pod's `securityContext.supplementalGroups`"],
+             which keeps your groups"
+        }
+        Runtime::Apptainer => join,
+        Runtime::Docker => {
+            "Start it again with `docker run --gpus all --group-add GROUP`, where GROUP is what `stat -c %g /dev/nvidiactl` prints"
+        }
+        Runtime::Kubernetes => "Add the id of that group to the pod's `securityContext.supplementalGroups`",
         Runtime::Other => return None,
-    };
-    Some(steps.into_iter().map(Step::manual).collect())
+    });
+    Some(if runtime == Runtime::Podman { vec![Step::manual(join), step] } else { vec![step] })
 }
 
-/// `None` unless the runtime has mounted the host's `libcuda`.
+/// Puts the host's `libcuda` before the image's. `None` unless the runtime has mounted it.
 pub fn preload_hosts(host: &Host) -> Option<Step> {
     let library = host.inside.as_ref()?.mounted.first()?;
     Some(Step::set_variable("For now, load the host's library first", "LD_PRELOAD", library))

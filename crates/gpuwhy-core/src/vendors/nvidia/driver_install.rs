@@ -17,7 +17,7 @@ enum Drivers {
 }
 
 impl Drivers {
-    /// From a PCI id such as `10de:1b80`, which is all that a card shows without a driver. Source: `pci.ids`.
+    /// The drivers for a PCI id such as `10de:1b80`, which a card shows without a driver. Source: `pci.ids`.
     fn of_card(id: &str) -> Option<Self> {
         Some(match u16::from_str_radix(id.split_once(':')?.1, 16).ok()? {
             0x0fc0..=0x103f | 0x1180..=0x11ff | 0x1280..=0x12bf => Self::UpTo(470),
@@ -28,7 +28,7 @@ impl Drivers {
         })
     }
 
-    /// For the GPU that programs get, or else for the newest card: an old one beside it is there for the screen.
+    /// The drivers for the GPU that programs get, or else for the newest card: an old one beside it drives the screen.
     fn of(case: &Case) -> Self {
         if let Some(gpu) = case.machine.capability() {
             let recent = if gpu.major >= 10 { Self::OpenOnly } else { Self::Any };
@@ -89,11 +89,8 @@ pub fn install_driver(case: &Case, which: &str) -> Vec<Step> {
     } else if host.windows.is_some() {
         return vec![Step::manual(&description(", from https://www.nvidia.com/drivers or NVIDIA's app"))];
     } else if host.container {
-        return vec![Step::new(
-            &description(" on the host, not in this container, and reboot it"),
-            None,
-            Action::System,
-        )];
+        let on_host = description(" on the host, not in this container, and reboot it");
+        return vec![Step::new(&on_host, None, Action::System)];
     }
     // Only Ubuntu's tool picks by card and offers recent branches; the others install the one that they carry.
     let line = packaged(host, drivers).filter(|(distro, _)| which.is_empty() || *distro == "ubuntu");

@@ -1,9 +1,8 @@
 //! This environment, on the machine of a snapshot.
 
 use crate::facts::{Facts, FoundBy, Libcuda, Tie};
-use crate::vendors::nvidia::codes;
-use crate::vendors::nvidia::libraries::is_driver;
 use crate::vendors::nvidia::variables::OF_THE_MACHINE;
+use crate::vendors::nvidia::{codes, libraries};
 
 /// A placeholder for the driver that the environment itself puts on the search path goes wherever it goes.
 fn is_part_of_environment(libcuda: &Libcuda) -> bool {
@@ -31,8 +30,8 @@ pub fn on_machine(mut here: Facts, there: Facts) -> Result<Facts, String> {
     }
     here.variables.retain(|name, _| !OF_THE_MACHINE.contains(&name.as_str()));
     here.variables.extend(there.variables.into_iter().filter(|(name, _)| OF_THE_MACHINE.contains(&name.as_str())));
-    here.copies.retain(|copy| !is_driver(&copy.name));
-    here.copies.extend(there.copies.into_iter().filter(|copy| is_driver(&copy.name)));
+    here.copies.retain(|copy| !libraries::is_driver(&copy.name));
+    here.copies.extend(there.copies.into_iter().filter(|copy| libraries::is_driver(&copy.name)));
     // Whether another environment gets the GPU was asked of this machine's driver.
     here.neighbours.retain(|neighbour| !matches!(neighbour.tie, Tie::Works { .. }));
     Ok(Facts { host: there.host, ..here })

@@ -1,26 +1,25 @@
 //! Ways to make the loader find the right copy of one of NVIDIA's libraries.
 
+use itertools::Itertools;
+
 use crate::advice::search_path::LIBRARY_PATH;
 use crate::advice::{hooks, search_path};
 use crate::facts::{FoundBy, Os, stem};
 use crate::model::{Case, LibraryFault};
-use crate::report::{Action, Fix, Step, command};
+use crate::report::{Fix, Step, command};
 use crate::text::{file_name, is_inside, parent, unique};
 use crate::vendors::nvidia::builds::catalogue;
-use crate::vendors::nvidia::dlls;
 use crate::vendors::nvidia::libraries::{is_cuda, wheel};
-use crate::vendors::nvidia::library_faults::best;
+use crate::vendors::nvidia::{dlls, library_faults};
 
-/// For a folder where the driver's library has only its long name.
+/// The step for a folder where the driver's library has only its long name.
 pub fn link_driver(folder: &str) -> Step {
-    Step::system(
-        "Make the link, and put the folder into the loader's cache",
-        command(["ldconfig", folder]).as_root_here(),
-    )
+    let link = command(["ldconfig", folder]).as_root_here();
+    Step::system("Make the link, and put the folder into the loader's cache", link)
 }
 
 /// A hook that loads these copies, with those that they need from the same folders. `by_variable` is the other way.
-fn lasting(case: &Case, copies: &[&str], whole: bool, by_variable: Vec<Step>) -> Fix {
+fn by_hook(case: &Case, copies: &[&str], whole: bool, by_variable: Vec<Step>) -> Fix {
     let goes_with = |copy: &str, other: &str| {
         let (own, name) = (file_name(copy), file_name(other));
         let part = whole && wheel(own) == wheel(name) && !name.contains("alt.") && name.split('.').count() <= 4;
@@ -29,12 +28,10 @@ fn lasting(case: &Case, copies: &[&str], whole: bool, by_variable: Vec<Step>) ->
     };
     let others = case.facts.copies.iter().filter(|other| other.usable).map(|other| other.path.as_str());
     let paths = copies.iter().copied().chain(others.filter(|other| copies.iter().any(|copy| goes_with(copy, other))));
-    let possible = case.install.filter(|_| copies.iter().all(|copy| is_cuda(file_name(copy))));
-    match possible.and_then(|install| {
-        hooks::preload(case, hooks::installed_target(case, install), paths.map(str::to_owned).collect())
-    }) {
-        Some(hook) => Fix { otherwise: by_variable, ..Fix::new([hook]) },
-        None => Fix::new(by_variable),
+    let target = case.install.map(|install| hooks::installed_target(case, install));
+    match target.and_then(|target| hooks::preload(case, target, paths.map(Into::into).collect())) {
+        Some(hook) if copies.iter().all(|copy| is_cuda(file_name(copy))) => Fix::new([hook]).otherwise(by_variable),
+        _ => Fix::new(by_variable),
     }
 }
 
@@ -45,65 +42,53 @@ pub fn expose(case: &Case, faults: &[&LibraryFault]) -> Fix {
     }
     let copies: Vec<&str> = faults.iter().filter_map(|fault| fault.better).collect();
     if let Some(folder) = link_folder(case, faults, &copies) {
-        // A library looks for its own parts beside the name by which it was opened, so they are linked with it.
-        let siblings = copies.iter().flat_map(|copy| {
-            let related =
-                move |other: &&str| parent(other) == parent(copy) && wheel(file_name(other)) == wheel(file_name(copy));
-            [*copy].into_iter().chain(case.facts.copies.iter().map(|other| other.path.as_str()).filter(related))
-        });
-        let taken = |path: &&str| {
-            case.facts.copies.iter().any(|other| parent(&other.path) == folder && other.name == file_name(path))
-        };
-        let targets = unique(siblings.filter(|path| !taken(path))).into_iter().map(str::to_owned).collect();
-        return Fix::new([Step::link(targets, folder)]);
+        return Fix::new([link_into(case, folder, &copies)]);
     }
     // A file that has only its long name needs the short one, which is what programs ask for.
     let unnamed = faults.iter().filter_map(|fault| fault.better.filter(|path| file_name(path) != fault.name));
-    let mut steps: Vec<Step> = unique(unnamed.map(parent))
-        .into_iter()
-        .map(|folder| {
-            Step::new(
-                "Make the missing links",
-                Some(command(["ldconfig", "-n", folder]).as_root_here()),
-                Action::System,
-            )
-        })
-        .collect();
+    let link = |folder| Step::system("Make the missing links", command(["ldconfig", "-n", folder]).as_root_here());
+    let mut steps: Vec<Step> = unique(unnamed.map(parent)).into_iter().map(link).collect();
     steps.push(search_path::prepend(case, copies.iter().map(|copy| parent(copy)).collect()));
-    // What a framework opens only once these have loaded is off the path too.
-    let release = case
-        .install
-        .and_then(|install| catalogue::find(case.os(), install.name, &install.release()?, install.cuda()?.major()));
-    let seen = |name: &str| {
-        faults.iter().any(|fault| fault.name == name)
-            || case.install.is_some_and(|install| install.loading.libraries.iter().any(|one| one.file.name == name))
-    };
-    let later = release.iter().flat_map(|release| &release.sonames).filter(|name| !seen(name));
-    let later = later.filter_map(|name| best(case.facts.copies.iter().filter(|copy| copy.name == *name)));
-    lasting(case, &copies.iter().copied().chain(later.map(|copy| &*copy.path)).collect::<Vec<_>>(), false, steps)
+    by_hook(case, &[copies, opened_later(case, faults).unwrap_or_default()].concat(), false, steps)
+}
+
+/// The copies of what a framework opens only once the faulty libraries have loaded. They are off the path too.
+fn opened_later<'a>(case: &Case<'a>, faults: &[&LibraryFault]) -> Option<Vec<&'a str>> {
+    let install = case.install?;
+    let release = catalogue::find(case.os(), install.name, &install.release()?, install.cuda()?.major())?;
+    let is_loaded = |name: &str| install.loading.libraries.iter().any(|library| library.file.name == name);
+    let is_new = |name: &&String| !is_loaded(name) && faults.iter().all(|fault| fault.name != *name);
+    let best = |name: &String| library_faults::best(case.facts.copies.iter().filter(|copy| copy.name == *name));
+    Some(release.sonames.iter().filter(is_new).filter_map(best).map(|copy| &*copy.path).collect())
+}
+
+/// A library looks for its own parts beside the name by which it was opened, so they are linked with it.
+fn link_into(case: &Case, folder: &str, copies: &[&str]) -> Step {
+    let all = case.facts.copies.iter();
+    let paths = all.clone().map(|copy| copy.path.as_str());
+    let goes_with = |a: &str, b: &str| parent(a) == parent(b) && wheel(file_name(a)) == wheel(file_name(b));
+    let with_parts = |copy| [copy].into_iter().chain(paths.clone().filter(move |path| goes_with(path, copy)));
+    let is_taken = |path: &str| all.clone().any(|other| parent(&other.path) == folder && other.name == file_name(path));
+    let targets = copies.iter().copied().flat_map(with_parts).filter(|path| !is_taken(path));
+    Step::link(unique(targets.map(str::to_owned)), folder)
 }
 
 /// A searched folder of NVIDIA's wheels, if the copies are in such folders too: their RUNPATHs need the same depth.
 fn link_folder<'a>(case: &Case, faults: &[&LibraryFault<'a>], copies: &[&str]) -> Option<&'a str> {
     let prefix = &case.python().filter(|python| !python.system_managed)?.prefix;
     let root = |folder: &str| parent(parent(folder)).to_owned();
-    let suits = |folder: &&str| {
-        let searched_by_all =
-            faults.iter().all(|fault| fault.searched.iter().any(|place| place.folders.iter().any(|f| f == folder)));
+    let suits = |folder: &&String| {
+        let is_searched =
+            |fault: &&LibraryFault| fault.searched.iter().flat_map(|place| &place.folders).contains(folder);
         let beside = copies.iter().all(|copy| root(parent(copy)) == root(folder) && parent(copy) != *folder);
-        let occupied = case
-            .facts
-            .copies
-            .iter()
-            .any(|copy| parent(&copy.path) == *folder && faults.iter().any(|fault| fault.name == copy.name));
-        is_inside(folder, prefix) && file_name(&root(folder)) == "nvidia" && searched_by_all && beside && !occupied
+        let mut held = case.facts.copies.iter().filter(|copy| parent(&copy.path) == *folder);
+        let occupied = held.any(|copy| faults.iter().any(|fault| fault.name == copy.name));
+        let is_wheels = is_inside(folder, prefix) && file_name(&root(folder)) == "nvidia";
+        is_wheels && faults.iter().all(is_searched) && beside && !occupied
     };
-    let own = faults
-        .first()?
-        .searched
-        .iter()
-        .filter(|place| matches!(place.rule, FoundBy::Rpath { .. } | FoundBy::Runpath { .. }));
-    let folders = own.flat_map(|place| &place.folders).map(String::as_str).filter(suits);
+    let searched = faults.first()?.searched;
+    let own = searched.iter().filter(|place| matches!(place.rule, FoundBy::Rpath { .. } | FoundBy::Runpath { .. }));
+    let folders = own.flat_map(|place| &place.folders).filter(suits).map(String::as_str);
     folders.min_by_key(|folder| file_name(parent(folder)) != "cuda_runtime")
 }
 
@@ -130,11 +115,8 @@ pub fn unshadow(case: &Case, faults: &[&LibraryFault]) -> Fix {
             }
             FoundBy::Preload => steps.extend(search_path::remove(case, path, found_by)),
             FoundBy::Path | FoundBy::Startup | FoundBy::Rpath { .. } => {
-                steps.push(search_path::set(
-                    "Load the right copy first",
-                    "LD_PRELOAD",
-                    [better].into_iter().chain(search_path::entries(case, "LD_PRELOAD")).collect(),
-                ));
+                let preloads = [better].into_iter().chain(search_path::entries(case, "LD_PRELOAD")).collect();
+                steps.push(search_path::set("Load the right copy first", "LD_PRELOAD", preloads));
             }
             _ => front.push(parent(better)),
         }
@@ -147,6 +129,6 @@ pub fn unshadow(case: &Case, faults: &[&LibraryFault]) -> Fix {
     }
     // No hook runs before what the process starts with.
     let early = |fault: &&LibraryFault| matches!(fault.culprit, Some((_, Some(FoundBy::Preload | FoundBy::Startup))));
-    let copies = faults.iter().filter(|_| !faults.iter().any(early)).filter_map(|fault| fault.better);
-    lasting(case, &copies.collect::<Vec<_>>(), true, steps)
+    let copies = faults.iter().filter_map(|fault| fault.better).collect();
+    by_hook(case, &if faults.iter().any(early) { Vec::new() } else { copies }, true, steps)
 }

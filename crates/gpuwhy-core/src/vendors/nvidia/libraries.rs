@@ -51,11 +51,9 @@ pub const SEPARATE_WHEELS: [&str; 4] = ["cudnn", "nccl", "nvshmem", "cusparselt"
 
 /// The folder under `nvidia` of the wheel that ships a library.
 pub fn wheel_folder(name: &str, cuda_major: u32) -> String {
-    match wheel(name).unwrap_or_default() {
-        own if SEPARATE_WHEELS.contains(&own) => own.into(),
-        _ if cuda_major >= 13 => format!("cu{cuda_major}"),
-        other => other.replace('-', "_"),
-    }
+    let wheel = wheel(name).unwrap_or_default();
+    let is_shared = cuda_major >= 13 && !SEPARATE_WHEELS.contains(&wheel);
+    if is_shared { format!("cu{cuda_major}") } else { wheel.replace('-', "_") }
 }
 
 /// A rank by which each library comes after those that it links to or opens.
@@ -88,8 +86,7 @@ pub fn is_wheel_of(package: &str, name: &str) -> bool {
 /// Whether a symbol's name says that it comes from this library.
 pub fn provides(name: &str, symbol: &str) -> bool {
     let symbol = symbol.trim_start_matches('_');
-    let owner = LIBRARIES.iter().find(|(.., prefix)| symbol.starts_with(prefix));
-    match owner {
+    match LIBRARIES.iter().find(|(.., prefix)| symbol.starts_with(prefix)) {
         Some((owner, ..)) => stem(name).split('_').next() == Some(owner),
         None => name == LIBCUDA && symbol.starts_with("cu"),
     }
@@ -98,7 +95,8 @@ pub fn provides(name: &str, symbol: &str) -> bool {
 /// The name of a library in a CUDA release.
 pub fn soname(stem: &str, (major, minor): (u32, u32)) -> String {
     let suffix = match (stem, major) {
-        _ if (major, minor) <= (10, 0) => format!("{major}.{minor}"),
+        (_, ..10) => format!("{major}.{minor}"),
+        (_, 10) if minor == 0 => "10.0".into(),
         ("cudart" | "cupti", 10) | ("cupti", 11) => format!("{major}.{minor}"),
         ("cudart", 11) => "11.0".into(),
         ("nvrtc", 11) => format!("11.{}", minor.min(2)),
@@ -123,22 +121,20 @@ pub fn cudnn_parts(major: u32) -> Vec<String> {
 }
 
 pub fn driver_name(os: Os) -> &'static str {
-    match os {
-        Os::Linux => LIBCUDA,
-        Os::Windows => NVCUDA,
-    }
+    if os == Os::Windows { NVCUDA } else { LIBCUDA }
 }
 
 /// This system's name for a library that Linux calls `soname`.
 pub fn name_on(os: Os, soname: &str) -> String {
-    let (stem, version) = (stem(soname), suffix(soname));
-    match (os, version) {
-        (Os::Linux, _) => soname.to_owned(),
-        _ if soname == LIBCUDA => NVCUDA.into(),
-        (_, None) => format!("{stem}.dll"),
-        (_, Some(version)) if stem == "nvJitLink" => format!("{stem}_{}0_0.dll", version.major()),
-        (_, Some(version)) if stem == "nvrtc" => format!("{stem}64_{}{}_0.dll", version.major(), version.pair().1),
-        (_, Some(version)) => format!("{stem}64_{}.dll", version.to_string().replace('.', "")),
+    if os == Os::Linux {
+        return soname.to_owned();
+    }
+    match (stem(soname), suffix(soname)) {
+        ("cuda", _) if soname == LIBCUDA => NVCUDA.into(),
+        (stem, None) => format!("{stem}.dll"),
+        ("nvJitLink", Some(version)) => format!("nvJitLink_{}0_0.dll", version.major()),
+        ("nvrtc", Some(version)) => format!("nvrtc64_{}{}_0.dll", version.major(), version.pair().1),
+        (stem, Some(version)) => format!("{stem}64_{}.dll", version.to_string().replace('.', "")),
     }
 }
 
@@ -153,7 +149,7 @@ pub fn folder_in_wheels(os: Os, name: &str, cuda_major: u32) -> String {
     }
 }
 
-/// Where a CUDA toolkit has them.
+/// Where a CUDA toolkit has its libraries.
 pub fn toolkit_folders(os: Os) -> [&'static str; 2] {
     match os {
         Os::Linux => ["lib64", "lib"],

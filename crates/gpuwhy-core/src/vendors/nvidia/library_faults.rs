@@ -1,12 +1,14 @@
 //! Sorts what went wrong in a load plan into causes: missing, not on the path, shadowed, wrong version or broken.
 
+use itertools::Itertools;
+
 use crate::facts::{
     Build, Fact, Facts, Failure, FoundBy, Install, Library, LibraryFile, Need, Problem, Searched, stem, suffix,
 };
-use crate::model::{Effect, LibraryFault, LibraryFaultKind, Packages, Reactions};
+use crate::model::LibraryFaultKind::*;
+use crate::model::{Effect, LibraryFault, Packages, Reactions};
 use crate::text::{file_name, is_inside, parent, unique};
-use crate::vendors::nvidia::libraries;
-use crate::vendors::nvidia::libraries::is_driver;
+use crate::vendors::nvidia::libraries::{is_cuda, is_driver};
 
 pub fn classify<'a>(
     packages: Packages,
@@ -14,32 +16,21 @@ pub fn classify<'a>(
     install: &'a Install,
     reactions: &Reactions,
 ) -> Vec<LibraryFault<'a>> {
-    let mut failures: Vec<&Failure> =
-        install.loading.failures.iter().filter(|failure| failure.need != Need::Nothing).collect();
-    failures.retain(|failure| !is_driver(&failure.name) || matches!(failure.problem, Problem::Lacks { .. }));
-    failures.sort_by_key(|failure| failure.need);
+    let all = install.loading.failures.iter();
     // A file that is cut short kills the process even where the framework would have ignored an error.
-    let fatal = install.loading.failures.iter().filter(|failure| failure.need == Need::Nothing && crashes(failure));
-    let mut faults: Vec<LibraryFault> = Vec::new();
-    let by_version = install
-        .loading
-        .libraries
-        .iter()
-        .filter_map(|library| version_fault(packages, facts, install, reactions, library));
-    let by_loader = fatal.chain(failures).map(|failure| load_fault(packages, facts, install, reactions, failure));
-    for fault in by_loader.chain(by_version) {
-        if !faults.iter().any(|earlier| earlier.name == fault.name) {
-            faults.push(fault);
-        }
-    }
+    let fatal = all.clone().filter(|failure| failure.need == Need::Nothing && crashes(failure));
+    let needed = all
+        .filter(|failure| failure.need != Need::Nothing)
+        .filter(|failure| !is_driver(&failure.name) || matches!(failure.problem, Problem::Lacks { .. }))
+        .sorted_by_key(|failure| failure.need);
+    let by_loader = fatal.chain(needed).map(|failure| load_fault(packages, facts, install, reactions, failure));
+    let loaded = install.loading.libraries.iter().filter(|library| library.loads);
+    let by_version = loaded.filter_map(|library| version_fault(packages, facts, install, reactions, library));
+    let mut faults = by_loader.chain(by_version).unique_by(|fault| fault.name).collect_vec();
     // Libraries of another CUDA are the cause of the missing ones as well: one install mends both.
-    if faults.iter().any(|fault| {
-        fault.kind == LibraryFaultKind::WrongVersion && fault.culprit.is_none() && stem(fault.name) != "cudnn"
-    }) {
-        for fault in
-            faults.iter_mut().filter(|fault| fault.kind == LibraryFaultKind::Missing && libraries::is_cuda(fault.name))
-        {
-            fault.kind = LibraryFaultKind::WrongVersion;
+    if faults.iter().any(|fault| fault.kind == WrongVersion && fault.culprit.is_none() && stem(fault.name) != "cudnn") {
+        for fault in faults.iter_mut().filter(|fault| fault.kind == Missing && is_cuda(fault.name)) {
+            fault.kind = WrongVersion;
             fault.evidence.push(format!("{} is not installed in any version", fault.name));
         }
     }
@@ -52,7 +43,7 @@ fn crashes(failure: &Failure) -> bool {
 
 fn is_own(packages: Packages, install: &Install, failure: &Failure) -> bool {
     let name = file_name(&failure.name);
-    let by_path = failure.name.contains('/') && !libraries::is_cuda(name);
+    let by_path = failure.name.contains('/') && !is_cuda(name);
     let recorded = install.files.damaged.iter().any(|file| file_name(&file.path) == name);
     let own_name = name.strip_prefix("lib").or(name.strip_suffix(".dll")).unwrap_or_default();
     let named = packages.abouts().flat_map(|about| about.own_libraries).any(|own| own_name.starts_with(own));
@@ -63,7 +54,7 @@ fn is_own(packages: Packages, install: &Install, failure: &Failure) -> bool {
     }
 }
 
-/// The environment's own copies come before the system's.
+/// The newest usable copy. The environment's own come before the system's.
 pub fn best<'a>(copies: impl Iterator<Item = &'a LibraryFile>) -> Option<&'a LibraryFile> {
     copies.filter(|copy| copy.usable).min_by_key(|copy| (copy.package.is_none(), std::cmp::Reverse(&copy.version)))
 }
@@ -72,11 +63,12 @@ pub fn best<'a>(copies: impl Iterator<Item = &'a LibraryFile>) -> Option<&'a Lib
 fn with_origin(install: &Install, name: &str) -> String {
     let origin = match &install.build {
         Build::Cuda { cudnn, .. } if stem(name).starts_with("cudnn") => {
-            cudnn.value().map(|cudnn| format!("cuDNN {}", cudnn.short()))
+            cudnn.value().map(|cudnn| ("cuDNN", cudnn.short()))
         }
-        _ => install.cuda().filter(|_| libraries::is_cuda(name)).map(|cuda| format!("CUDA {}", cuda.short())),
+        Build::Cuda { cuda: Some(cuda), .. } if is_cuda(name) => Some(("CUDA", cuda.short())),
+        _ => None,
     };
-    origin.map_or(name.to_owned(), |origin| format!("{name} from {origin}"))
+    origin.map_or(name.to_owned(), |(product, version)| format!("{name} from {product} {version}"))
 }
 
 fn load_fault<'a>(
@@ -95,10 +87,9 @@ fn load_fault<'a>(
         Need::Work => Effect::FailsOnWork,
         Need::Feature | Need::Nothing => Effect::None,
     };
-    let name = file_name(&failure.name);
-    let asker = file_name(&failure.wanted_by);
-    let named = || facts.copies.iter().filter(move |copy| copy.name == name);
-    let mut fault = LibraryFault::new(LibraryFaultKind::Broken, name, effect);
+    let (name, asker) = (file_name(&failure.name), file_name(&failure.wanted_by));
+    let named = facts.copies.iter().filter(|copy| copy.name == name);
+    let mut fault = LibraryFault::new(Broken, name, effect);
     match &failure.problem {
         Problem::NotFound { searched, skipped } => {
             fault.searched = searched;
@@ -106,53 +97,48 @@ fn load_fault<'a>(
             let is_link = |path: &str| facts.python.value().is_some_and(|python| python.is_dangling_link(path));
             let skipped: Vec<_> = skipped.iter().filter(|file| !is_link(&file.path)).collect();
             fault.evidence.extend(skipped.iter().map(|file| format!("{} is passed over: it {}", file.path, file.why)));
-            let others = facts.copies.iter().filter(|copy| copy.usable && stem(&copy.name) == stem(name));
-            if let Some(copy) = best(named()) {
-                (fault.kind, fault.better) = (LibraryFaultKind::NotOnPath, Some(copy.path.as_str()));
+            if let Some(copy) = best(named.clone()) {
+                (fault.kind, fault.better) = (NotOnPath, Some(copy.path.as_str()));
                 fault.evidence.push(format!("{name} is in {}", parent(&copy.path)));
             } else if let Some(file) = skipped.first() {
                 fault.culprit = Some((&file.path, None));
-            } else if let Some(copy) = named().next() {
+            } else if let Some(copy) = named.clone().next() {
                 fault.culprit = Some((&copy.path, None));
                 fault.evidence.push(format!("the only copy, {}, is not a library that can be loaded", copy.path));
-            } else if let Some(other) = best(others) {
-                fault.kind = LibraryFaultKind::WrongVersion;
-                fault.evidence.push(format!(
-                    "it needs {}, and there is only {}",
-                    with_origin(install, name),
-                    other.path
-                ));
+            } else if let Some(other) = best(facts.copies.iter().filter(|copy| stem(&copy.name) == stem(name))) {
+                fault.kind = WrongVersion;
+                let needed = with_origin(install, name);
+                fault.evidence.push(format!("it needs {needed}, and there is only {}", other.path));
             } else {
-                fault.kind = LibraryFaultKind::Missing;
-                fault.evidence.extend((!libraries::is_cuda(name)).then(|| format!("{asker} needs {name}")));
+                fault.kind = Missing;
+                fault.evidence.extend((!is_cuda(name)).then(|| format!("{asker} needs {name}")));
             }
         }
         Problem::Refused { file, found_by, .. } => {
             fault.culprit = Some((&file.path, Some(found_by)));
-            fault.better = best(named().filter(|copy| copy.path != file.path)).map(|copy| &*copy.path);
+            fault.better = best(named.filter(|copy| copy.path != file.path)).map(|copy| &*copy.path);
             fault.evidence.push(format!("{} {}", file.path, file.why));
             fault.evidence.push(format!("it is found through {}", found_by.describe()));
         }
         Problem::Lacks { what, path, found_by, better } => {
             fault.culprit = Some((path, Some(found_by)));
             fault.better = better.first().map(String::as_str);
-            fault.kind = if better.is_empty() { LibraryFaultKind::WrongVersion } else { LibraryFaultKind::Shadowed };
+            fault.kind = if better.is_empty() { WrongVersion } else { Shadowed };
             fault.evidence.push(format!("{path} is found first, through {}", found_by.describe()));
             fault.evidence.push(format!("it lacks {what}, which {asker} needs"));
             fault.evidence.extend(fault.better.map(|better| format!("{better} has it")));
         }
         Problem::Undefined { symbol } => {
-            fault.culprit = Some((&failure.name, None));
-            fault
-                .evidence
-                .push(format!("{} needs the symbol {symbol}, which no library that it loads defines", failure.name));
+            let path = &failure.name;
+            fault.culprit = Some((path, None));
+            fault.evidence.push(format!("{path} needs the symbol {symbol}, which no library that it loads defines"));
         }
     }
     if is_own(packages, install, failure) {
         if matches!(failure.problem, Problem::NotFound { .. }) {
             fault.evidence.push(format!("{} is missing", failure.name));
         }
-        fault.kind = LibraryFaultKind::Own;
+        fault.kind = Own;
     }
     fault
 }
@@ -167,7 +153,6 @@ fn version_fault<'a>(
 ) -> Option<LibraryFault<'a>> {
     let file = &library.file;
     let (oldest, why, effect) = match &install.build {
-        _ if !library.loads => return None,
         Build::Cuda { cudnn: Fact::Known { value, source }, .. } if stem(&file.name) == "cudnn" => {
             (value.clone(), source.as_str(), Effect::FailsOnWork)
         }
@@ -177,50 +162,39 @@ fn version_fault<'a>(
         },
     };
     let fits = |file: &LibraryFile| {
-        Some(file.version.as_ref()?).map(|v| {
-            (v.major() == oldest.major() || !stem(&file.name).starts_with("cudnn")) && v.pair() >= oldest.pair()
-        })
+        let version = file.version.as_ref()?;
+        let major_fits = version.major() == oldest.major() || !stem(&file.name).starts_with("cudnn");
+        Some(major_fits && version.pair() >= oldest.pair())
     };
-    if fits(file) != Some(false) {
+    if fits(file)? {
         return None;
     }
-    // cuDNN's version is that of the part that it opens, which may have come from another folder.
-    let parts = ["cudnn_graph", "cudnn_ops_infer"].iter().filter(|_| stem(&file.name) == "cudnn");
-    let stray = parts
-        .filter_map(|part| install.loading.library(part))
-        .find(|part| parent(&part.file.real) != parent(&file.real));
-    let library = stray.unwrap_or(library);
-    let file = &library.file;
+    let Library { file, found_by, .. } = stray_cudnn_part(install, file).unwrap_or(library);
+    let (version, title) = (file.version.as_ref()?, packages.release_title(install));
     let better = best(facts.copies.iter().filter(|copy| copy.name == file.name && fits(copy) == Some(true)));
-    let mut fault = LibraryFault::new(
-        if better.is_some() { LibraryFaultKind::Shadowed } else { LibraryFaultKind::WrongVersion },
-        &file.name,
-        effect,
-    );
-    let version = file.version.as_ref()?;
-    fault.culprit = Some((&file.path, Some(&library.found_by)));
+    let mut fault = LibraryFault::new(if better.is_some() { Shadowed } else { WrongVersion }, &file.name, effect);
+    fault.culprit = Some((&file.path, Some(found_by)));
     fault.better = better.map(|copy| &*copy.path);
-    fault.evidence = vec![
-        format!("{} is version {version}, and is found through {}", file.path, library.found_by.describe()),
-        format!(
-            "{} needs {} or a later {}.x, by {why}",
-            packages.release_title(install),
-            oldest.short(),
-            oldest.major()
-        ),
-    ];
+    fault.evidence.push(format!("{} is version {version}, and is found through {}", file.path, found_by.describe()));
+    fault.evidence.push(format!("{title} needs {} or a later {}.x, by {why}", oldest.short(), oldest.major()));
     fault.evidence.extend(better.and_then(|copy| Some(format!("{} is version {}", copy.path, copy.version.as_ref()?))));
     Some(fault)
+}
+
+/// cuDNN's version is that of the part that it opens, which may have come from another folder.
+fn stray_cudnn_part<'a>(install: &'a Install, file: &LibraryFile) -> Option<&'a Library> {
+    let mut parts = ["cudnn_graph", "cudnn_ops_infer"].iter().filter_map(|part| install.loading.library(part));
+    parts.find(|part| stem(&file.name) == "cudnn" && parent(&part.file.real) != parent(&file.real))
 }
 
 /// A link that passes one major version off as another loads, and may or may not work.
 fn renamed(library: &Library) -> Option<LibraryFault<'_>> {
     let file = &library.file;
-    let soname = file.soname.as_ref().filter(|_| !is_driver(&file.name))?;
-    (suffix(soname)?.major() != suffix(&file.name)?.major()).then(|| LibraryFault {
+    let soname = file.soname.as_ref()?;
+    (!is_driver(&file.name) && suffix(soname)?.major() != suffix(&file.name)?.major()).then(|| LibraryFault {
         evidence: vec![format!("{} is really {soname} under another name, so calls into it can fail", file.path)],
         culprit: Some((&file.path, Some(&library.found_by))),
-        ..LibraryFault::new(LibraryFaultKind::WrongVersion, &file.name, Effect::WorkUnknown)
+        ..LibraryFault::new(WrongVersion, &file.name, Effect::WorkUnknown)
     })
 }
 

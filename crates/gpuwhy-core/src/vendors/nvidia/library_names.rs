@@ -3,7 +3,6 @@
 use crate::facts::{stem, suffix};
 use crate::text::{file_name, unique};
 use crate::vendors::nvidia::libraries;
-use crate::vendors::nvidia::libraries::soname;
 use crate::version::Version;
 
 /// One of CUDA's libraries, under its name on Linux or on Windows.
@@ -29,11 +28,10 @@ impl<'a> LibraryName<'a> {
 
     /// Whether this is its name in a CUDA release. `None` if the name does not follow CUDA's.
     pub fn belongs_to(&self, cuda: (u32, u32)) -> Option<bool> {
-        let own = self
-            .suffix
-            .as_ref()
-            .filter(|_| !["cudnn", "nccl", "nvshmem", "cusparseLt", "nvToolsExt"].contains(&&*self.family))?;
-        let theirs = suffix(&soname(&self.family, cuda))?;
+        if ["cudnn", "nccl", "nvshmem", "cusparseLt", "nvToolsExt"].contains(&&*self.family) {
+            return None;
+        }
+        let (own, theirs) = (self.suffix.as_ref()?, suffix(&libraries::soname(&self.family, cuda))?);
         Some(if cuda.0 >= 11 { own.major() == theirs.major() } else { *own == theirs })
     }
 

@@ -117,12 +117,9 @@ pub fn capability_of(product: &str) -> Option<Capability> {
         let qualifies = |word: &String| is_among(QUALIFIERS, word) || word.contains(|c: char| c.is_ascii_digit());
         (branded || given[..at].iter().all(qualifies)) && (name.len() > 2 || !workstation)
     };
-    PRODUCTS
-        .iter()
-        .flat_map(|(sm, names)| names.split(',').map(move |name| (*sm, Vec::from_iter(name.split(' ')))))
-        .filter(|(_, name)| matches(name))
-        .max_by_key(|(_, name)| (name.len(), !name.concat().contains('*')))
-        .map(|(sm, _)| Capability::sm(sm))
+    let all = PRODUCTS.iter().flat_map(|(sm, names)| names.split(',').map(move |name| (*sm, name)));
+    let matching = all.map(|(sm, name)| (sm, Vec::from_iter(name.split(' ')))).filter(|(_, name)| matches(name));
+    matching.max_by_key(|(_, name)| (name.len(), !name.concat().contains('*'))).map(|(sm, _)| Capability::sm(sm))
 }
 
 /// Whether a product is one of those for gaming, none of which takes NVIDIA's `cuda-compat`.

@@ -10,7 +10,7 @@ use crate::vendors::nvidia::libraries::LIBCUDA;
 
 pub const WSL_LIBRARIES: &str = "/usr/lib/wsl/lib";
 
-/// The cause behind the driver's `fault`, sought from the outside in: a container does not matter in a job without a GPU.
+/// The cause behind the driver's `fault`, from the outside in: a container does not matter in a job without a GPU.
 pub fn root_cause(facts: &Facts, libcuda: &Libcuda, fault: MachineFault) -> MachineFault {
     match in_cluster(facts, fault) {
         Some(cause) => cause,

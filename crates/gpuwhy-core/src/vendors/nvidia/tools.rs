@@ -18,10 +18,8 @@ pub fn load_module(name: &str) -> Command {
 
 pub fn reload_uvm(case: &Case) -> Step {
     if case.facts.host.wsl {
-        return Step::system(
-            "Stop WSL, with all that runs in it, and open it again",
-            command(["wsl.exe", "--shutdown"]),
-        );
+        let shutdown = command(["wsl.exe", "--shutdown"]);
+        return Step::system("Stop WSL, with all that runs in it, and open it again", shutdown);
     }
     if case.os() == Os::Windows {
         return Step::manual("Close the programs that use the GPU, and try again");

@@ -5,10 +5,8 @@ use crate::logs::Message;
 use crate::model::{Case, Cause, Vendor};
 use crate::package_id::PackageId;
 use crate::report::{Area, Fix};
-use crate::vendors::nvidia::builds::catalogue::releases;
-use crate::vendors::nvidia::builds::stack;
-use crate::vendors::nvidia::builds::stack::Sharing;
-use crate::vendors::nvidia::{libraries, messages as nvidia_messages};
+use crate::vendors::nvidia::builds::{catalogue, stack};
+use crate::vendors::nvidia::{libraries, messages};
 
 pub struct Nvidia;
 
@@ -18,12 +16,12 @@ impl Vendor for Nvidia {
     }
 
     fn messages(&self) -> &'static [&'static Message] {
-        nvidia_messages::MESSAGES
+        messages::MESSAGES
     }
 
     /// A Jetson's driver comes with its system, so no step for a card's driver suits it.
     fn remedy(&self, cause: &Cause, case: &Case) -> Option<Fix> {
-        (cause.area == Area::Driver && case.shows(nvidia_messages::JETSON)).then(|| Fix::new([cause.advice_step()]))
+        (cause.area == Area::Driver && case.shows(messages::JETSON)).then(|| Fix::new([cause.advice_step()]))
     }
 
     fn load_order(&self, library: &str) -> usize {
@@ -31,10 +29,10 @@ impl Vendor for Nvidia {
     }
 
     fn installs_with_others(&self, case: &Case, pinning: PackageId) -> bool {
-        !matches!(stack::sharing(case, pinning), Sharing::Together(agreement) if !agreement.resolves)
+        !matches!(stack::sharing(case, pinning), stack::Sharing::Together(agreement) if !agreement.resolves)
     }
 
     fn has_builds_named(&self, os: Os, distribution: &str) -> bool {
-        releases(os).iter().any(|release| release.package == distribution)
+        catalogue::releases(os).iter().any(|release| release.package == distribution)
     }
 }

@@ -4,7 +4,7 @@ use crate::facts::Gpu;
 use crate::logs::{Line, Log};
 use crate::pattern::pattern;
 use crate::report::Step;
-use crate::vendors::nvidia::messages as nvidia_messages;
+use crate::vendors::nvidia::messages;
 
 pub const VARIABLE: &str = "CUDA_VISIBLE_DEVICES";
 pub const ORDER_VARIABLE: &str = "CUDA_DEVICE_ORDER";
@@ -24,30 +24,29 @@ pub fn names_no_gpu(value: &str) -> bool {
     !first.starts_with(|c: char| c.is_ascii_digit()) && !first.starts_with("GPU-") && !is_slice(first)
 }
 
-/// `None` if there are none. UUIDs hold whatever the order of the numbers is.
+/// Shows a program only these GPUs, by their UUIDs, which hold in any order. `None` if there are none.
 pub fn only_gpus<'a>(description: &str, gpus: impl Iterator<Item = &'a Gpu>) -> Option<Step> {
     let ids: Vec<&str> = gpus.map(|gpu| gpu.uuid.as_deref()).collect::<Option<_>>()?;
     (!ids.is_empty()).then(|| Step::set_variable(description, VARIABLE, &ids.join(",")))
 }
 
-/// Finds the variable in a text.
+/// Finds the variable in a text, where it is typed, printed or set by the program.
 pub fn read(lines: &[&Line], log: &mut Log) {
     for line in lines {
-        setting(line.text.trim(), line, log);
+        if let Some(value) = value_in(line.text.trim()) {
+            log.note(messages::VISIBLE, &[value], line);
+        }
     }
 }
 
-/// The variable, where it is typed, printed or set by the program.
-fn setting(text: &str, line: &Line, log: &mut Log) {
+fn value_in(text: &str) -> Option<&str> {
     if !text.contains(VARIABLE) || text.starts_with('#') {
-        return;
+        return None;
     }
     let quoted = pattern!(r#"CUDA_VISIBLE_DEVICES["']?\]? *(?:[=:,]|is set to) *(?:"([^"]*)"|'([^']*)')"#);
     let bare =
         pattern!(r"CUDA_VISIBLE_DEVICES(?:=([\w,-]*)(?:[ ;]|$)|(?: *[:=]| is set to| is) +(-?\d[\d,]*|NoDevFiles))");
     let found = quoted.captures(text).or_else(|| bare.captures(text));
     let value = found.as_ref().and_then(|found| found.get(1).or(found.get(2))).map(|value| value.as_str());
-    if let Some(value) = value.or(text.contains("set to an empty string").then_some("")) {
-        log.note(nvidia_messages::VISIBLE, &[value], line);
-    }
+    value.or(text.contains("set to an empty string").then_some(""))
 }

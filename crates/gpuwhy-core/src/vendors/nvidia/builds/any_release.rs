@@ -13,7 +13,7 @@ use crate::vendors::nvidia::builds::catalogue::{Release, releases, torch_index};
 use crate::vendors::nvidia::builds::choice;
 use crate::version::Capability;
 
-/// The newest of these builds that the driver runs. Where that is not known, the one that runs on more drivers.
+/// The newest of these builds that the driver runs. Where the driver is not known, the one that runs on more drivers.
 fn choose<'a>(case: &Case, releases: impl Iterator<Item = &'a Release>) -> Option<&'a Release> {
     releases.filter(|release| choice::fits_driver(case, release)).min_by_key(|&release| {
         let needs_new_driver = case.machine.cuda.is_none() && release.cuda.major() > 12;
@@ -56,7 +56,7 @@ fn for_other_cards(case: &Case, chosen: &Release, releases: &[&Release]) -> Vec<
     generations.into_iter().filter_map(step).collect()
 }
 
-/// `None` where a release can be pinned, or none of `releases` fits.
+/// Installs the GPU build without a pin. `None` where a release can be pinned, or none of `releases` fits.
 pub fn replace(case: &Case, name: PackageId, releases: &[&Release]) -> Option<Fix> {
     let knows_machine = case.machine.capability().is_some() || case.machine.cuda.is_some();
     let knows_release = case.facts.framework(name).and_then(Install::release).is_some();
@@ -83,7 +83,7 @@ pub fn replace(case: &Case, name: PackageId, releases: &[&Release]) -> Option<Fi
     Some(Fix { replaces: true, ..Fix::new(steps) })
 }
 
-/// For a release that does not get at its libraries by itself. The hooks for that need the environment's paths.
+/// The step for a release that does not find its libraries by itself, since a hook needs the environment's paths.
 pub fn finish_there() -> Step {
     Step::manual("Run `gpuwhy fix` with that Python, to give this release its CUDA libraries where it finds them")
 }

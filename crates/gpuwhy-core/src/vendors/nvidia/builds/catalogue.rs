@@ -35,13 +35,13 @@ pub struct Release {
     pub index: Option<String>,
 }
 
-fn architectures(list: &str) -> Vec<Arch> {
+fn architectures<'a>(words: impl Iterator<Item = &'a str>) -> Vec<Arch> {
     let arch = |word: &str| {
         let reach = [('a', Reach::Exact), ('f', Reach::Family)].into_iter().find(|(mark, _)| word.ends_with(*mark));
         let capability = Capability::sm(word.trim_end_matches(['a', 'f']).parse().ok()?);
         Some(Arch { capability, reach: reach.map_or(Reach::Plain, |(_, reach)| reach) })
     };
-    list.split(' ').filter_map(arch).collect()
+    words.filter_map(arch).collect()
 }
 
 fn code<'de, D: Deserializer<'de>>(input: D) -> Result<Code, D::Error> {
@@ -50,8 +50,8 @@ fn code<'de, D: Deserializer<'de>>(input: D) -> Result<Code, D::Error> {
         machine: String,
         ptx: String,
     }
-    Lists::deserialize(input)
-        .map(|lists| Code { machine: architectures(&lists.machine), ptx: architectures(&lists.ptx) })
+    let Lists { machine, ptx } = Lists::deserialize(input)?;
+    Ok(Code { machine: architectures(machine.split(' ')), ptx: architectures(ptx.split(' ')) })
 }
 
 /// The builds of PyTorch 2 on its own index: the minor releases, their CUDA, and their machine code.
@@ -74,20 +74,17 @@ pub fn torch_index((major, minor): (u32, u32)) -> String {
 }
 
 static RELEASES: LazyLock<Vec<Release>> = LazyLock::new(|| {
-    let rows = include_str!("catalogue.jsonl").lines();
-    let mut releases: Vec<Release> =
-        rows.map(|row| serde_json::from_str(row).expect("the file is a constant")).collect();
-    let torch: Vec<Release> =
-        releases.iter().filter(|one| one.package == "torch" && one.version.major() == 2).cloned().collect();
-    for default in torch {
-        let others = TORCH_INDEX.iter().filter(|(minors, cuda, _)| {
-            minors.contains(&default.version.pair().1) && default.cuda.pair() != (cuda[0], cuda[1])
-        });
+    let parse = |row| serde_json::from_str(row).expect("the file is a constant");
+    let mut releases: Vec<Release> = include_str!("catalogue.jsonl").lines().map(parse).collect();
+    let is_torch_2 = |release: &&Release| release.package == "torch" && release.version.major() == 2;
+    for default in Vec::from_iter(releases.iter().filter(is_torch_2).cloned()) {
+        let rows = TORCH_INDEX.iter().filter(|(minors, ..)| minors.contains(&default.version.pair().1));
+        let others = rows.filter(|(_, cuda, _)| default.cuda.pair() != (cuda[0], cuda[1]));
         releases.extend(others.map(|(_, cuda, machine)| Release {
             cuda: BuildCuda(Version::of(cuda)),
             // Each brings a cuDNN that has code for its own GPUs.
             cudnn: None,
-            code: Code { machine: architectures(machine), ptx: Vec::new() },
+            code: Code { machine: architectures(machine.split(' ')), ptx: Vec::new() },
             sonames: Vec::new(),
             wheels: BTreeMap::new(),
             index: Some(torch_index((cuda[0], cuda[1]))),
@@ -109,38 +106,34 @@ pub fn is_built_for(os: Os, framework: PackageId, version: &Version) -> bool {
 
 /// The same releases, which are taken to have the same CUDA and GPU code. The default index has only CPU builds of PyTorch.
 static WINDOWS_RELEASES: LazyLock<Vec<Release>> = LazyLock::new(|| {
-    let built = |one: &&Release| {
-        is_built_for(Os::Windows, one.framework, &one.version)
-            && (one.platforms.contains("win-amd64") || one.package == "torch")
-    };
-    let convert = |one: &Release| Release {
-        sonames: one.sonames.iter().map(|soname| libraries::name_on(Os::Windows, soname)).collect(),
+    let built = RELEASES.iter().filter(|row| is_built_for(Os::Windows, row.framework, &row.version));
+    let convert = |release: &Release| Release {
+        sonames: release.sonames.iter().map(|soname| libraries::name_on(Os::Windows, soname)).collect(),
         searches: Vec::new(),
-        index: (one.package == "torch").then(|| torch_index(one.cuda.pair())),
-        ..one.clone()
+        index: (release.package == "torch").then(|| torch_index(release.cuda.pair())),
+        ..release.clone()
     };
-    RELEASES.iter().filter(built).map(convert).collect()
+    built.filter(|row| row.platforms.contains("win-amd64") || row.package == "torch").map(convert).collect()
 });
 
 pub fn releases(os: Os) -> &'static [Release] {
-    match os {
-        Os::Linux => &RELEASES,
-        Os::Windows => &WINDOWS_RELEASES,
-    }
+    if os == Os::Windows { &WINDOWS_RELEASES } else { &RELEASES }
+}
+
+/// The rows of a version's minor release.
+fn rows(os: Os, framework: PackageId, version: &Version) -> impl Iterator<Item = &'static Release> {
+    releases(os).iter().filter(move |row| row.framework == framework && row.version.pair() == version.pair())
 }
 
 /// The row for a release and a major CUDA version: its own, or else the last of its minor release.
 pub fn find(os: Os, framework: PackageId, version: &Version, cuda_major: u32) -> Option<&'static Release> {
-    let same = |one: &&Release| {
-        one.framework == framework && one.version.pair() == version.pair() && one.cuda.major() == cuda_major
-    };
-    releases(os).iter().filter(same).max_by_key(|one| (one.index.is_none(), one.version == *version, &one.version))
+    let rows = rows(os, framework, version).filter(|row| row.cuda.major() == cuda_major);
+    rows.max_by_key(|row| (row.index.is_none(), row.version == *version, &row.version))
 }
 
 /// The row of a release's minor version that is built with exactly this CUDA.
 pub fn build(framework: PackageId, version: &Version, cuda: &BuildCuda) -> Option<&'static Release> {
-    let same = |one: &&Release| one.framework == framework && one.version.pair() == version.pair();
-    RELEASES.iter().filter(same).rfind(|one| one.cuda.pair() == cuda.pair())
+    rows(Os::Linux, framework, version).filter(|row| row.cuda.pair() == cuda.pair()).last()
 }
 
 /// The CUDA of a release's GPU wheel on the default index, where it has only one.
@@ -154,10 +147,7 @@ pub fn usual_cuda(framework: PackageId, version: &Version) -> Option<BuildCuda> 
         ("torch", (1, ..=4)) => &[10, 1],
         ("torch", (1, ..=12)) => &[10, 2],
         ("jax" | "cupy", _) => return None,
-        _ => {
-            let own = |one: &&Release| one.framework == framework && one.version.pair() == version.pair();
-            return RELEASES.iter().filter(own).find(|one| one.index.is_none()).map(|one| one.cuda.clone());
-        }
+        _ => return rows(Os::Linux, framework, version).find(|row| row.index.is_none()).map(|row| row.cuda.clone()),
     };
     Some(BuildCuda(Version::of(early)))
 }
@@ -165,7 +155,6 @@ pub fn usual_cuda(framework: PackageId, version: &Version) -> Option<BuildCuda> 
 /// Architectures as PyTorch prints them: `sm_86` for machine code, and `compute_90` for PTX.
 pub fn arch_list(list: &str) -> Code {
     let words = || list.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    let with =
-        |prefix| architectures(&words().filter_map(|word| word.strip_prefix(prefix)).collect::<Vec<_>>().join(" "));
+    let with = |prefix| architectures(words().filter_map(|word| word.strip_prefix(prefix)));
     Code { machine: with("sm_"), ptx: with("compute_") }
 }

@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use crate::facts::{Install, Need, Os};
 use crate::model::Case;
 use crate::package_id::PackageId;
-use crate::vendors::nvidia::architectures::{Support, support};
+use crate::vendors::nvidia::architectures::{Support, needs_old_cudnn, support};
 use crate::vendors::nvidia::builds::catalogue::{Release, releases};
 use crate::vendors::nvidia::builds::{dependents, wheel_names};
-use crate::vendors::nvidia::libraries::is_cuda;
+use crate::vendors::nvidia::libraries;
 use crate::version::{Capability, Version};
 
 /// How a release runs on the GPU that a program gets by default.
@@ -18,10 +18,12 @@ pub fn runs(case: &Case, release: &Release) -> Support {
 
 pub fn runs_on(case: &Case, release: &Release, gpu: Capability) -> Support {
     let needs_new_cudnn = release.cudnn.as_ref().is_some_and(|cudnn| cudnn.pair() > (9, 10));
-    let trouble = case.package(release.framework).ptx_trouble(&release.version, gpu);
+    if needs_new_cudnn && needs_old_cudnn(gpu) {
+        return Support::None;
+    }
+    let doubt = case.package(release.framework).ptx_trouble(&release.version, gpu);
     match support(&release.code, gpu, Some(&release.cuda)) {
-        _ if needs_new_cudnn && gpu < Capability::sm(75) => Support::None,
-        Support::Compiled if trouble.is_some_and(|(effect, _)| effect.keeps_off_gpu()) => Support::None,
+        Support::Compiled if doubt.is_some_and(|(effect, _)| effect.keeps_off_gpu()) => Support::None,
         found => found,
     }
 }
@@ -54,27 +56,29 @@ pub fn version_of(case: &Case, release: &Release) -> Version {
     let name = release.framework;
     // The newest row stands for any release that is newer still.
     let is_last = releases(Os::Linux).iter().all(|other| other.framework != name || other.version <= release.version);
-    let is_of_release =
-        |version: &Version| version.pair() == release.version.pair() || (is_last && *version > release.version);
+    let is_of_release = |own: &Version| own.pair() == release.version.pair() || (is_last && *own > release.version);
     // A patch that lacks a library of its own, as PyTorch 2.4.0 for Windows does, is not installed again.
     let is_whole = |install: &&Install| {
-        let failures = &install.loading.failures;
-        failures.iter().all(|one| one.need != Need::Import || is_cuda(&one.name) || !one.name.ends_with(".dll"))
+        let mut failures = install.loading.failures.iter().filter(|failure| failure.need == Need::Import);
+        failures.all(|failure| libraries::is_cuda(&failure.name) || !failure.name.ends_with(".dll"))
     };
     let asked = asked_for(case, name).filter(|asked| asked.part(2).is_some()).cloned();
     let current = case.facts.framework(name).filter(is_whole).and_then(Install::release);
+    let oldest = case.about(name).builds.oldest_installable;
+    let suits = |own: &Version| is_of_release(own) && own.triple() >= oldest && is_as_asked(case, name, own);
     let mut versions = [asked, current, dependents::pinned(case, name)].into_iter().flatten();
-
-    let can_be_had = |version: &Version| version.triple() >= case.about(name).builds.oldest_installable;
-    let version =
-        versions.find(|version| is_of_release(version) && can_be_had(version) && is_as_asked(case, name, version));
-    version.unwrap_or_else(|| release.version.clone())
+    versions.find(suits).unwrap_or_else(|| release.version.clone())
 }
 
 /// How many of the machine's GPUs a release has no code for.
 pub fn gpus_left_out(case: &Case, release: &Release) -> usize {
     let all = case.machine.gpus.iter().filter_map(|gpu| gpu.capability);
     all.filter(|gpu| runs_on(case, release, *gpu) == Support::None).count()
+}
+
+/// How many requirements of the other packages a release would no longer meet.
+pub fn packages_broken(case: &Case, release: &Release) -> usize {
+    dependents::broken(case, release, &version_of(case, release)).len()
 }
 
 /// Whether installing it would take the user to another minor release.
@@ -107,13 +111,12 @@ pub fn candidates(case: &Case, name: PackageId) -> Vec<&'static Release> {
         let doubted = case.machine.capability().and_then(|gpu| case.package(name).ptx_trouble(&release.version, gpu));
         same_api && !(moves(case, release) && doubted.is_some())
     };
-    let own = releases(case.os()).iter().filter(|release| release.framework == name);
-    let mut found: Vec<&Release> = own.filter(is_allowed).filter(|one| runs(case, one) != Support::None).collect();
+    let own = releases(case.os()).iter().filter(|release| release.framework == name).filter(is_allowed);
+    let mut found: Vec<&Release> = own.filter(|release| runs(case, release) != Support::None).collect();
     found.sort_by_cached_key(|&release| {
-        let version = version_of(case, release);
         (
             gpus_left_out(case, release),
-            dependents::broken(case, release, &version).len(),
+            packages_broken(case, release),
             current.as_ref().is_none_or(|current| current.pair() != release.version.pair()),
             current.as_ref() != Some(&release.version),
             runs(case, release) == Support::Compiled,
@@ -123,12 +126,5 @@ pub fn candidates(case: &Case, name: PackageId) -> Vec<&'static Release> {
             Reverse(&release.cuda.0),
         )
     });
-    found
-}
-
-/// Those of them that this Python and this driver can run.
-pub fn fitting(case: &Case, name: PackageId) -> Vec<&'static Release> {
-    let mut found = candidates(case, name);
-    found.retain(|release| fits_python(case, release) && fits_driver(case, release));
     found
 }

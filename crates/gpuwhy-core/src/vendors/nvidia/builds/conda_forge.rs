@@ -1,12 +1,15 @@
 //! conda-forge's CUDA builds.
 
+use itertools::Itertools;
+
 use crate::advice::installer;
 use crate::facts::{Distribution, Lock, Os};
 use crate::model::Case;
 use crate::package_id::PackageId;
 use crate::report::Fix;
+use crate::vendors::nvidia::architectures;
 use crate::vendors::nvidia::builds::choice;
-use crate::version::{Capability, Version};
+use crate::version::Version;
 
 /// Whether a package is conda's, or would come from conda.
 fn is_condas(case: &Case, name: PackageId) -> bool {
@@ -19,7 +22,7 @@ fn is_condas(case: &Case, name: PackageId) -> bool {
     })
 }
 
-/// `None` where the build is not conda's to install.
+/// Installs conda-forge's build. `None` where the build is not conda's to install.
 pub fn replace(case: &Case, name: PackageId) -> Option<Fix> {
     let (about, install) = (case.about(name), case.facts.framework(name));
     let (package, builds) = about.builds.conda?;
@@ -39,13 +42,10 @@ pub fn replace(case: &Case, name: PackageId) -> Option<Fix> {
     };
     let mut requirements = vec![format!("{package}={version}={builds}")];
     let (gpu, driver) = (case.machine.capability(), case.machine.cuda.as_ref().map(|cuda| cuda.major()));
-    let by_gpu = gpu.and_then(|gpu| match gpu.major {
-        ..5 => Some(11),
-        _ => (gpu < Capability::sm(75)).then_some(12),
-    });
+    let by_gpu = gpu.filter(|&gpu| architectures::needs_old_cudnn(gpu)).map(|gpu| if gpu.major < 5 { 11 } else { 12 });
     let newest = by_gpu.into_iter().chain(driver).min().map(|major| format!("<{}", major.saturating_add(1)));
-    let oldest = gpu.filter(|gpu| gpu.major >= 10).map(|_| ">=12.8".to_owned());
-    let range = oldest.into_iter().chain(newest).collect::<Vec<_>>().join(",");
+    let oldest = gpu.is_some_and(|gpu| gpu.major >= 10).then(|| ">=12.8".to_owned());
+    let range = oldest.into_iter().chain(newest).join(",");
     requirements.extend((!range.is_empty()).then(|| format!("cuda-version{range}")));
     requirements.extend((by_gpu.is_some() && about.builds.shares_cudnn).then(|| "cudnn<9.11".to_owned()));
     let description = if case.log.is_some() {

@@ -19,22 +19,17 @@ pub fn outside(version: &str, wanted: Option<&str>) -> bool {
     version.zip(wanted).is_some_and(|(version, wanted)| !wanted.contains(&version))
 }
 
-/// Whether the plan replaces it along with the framework.
-fn follows(case: &Case, name: PackageId, dependent: &Dependent) -> bool {
-    case.package(name).is_part(&dependent.name) || case.about(name).add_ons.contains(&&*dependent.name)
-}
-
 /// The requirements that hold today, of the packages that stay. One that is not met is not ours to break.
 fn requirements<'a>(case: &Case<'a>, name: PackageId) -> Vec<(&'a Dependent, &'a Requirement)> {
-    let holds = |one: &Requirement| match case.facts.distribution(&one.name) {
-        Some(package) => !outside(&package.version, Some(&one.versions)),
-        None => !one.conditional && case.facts.framework(name).is_none(),
+    let holds = |required: &Requirement| match case.facts.distribution(&required.name) {
+        Some(package) => !outside(&package.version, Some(&required.versions)),
+        None => !required.conditional && case.facts.framework(name).is_none(),
     };
-    let staying = case.facts.dependents.iter().filter(|dependent| !follows(case, name, dependent));
-    staying
-        .flat_map(|dependent| dependent.requires.iter().map(move |one| (dependent, one)))
-        .filter(|(_, one)| holds(one))
-        .collect()
+    // The framework's parts and add-ons are replaced along with it.
+    let follows = |other: &str| case.package(name).is_part(other) || case.about(name).add_ons.contains(&other);
+    let staying = case.facts.dependents.iter().filter(|dependent| !follows(&dependent.name));
+    let all = staying.flat_map(|dependent| dependent.requires.iter().map(move |required| (dependent, required)));
+    all.filter(|(_, required)| holds(required)).collect()
 }
 
 /// The CUDA in a name such as `cupy-cuda13x`, `jax-cuda12-plugin` or `nvidia-cudnn-cu12`.
@@ -43,28 +38,24 @@ fn cuda_in(package: &str) -> Option<u32> {
     Some(10 + rest.chars().next()?.to_digit(10)?)
 }
 
-fn is_pin(requirement: &Requirement) -> bool {
-    requirement.versions.starts_with("==") || requirement.versions.starts_with("~=")
-}
-
 /// The one version of the framework that a package asks for, where it asks for one.
 pub fn pinned(case: &Case, name: PackageId) -> Option<Version> {
-    let own = requirements(case, name).into_iter().filter(|(_, one)| case.package(name).is_part(&one.name));
-    own.filter(|(_, one)| !one.versions.contains('*'))
-        .find_map(|(_, one)| Version::parse(one.versions.strip_prefix("==")?))
+    let all = requirements(case, name).into_iter().map(|(_, required)| required);
+    let mut own = all.filter(|required| case.package(name).is_part(&required.name) && !required.versions.contains('*'));
+    own.find_map(|required| Version::parse(required.versions.strip_prefix("==")?))
 }
 
 /// The requirements that `version` of this release would no longer meet.
 pub fn broken<'a>(case: &Case<'a>, release: &Release, version: &Version) -> Vec<(&'a Dependent, &'a Requirement)> {
     let (name, cuda) = (release.framework, release.cuda.major());
-    let is_broken = |(dependent, one): &(&Dependent, &Requirement)| {
-        let other_cuda = cuda_in(&one.name).is_some_and(|theirs| theirs != cuda);
-        if case.package(name).is_part(&one.name) {
-            return other_cuda || outside(&version.to_string(), Some(&one.versions));
+    let is_broken = |(dependent, required): &(&Dependent, &Requirement)| {
+        let other_cuda = cuda_in(&required.name).is_some_and(|theirs| theirs != cuda);
+        if case.package(name).is_part(&required.name) {
+            return other_cuda || outside(&version.to_string(), Some(&required.versions));
         }
         // Another framework's own needs are seen to where the stack is chosen.
         let is_framework = case.packages.ids().any(|other| case.package(other).is_part(&dependent.name));
-        other_cuda && !is_framework && shares_cudnn(case, name) && one.name.starts_with("nvidia-cudnn")
+        other_cuda && !is_framework && shares_cudnn(case, name) && required.name.starts_with("nvidia-cudnn")
     };
     requirements(case, name).into_iter().filter(is_broken).collect()
 }
@@ -74,28 +65,24 @@ pub fn warning(case: &Case, release: &Release, version: &Version) -> String {
     let title = |dependent: &Dependent| format!("{} {}", dependent.name, dependent.version);
     let broken = broken(case, release, version);
     let mut warning = String::new();
+    let describe = |(dependent, required): &(&Dependent, &Requirement)| {
+        format!("{} (it requires `{}{}`)", title(dependent), required.name, required.versions)
+    };
     if !broken.is_empty() {
-        let describe = |(dependent, one): &(&Dependent, &Requirement)| {
-            format!("{} (it requires `{}{}`)", title(dependent), one.name, one.versions)
-        };
         warning += &format!(". THIS BREAKS {}", and_list(broken.iter().map(describe)));
     }
     // A package that pins the framework is compiled against it, and so mostly against its CUDA too.
-    let old = case.facts.framework(release.framework).and_then(Install::cuda).map(|cuda| cuda.major());
-    if let Some(old) =
-        old.filter(|old| *old != release.cuda.major() && case.about(release.framework).builds.has_own_index)
-    {
-        let pinning = requirements(case, release.framework).into_iter().filter(|(dependent, one)| {
-            one.name == release.package && is_pin(one) && broken.iter().all(|(other, _)| other.name != dependent.name)
-        });
-        let titles = unique(pinning.map(|(dependent, _)| title(dependent)));
-        if !titles.is_empty() {
-            warning += &format!(
-                ". {} may be built for CUDA {old}, and would then need a build for CUDA {} too",
-                and_list(titles),
-                release.cuda.major()
-            );
-        }
+    let (name, new) = (release.framework, release.cuda.major());
+    let pinning = requirements(case, name).into_iter().filter(|(dependent, required)| {
+        let is_named = broken.iter().any(|(other, _)| other.name == dependent.name);
+        let is_pin = required.versions.starts_with("==") || required.versions.starts_with("~=");
+        required.name == release.package && is_pin && !is_named
+    });
+    let titles = unique(pinning.map(|(dependent, _)| title(dependent)));
+    let old = case.facts.framework(name).and_then(Install::cuda).map_or(new, |cuda| cuda.major());
+    if old != new && case.about(name).builds.has_own_index && !titles.is_empty() {
+        let titles = and_list(titles);
+        warning += &format!(". {titles} may be built for CUDA {old}, and would then need a build for CUDA {new} too");
     }
     warning
 }

@@ -6,8 +6,8 @@ pub(crate) mod choice;
 mod conda_forge;
 pub(crate) mod dependents;
 mod pins;
-pub(crate) mod replace;
-pub(crate) mod stack;
+mod replace;
+pub(super) mod stack;
 pub(crate) mod wheel_names;
 pub(crate) mod wheels;
 

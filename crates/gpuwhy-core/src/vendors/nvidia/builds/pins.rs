@@ -8,7 +8,7 @@ use crate::vendors::nvidia::builds::catalogue::Release;
 use crate::vendors::nvidia::builds::dependents::outside;
 use crate::version::Version;
 
-/// The worst comes last.
+/// How two builds' requirements of NVIDIA's wheels conflict. The worst comes last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Clash {
     None,
@@ -20,7 +20,6 @@ pub enum Clash {
 }
 
 /// What a build asks of NVIDIA's wheels.
-#[derive(Clone)]
 pub struct Pins<'a> {
     versions: Vec<(&'a str, &'a str)>,
     /// It pins every one of them, to versions that are not known.
@@ -40,16 +39,18 @@ fn mentioned(versions: &str) -> impl Iterator<Item = &str> {
     versions.split(',').map(|clause| clause.trim_start_matches(['<', '>', '=', '~', '!']).trim_end_matches(".*"))
 }
 
-fn clash(one: &str, other: &str) -> Clash {
-    let suits_both = |version: &str| !outside(version, Some(one)) && !outside(version, Some(other));
-    if one == other || mentioned(one).chain(mentioned(other)).any(suits_both) {
+fn clash(ours: &str, theirs: &str) -> Clash {
+    let suits_both = |version: &str| !outside(version, Some(ours)) && !outside(version, Some(theirs));
+    if ours == theirs || mentioned(ours).chain(mentioned(theirs)).any(suits_both) {
         return Clash::None;
     }
     let is_below = |pin: &str, range: &str| {
-        let lowest = mentioned(range).filter_map(Version::parse).min().filter(|_| exact(range).is_none());
-        exact(pin).zip(lowest).is_some_and(|(pin, lowest)| pin < lowest && pin.major() == lowest.major())
+        let Some((pin, lowest)) = exact(pin).zip(mentioned(range).filter_map(Version::parse).min()) else {
+            return false;
+        };
+        exact(range).is_none() && pin < lowest && pin.major() == lowest.major()
     };
-    if is_below(one, other) || is_below(other, one) { Clash::Newer } else { Clash::Hard }
+    if is_below(ours, theirs) || is_below(theirs, ours) { Clash::Newer } else { Clash::Hard }
 }
 
 impl<'a> Pins<'a> {

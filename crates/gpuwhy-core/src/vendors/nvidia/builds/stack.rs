@@ -3,12 +3,13 @@
 //! NVIDIA's wheels of cuDNN and NCCL write to the same files for every CUDA, so the last one installed wins. Frameworks
 //! that take those from wheels therefore work together only on the same major versions, which are called a stack here.
 
+use itertools::Itertools;
+
 use crate::facts::{Build, Install};
 use crate::model::Case;
 use crate::package_id::PackageId;
 use crate::vendors::nvidia::architectures::{Support, support};
 use crate::vendors::nvidia::builds::catalogue::Release;
-use crate::vendors::nvidia::builds::dependents::{shares_cudnn, takes_shared_wheels};
 use crate::vendors::nvidia::builds::pins::{Clash, Pins};
 use crate::vendors::nvidia::builds::{choice, dependents, wheel_names};
 use crate::vendors::nvidia::libraries::{is_cuda, is_driver};
@@ -99,18 +100,12 @@ struct Member<'a> {
     works: bool,
     /// Whether the user has left it to us, and not ruled it out with `--framework`.
     may_change: bool,
+    /// The releases that this GPU, this Python and this driver can run, the best first.
     fitting: Vec<&'static Release>,
 }
 
 fn lacks_libraries(install: &Install) -> bool {
     install.loading.failures.iter().any(|failure| is_cuda(&failure.name) && !is_driver(&failure.name))
-}
-
-fn is_from_conda(case: &Case, name: PackageId) -> bool {
-    case.facts
-        .distributions
-        .iter()
-        .any(|package| case.package(name).is_distribution(&package.name) && package.is_from_conda())
 }
 
 fn is_wanted(case: &Case, name: PackageId) -> bool {
@@ -125,18 +120,13 @@ fn is_judged(case: &Case, name: PackageId) -> bool {
 fn takes_wheels(case: &Case, name: PackageId) -> bool {
     let is_wanted = is_wanted(case, name);
     let Some(install) = case.facts.framework(name) else { return is_wanted };
-    match install.cuda() {
+    let Some(cuda) = install.cuda() else {
         // A CPU build beside a CUDA build is left as it is.
-        None => {
-            let any_cuda = case.facts.frameworks.iter().any(|other| other.cuda().is_some());
-            matches!(install.build, Build::Cpu) && (is_wanted || (is_judged(case, name) && !any_cuda))
-        }
-        Some(cuda) if cuda.pair() < (11, 1) => is_wanted,
-        Some(cuda) => {
-            let has_wheel = case.facts.distribution(&wheel_names::name("cudnn", cuda.major())).is_some();
-            has_wheel || is_wanted || (is_judged(case, name) && lacks_libraries(install))
-        }
-    }
+        let any_cuda = case.facts.frameworks.iter().any(|other| other.cuda().is_some());
+        return matches!(install.build, Build::Cpu) && (is_wanted || (is_judged(case, name) && !any_cuda));
+    };
+    let has_wheel = case.facts.distribution(&wheel_names::name("cudnn", cuda.major())).is_some();
+    is_wanted || (cuda.pair() >= (11, 1) && (has_wheel || (is_judged(case, name) && lacks_libraries(install))))
 }
 
 impl<'a> Member<'a> {
@@ -149,13 +139,10 @@ impl<'a> Member<'a> {
                 && install.release().is_none_or(|release| choice::is_as_asked(case, name, &release))
         };
         let keepable = case.facts.framework(name).filter(runs_here);
-        Self {
-            name,
-            keepable,
-            works: keepable.is_some_and(|install| !lacks_libraries(install)),
-            may_change: is_judged(case, name) || is_wanted(case, name),
-            fitting: choice::fitting(case, name),
-        }
+        let works = keepable.is_some_and(|install| !lacks_libraries(install));
+        let mut fitting = choice::candidates(case, name);
+        fitting.retain(|release| choice::fits_python(case, release) && choice::fits_driver(case, release));
+        Self { name, keepable, works, may_change: is_judged(case, name) || is_wanted(case, name), fitting }
     }
 
     /// The ways to have it on this stack, the cheapest first.
@@ -168,13 +155,11 @@ impl<'a> Member<'a> {
         });
         let suiting = self.fitting.iter().copied().enumerate().filter(|(_, release)| stack.suits(release));
         let new = suiting.filter_map(|(rank, release)| self.offer(case, release, rank));
-        let mut offers: Vec<Offer> = staying.into_iter().chain(new).collect();
-        offers.sort_by_key(|offer| offer.cost);
-        offers
+        staying.into_iter().chain(new).sorted_by_key(|offer| offer.cost).collect()
     }
 
     fn offer(&self, case: &Case, release: &'static Release, rank: usize) -> Option<Offer<'a>> {
-        let broken_packages = dependents::broken(case, release, &choice::version_of(case, release)).len();
+        let broken_packages = choice::packages_broken(case, release);
         // What works is not given up at the price of the packages that build on it.
         if !self.may_change || (self.works && broken_packages > 0) {
             return None;
@@ -189,10 +174,6 @@ impl<'a> Member<'a> {
             rank,
         };
         Some(Offer { release: Some(release), cost, pins: Pins::of_release(release), works_already: false })
-    }
-
-    fn can_be_had(&self, case: &Case<'a>) -> bool {
-        STACKS.into_iter().any(|stack| !self.offers(case, stack).is_empty())
     }
 }
 
@@ -241,19 +222,20 @@ impl Search {
 
 /// Every framework of a plan comes to the same stack, since the choice is made for all of them at once.
 pub fn sharing(case: &Case, name: PackageId) -> Sharing {
-    let shares = |id: PackageId| takes_shared_wheels(case, id) && !is_from_conda(case, id);
-    let takers = case.packages.ids().filter(|one| shares(*one) && (*one == name || takes_wheels(case, *one)));
-    let takers: Vec<PackageId> = takers.collect();
+    let condas = case.facts.distributions.iter().filter(|package| package.is_from_conda());
+    let is_from_conda = |id| condas.clone().any(|package| case.package(id).is_distribution(&package.name));
+    let shares = |id| dependents::takes_shared_wheels(case, id) && !is_from_conda(id);
+    let takers = case.packages.ids().filter(|&id| shares(id) && (id == name || takes_wheels(case, id))).collect_vec();
     if takers.len() < 2 || !takers.contains(&name) {
         return Sharing::Alone;
     }
-    let mut members: Vec<Member> = takers.into_iter().map(|one| Member::new(case, one)).collect();
-    members.retain(|member| member.can_be_had(case));
+    let mut members = takers.into_iter().map(|id| Member::new(case, id)).collect_vec();
+    members.retain(|member| STACKS.into_iter().any(|stack| !member.offers(case, stack).is_empty()));
     if members.len() < 2 || members.iter().all(|member| member.name != name) {
         return Sharing::Alone;
     }
-    let mut search =
-        Search { worst_allowed: if case.facts.is_locked() { Clash::None } else { Clash::Newer }, best: None };
+    let worst_allowed = if case.facts.is_locked() { Clash::None } else { Clash::Newer };
+    let mut search = Search { worst_allowed, best: None };
     for stack in STACKS {
         let offers: Vec<Vec<Offer>> = members.iter().map(|member| member.offers(case, stack)).collect();
         if offers.iter().all(|offers| !offers.is_empty()) {
@@ -269,14 +251,11 @@ pub fn sharing(case: &Case, name: PackageId) -> Sharing {
 
 /// The CUDA that the frameworks which take NVIDIA's wheels will have once the plan is applied.
 pub fn planned_cuda(case: &Case) -> Option<u32> {
-    let name = case.packages.ids().find(|one| shares_cudnn(case, *one) && takes_wheels(case, *one))?;
+    let name = case.packages.ids().find(|id| dependents::shares_cudnn(case, *id) && takes_wheels(case, *id))?;
     if let Sharing::Together(agreement) = sharing(case, name) {
         return Some(agreement.stack.cuda);
     }
     let member = Member::new(case, name);
-    member
-        .keepable
-        .and_then(Install::cuda)
-        .or(member.fitting.first().map(|release| &release.cuda))
-        .map(|cuda| cuda.major())
+    let kept = member.keepable.and_then(Install::cuda);
+    Some(kept.or(member.fitting.first().map(|release| &release.cuda))?.major())
 }

@@ -6,7 +6,7 @@ use crate::facts::{Arch, Behaviour, Build, Code, Distribution, Fact, Gpu, Instal
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Effect, Fault};
 use crate::report::{Area, CauseId, Fix, Step};
-use crate::vendors::nvidia::architectures::{Support, support};
+use crate::vendors::nvidia::architectures::{Support, needs_old_cudnn, support};
 use crate::vendors::nvidia::builds::{catalogue, wheel_names};
 use crate::vendors::nvidia::{builds, codes, visibility};
 use crate::version::Capability;
@@ -106,8 +106,7 @@ fn describe(code: &Code) -> String {
 
 fn cudnn_drops(install: &Install, gpu: &Gpu) -> bool {
     let version = install.loading.library("cudnn").and_then(|library| library.file.version.as_ref());
-    version.is_some_and(|version| version.pair() >= (9, 11))
-        && gpu.capability.is_some_and(|gpu| gpu < Capability::sm(75))
+    version.is_some_and(|version| version.pair() >= (9, 11)) && gpu.capability.is_some_and(needs_old_cudnn)
 }
 
 fn for_gpu(case: &Case, install: &Install, gpu: &Gpu) -> Option<Fault> {
@@ -117,25 +116,22 @@ fn for_gpu(case: &Case, install: &Install, gpu: &Gpu) -> Option<Fault> {
     let runs = code.map(|code| support(code, capability, install.cuda()));
     let no_jit = case.facts.variable("CUDA_DISABLE_PTX_JIT") == Some("1");
     let too_old = case.reactions.floor.filter(|(floor, _)| capability < *floor);
-    let (effect, why) = match (too_old, runs) {
-        (Some((floor, effect)), _) => (effect, Some(format!("it takes no GPU below {floor}"))),
-        (_, Some(Support::None)) => (Effect::FailsOnWork, None),
-        (_, Some(Support::Compiled)) if no_jit => {
+    let ptx_risk = install.release().and_then(|release| case.package(install.name).ptx_trouble(&release, capability));
+    let (effect, why) = match (too_old, runs, ptx_risk) {
+        (Some((floor, effect)), ..) => (effect, Some(format!("it takes no GPU below {floor}"))),
+        (_, Some(Support::None), _) => (Effect::FailsOnWork, None),
+        (_, Some(Support::Compiled), _) if no_jit => {
             (Effect::FailsOnWork, Some("`CUDA_DISABLE_PTX_JIT=1` forbids compiling its PTX".into()))
         }
-        (_, Some(Support::Compiled)) => {
-            match install.release().and_then(|release| case.package(install.name).ptx_trouble(&release, capability)) {
-                Some((effect, why)) => (effect, Some(format!("the driver has to compile its PTX: {why}"))),
-                None => return cudnn(case, install, &card, capability),
-            }
+        (_, Some(Support::Compiled), Some((effect, why))) => {
+            (effect, Some(format!("the driver has to compile its PTX: {why}")))
         }
         _ => return cudnn(case, install, &card, capability),
     };
     let summary = format!("{} has no machine code for {card}", case.packages.release_title(install));
     let has = code.map(|code| format!("it has {}", describe(code)));
-    Some(
-        Fault::new(CAUSE.id, effect, summary).evidence(has).evidence(why).with_fix(builds::replace(case, install.name)),
-    )
+    let fix = builds::replace(case, install.name);
+    Some(Fault::new(CAUSE.id, effect, summary).evidence(has).evidence(why).with_fix(fix))
 }
 
 fn cudnn(case: &Case, install: &Install, card: &str, capability: Capability) -> Option<Fault> {

@@ -42,8 +42,8 @@ fn check(case: &Case) -> Vec<Fault> {
         ("Podman", has.podman && !has.cdi, describe_gpus()),
         ("containerd", has.kubernetes && has.containerd == Some(false) && !has.cdi, configure_engine("containerd")),
     ];
-    let (names, steps): (Vec<_>, Vec<_>) =
-        engines.into_iter().filter(|(_, lacks, _)| *lacks).map(|(name, _, step)| (name, step)).unzip();
+    let lacking = engines.into_iter().filter(|(_, lacks, _)| *lacks);
+    let (names, steps): (Vec<_>, Vec<_>) = lacking.map(|(name, _, step)| (name, step)).unzip();
     if names.is_empty() || !cuda_starts(case) {
         return Vec::new();
     }

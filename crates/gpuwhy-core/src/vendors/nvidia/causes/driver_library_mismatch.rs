@@ -33,15 +33,16 @@ messages! {
 
 fn check(case: &Case) -> Option<Fault> {
     let library = case.machine.libcuda.found()?;
-    let special = if library.compat { unfit_compat(case, library) } else { in_image(case, library) };
-    special.or_else(|| on_host(case, library))
+    let of_copy = if library.compat { unfit_compat(case, library) } else { in_image(case, library) };
+    of_copy.or_else(|| on_host(case, library))
 }
 
 fn on_host(case: &Case, library: &DriverLibrary) -> Option<Fault> {
-    let warning = (cuda_starts(case) && (nvml_objects(case) || versions_differ(case.facts, library))).then(|| {
-        let summary = "CUDA starts, but parts of the driver are different versions";
-        Fault::warning(CAUSE.id, summary).evidence(&case.machine.evidence)
-    });
+    let warning =
+        (cuda_starts(case) && (nvml_sees_mismatch(case) || versions_differ(case.facts, library))).then(|| {
+            let summary = "CUDA starts, but parts of the driver are different versions";
+            Fault::warning(CAUSE.id, summary).evidence(&case.machine.evidence)
+        });
     let version = library.version.as_ref().map(|version| format!("version {version}, ")).unwrap_or_default();
     let fault = case.machine_fault(MachineFault::Mismatch, SUMMARY).or(warning)?;
     let fault = fault
@@ -53,19 +54,17 @@ fn on_host(case: &Case, library: &DriverLibrary) -> Option<Fault> {
 
 /// `cuda-compat` serves only drivers that are older than itself, and not every one of those. No restart changes that.
 fn unfit_compat(case: &Case, library: &DriverLibrary) -> Option<Fault> {
-    if nvml_objects(case) {
+    if nvml_sees_mismatch(case) {
         return None;
     }
     let summary = "the `libcuda` of `cuda-compat` is loaded in place of the driver's own, and does not fit this driver";
-    let fault = case
-        .machine_fault(MachineFault::Mismatch, summary)?
-        .evidence([found_through(library)])
-        .evidence(case.machine.version.as_ref().map(|version| format!("the driver is {version}")))
-        .evidence(search_path::blame_module(case, &library.found_by));
+    let driver = case.machine.version.as_ref().map(|version| format!("the driver is {version}"));
+    let fault = case.machine_fault(MachineFault::Mismatch, summary)?.evidence([found_through(library)]);
+    let fault = fault.evidence(driver).evidence(search_path::blame_module(case, &library.found_by));
     Some(fault.fix([compat::stop_using(case, library)]).otherwise(containers::preload_hosts(&case.facts.host)))
 }
 
-fn nvml_objects(case: &Case) -> bool {
+fn nvml_sees_mismatch(case: &Case) -> bool {
     nvml_error(case.facts) == Some(&NvmlError::VersionMismatch)
 }
 
@@ -84,9 +83,8 @@ fn in_image(case: &Case, library: &DriverLibrary) -> Option<Fault> {
     // A container that is a whole system, or shares the host's folders, has no mount to tell the host's files by.
     let upgraded = (!case.machine.assumed)
         .then(|| system::reboot(case, "If it is the host's own library after an upgrade, restart"));
-    let fault = fault
-        .evidence([found_through(library)])
-        .evidence(case.machine.version.as_ref().map(|version| format!("the host's driver is {version}")));
+    let driver = case.machine.version.as_ref().map(|version| format!("the host's driver is {version}"));
+    let fault = fault.evidence([found_through(library)]).evidence(driver);
     Some(fault.fix([containers::remove_from_image(containers::DRIVER_PACKAGES)]).otherwise(for_now.or(upgraded)))
 }
 

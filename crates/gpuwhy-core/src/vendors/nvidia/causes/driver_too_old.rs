@@ -71,8 +71,8 @@ fn too_new_library(case: &Case) -> Option<Fault> {
 
 const ONLY_DATA_CENTRE: &str = "`cuda-compat` lends a newer CUDA to an older driver on data-centre cards only";
 
-/// NVIDIA's runtime puts the image's `cuda-compat` first wherever the host's driver is of an older branch. Apptainer
-/// does not.
+/// The fault of an image on an assumed machine. NVIDIA's runtime puts the image's `cuda-compat` first wherever the
+/// host's driver is of an older branch. Apptainer does not.
 fn compat_in_image(case: &Case) -> Option<Fault> {
     let container = case.facts.host.inside.as_ref().filter(|container| container.runtime != Runtime::Apptainer)?;
     let compat = container.compat.as_ref()?;

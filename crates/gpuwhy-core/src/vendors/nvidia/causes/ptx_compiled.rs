@@ -26,9 +26,8 @@ fn check(case: &Case) -> Option<Fault> {
         return None;
     }
     let title = case.packages.release_title(install);
-    let fault = Fault::warning(CAUSE.id, format!("{title} is older than this GPU, so its first start will be slow"))
-        .evidence([format!(
-            "it has no machine code for compute capability {gpu}, and the driver will compile its PTX"
-        )]);
-    Some(fault.fix([Step::set_variable("Let the driver keep what it compiles", "CUDA_CACHE_MAXSIZE", "4294967296")]))
+    let why = format!("it has no machine code for compute capability {gpu}, and the driver will compile its PTX");
+    let fault = Fault::warning(CAUSE.id, format!("{title} is older than this GPU, so its first start will be slow"));
+    let enlarge = Step::set_variable("Let the driver keep what it compiles", "CUDA_CACHE_MAXSIZE", "4294967296");
+    Some(fault.evidence([why]).fix([enlarge]))
 }

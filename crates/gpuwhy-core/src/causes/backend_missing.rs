@@ -13,7 +13,7 @@ pub const CAUSE: Cause = Cause {
         not there.",
     advice: "Set `KERAS_BACKEND` to a framework that is installed, or install the one that it asks for.",
     area: Area::Build,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     messages: MESSAGES,
     ..Cause::BLANK
 };
@@ -22,22 +22,18 @@ messages! {
     KERAS_BACKEND ["-packages/keras/src/{backend|tree}/"];
 }
 
-fn check(case: &Case) -> Vec<Fault> {
-    let Some(install) = case.install else { return Vec::new() };
-    let Build::Frontend { backend, chosen_by } = &install.build else { return Vec::new() };
-    let Some(wanted) = case.packages.find(backend).filter(|name| case.facts.framework(*name).is_none()) else {
-        return Vec::new();
-    };
-    let fault = Fault::new(
-        CAUSE.id,
-        Effect::FailsAtImport,
-        format!("Keras is set to run on `{backend}`, which is not installed"),
-    )
-    .evidence([format!("that is {}{chosen_by}", if chosen_by.starts_with("the ") { "" } else { "set by " })]);
-    let other = Some(keras::usable_backend(case.facts))
-        .filter(|name| install.since(3, 0) && case.facts.framework(*name).is_some());
-    let Some(other) = other else { return vec![fault.fix(builds::replace(case, wanted).steps)] };
-    let hook = keras::backend_hook(case, other).filter(|_| chosen_by != "KERAS_BACKEND");
+fn check(case: &Case) -> Option<Fault> {
+    let install = case.install?;
+    let Build::Frontend { backend, chosen_by } = &install.build else { return None };
+    let wanted = case.packages.find(backend).filter(|id| case.facts.framework(*id).is_none())?;
+    let summary = format!("Keras is set to run on `{backend}`, which is not installed");
+    let chooser = format!("that is {}{chosen_by}", if chosen_by.starts_with("the ") { "" } else { "set by " });
+    let fault = Fault::new(CAUSE.id, Effect::FailsAtImport, summary).evidence([chooser]);
+    let other = keras::usable_backend(case.facts);
+    if !install.since(3, 0) || case.facts.framework(other).is_none() {
+        return Some(fault.fix(builds::replace(case, wanted).steps));
+    }
+    let hook = if chosen_by == "KERAS_BACKEND" { None } else { keras::backend_hook(case, other) };
     let variable = Step::set_variable("Use the framework that is here", "KERAS_BACKEND", other.module());
-    vec![fault.fix([hook.unwrap_or(variable)])]
+    Some(fault.fix([hook.unwrap_or(variable)]))
 }

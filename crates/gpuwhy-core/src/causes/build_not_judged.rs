@@ -16,27 +16,19 @@ pub const CAUSE: Cause = Cause {
 
 fn check(case: &Case) -> Vec<Fault> {
     let Some(install) = case.install else { return Vec::new() };
-    let summary = match &install.build {
-        _ if case.packages.find(install.name.module()).is_none() => {
-            format!("this release of gpuwhy does not know `{}`", case.packages.release_title(install))
+    let release = case.packages.release_title(install);
+    let is_unknown_backend = |name| name != "numpy" && case.packages.find(name).is_none_or(|id| id == install.name);
+    let summary = match (case.packages.find(install.name.module()), &install.build) {
+        (None, _) => format!("this release of gpuwhy does not know `{release}`"),
+        (_, Build::Other { platform }) => {
+            format!("this {release} is built for {platform}, which gpuwhy does not judge")
         }
-        Build::Other { platform } => {
-            format!(
-                "this {} is built for {platform}, which gpuwhy does not judge",
-                case.packages.release_title(install)
-            )
-        }
-        Build::Unknown { why } => format!("gpuwhy cannot judge this {}: {why}", case.packages.release_title(install)),
-        Build::Frontend { backend, chosen_by }
-            if backend != "numpy" && case.packages.find(backend).is_none_or(|name| name == install.name) =>
-        {
+        (_, Build::Unknown { why }) => format!("gpuwhy cannot judge this {release}: {why}"),
+        (_, Build::Frontend { backend, chosen_by }) if is_unknown_backend(backend.as_str()) => {
             format!("Keras is set to run on `{backend}` ({chosen_by}), which gpuwhy does not know")
         }
         _ => return Vec::new(),
     };
-    vec![
-        Fault::new(CAUSE.id, Effect::Unknown, summary)
-            .evidence([format!("it is in {}", install.location)])
-            .fix(ask_framework(case)),
-    ]
+    let place = format!("it is in {}", install.location);
+    vec![Fault::new(CAUSE.id, Effect::Unknown, summary).evidence([place]).fix(ask_framework(case))]
 }

@@ -14,7 +14,7 @@ pub const CAUSE: Cause = Cause {
     ..Cause::BLANK
 };
 
-/// For a job that stayed off the GPU. `doubts` are what went unseen.
+/// The fault of a job that stayed off the GPU. `doubts` are what went unseen.
 pub fn fault(job: &Job, doubts: Vec<String>) -> Fault {
     Fault::seen(CAUSE.id, Severity::Error, "gpuwhy did not see why the job stayed off the GPU")
         .evidence(doubts)

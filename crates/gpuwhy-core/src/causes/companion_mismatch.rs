@@ -1,5 +1,4 @@
-use crate::advice::ask::ask_framework;
-use crate::advice::installer;
+use crate::advice::{ask::ask_framework, installer};
 use crate::facts::{Companion, Distribution, Install, Role};
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Effect, Fault};
@@ -64,45 +63,31 @@ fn with_libraries(case: &Case, install: &Install) -> Option<String> {
 
 fn core(case: &Case, install: &Install, companion: &Companion) -> Option<Fault> {
     let (name, wanted) = (&companion.name, companion.wanted.as_deref());
+    let release = case.packages.release_title(install);
     let summary = match &companion.version {
-        None => {
-            format!("{} does not import without `{name}`, which is not installed", case.packages.release_title(install))
-        }
-        Some(version) if outside(version, wanted) => {
-            format!(
-                "{} does not import with `{name}` {version}; it needs {}",
-                case.packages.release_title(install),
-                wanted?
-            )
-        }
-        Some(_) => return None,
+        None => format!("{release} does not import without `{name}`, which is not installed"),
+        Some(version) if !outside(version, wanted) => return None,
+        Some(version) => format!("{release} does not import with `{name}` {version}; it needs {}", wanted?),
     };
-    let plain = format!("{name}{}", wanted.unwrap_or_default());
-    let is_part = case.package(install.name).is_part(name);
-    let requirement =
-        if is_part && let Some(together) = with_libraries(case, install) { together } else { plain.clone() };
-    let step =
-        if case.facts.distribution(name).or(installer::own_package(case)).is_some_and(Distribution::is_from_conda) {
-            installer::conda_install(case, "Install a version that fits", vec![plain])
-        } else {
-            installer::install(case, "Install a version that fits", vec![requirement])
-        };
+    let (description, alone) = ("Install a version that fits", format!("{name}{}", wanted.unwrap_or_default()));
+    let distribution = case.facts.distribution(name).or(installer::own_package(case));
+    let step = if distribution.is_some_and(Distribution::is_from_conda) {
+        installer::conda_install(case, description, vec![alone])
+    } else {
+        let together = if case.package(install.name).is_part(name) { with_libraries(case, install) } else { None };
+        installer::install(case, description, vec![together.unwrap_or(alone)])
+    };
     Some(Fault::new(CAUSE.id, Effect::FailsAtImport, summary).fix([step]))
 }
 
 fn plugin(case: &Case, install: &Install, companion: &Companion) -> Option<Fault> {
-    let found = companion.version.as_deref();
-    if found.is_some_and(|version| !outside(version, companion.wanted.as_deref())) {
+    let (name, found, wanted) = (&companion.name, companion.version.as_deref(), companion.wanted.as_deref());
+    if found.is_some_and(|version| !outside(version, wanted)) {
         return None;
     }
     let requirement = with_libraries(case, install)?;
     let fault = Fault::new(CAUSE.id, Effect::Unknown, "JAX's CUDA plugin does not match its jaxlib")
-        .evidence([format!(
-            "{} is {}, and jaxlib needs {}",
-            companion.name,
-            found.unwrap_or("not installed"),
-            companion.wanted.as_deref()?
-        )])
+        .evidence([format!("{name} is {}, and jaxlib needs {}", found.unwrap_or("not installed"), wanted?)])
         .evidence(["depending on the two versions, JAX raises, falls back to the CPU, or loses some operations"])
         .fix([installer::install(case, "Install them together", vec![requirement])]);
     Some(Fault { severity: Severity::Error, ..fault.otherwise(ask_framework(case)) })
@@ -124,25 +109,15 @@ fn add_on(case: &Case, install: &Install, companion: &Companion) -> Option<Fault
     } else {
         return None;
     };
-    let fault = Fault::new(
-        CAUSE.id,
-        effect,
-        format!("`{name}` {version} does not match {}", case.packages.release_title(install)),
-    )
-    .evidence([why])
-    .evidence(
-        effect
-            .keeps_off_gpu()
-            .then(|| format!("`import {name}` fails; a program that never imports it is not affected")),
-    );
+    let summary = format!("`{name}` {version} does not match {}", case.packages.release_title(install));
+    let reach = format!("`import {name}` fails; a program that never imports it is not affected");
+    let fault = Fault::new(CAUSE.id, effect, summary).evidence([why]).evidence(effect.keeps_off_gpu().then_some(reach));
+    let (description, release) = ("Install the one for this PyTorch", install.release()?);
     if case.facts.distribution(name).is_some_and(Distribution::is_from_conda) {
-        let requirements = vec![format!("pytorch={}", install.release()?), name.clone()];
-        return Some(fault.fix([installer::conda_install(case, "Install the one for this PyTorch", requirements)]));
+        let requirements = vec![format!("pytorch={release}"), name.clone()];
+        return Some(fault.fix([installer::conda_install(case, description, requirements)]));
     }
-    let requirements =
-        vec![format!("torch=={ours}"), case.package(install.name).add_on_requirement(name, &install.release()?)];
-    Some(fault.fix([
-        installer::uninstall(case, "Remove it", vec![name.clone()]),
-        installer::install_from(case, "Install the one for this PyTorch", requirements, installer::index_of(ours)),
-    ]))
+    let requirements = vec![format!("torch=={ours}"), case.package(install.name).add_on_requirement(name, &release)];
+    let remove = installer::uninstall(case, "Remove it", vec![name.clone()]);
+    Some(fault.fix([remove, installer::install_from(case, description, requirements, installer::index_of(ours))]))
 }

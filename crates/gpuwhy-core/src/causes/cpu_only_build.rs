@@ -1,5 +1,5 @@
 use crate::advice::{installer, pip, search_path};
-use crate::facts::Build;
+use crate::facts::{Build, HiddenCopy, Install};
 use crate::logs::{Message, Shown, messages};
 use crate::model::{Case, Cause, Effect, Fault};
 use crate::packages::{jax, onnxruntime};
@@ -58,50 +58,40 @@ messages! {
 
 fn check(case: &Case) -> Vec<Fault> {
     let Some(install) = case.install.filter(|install| matches!(install.build, Build::Cpu)) else { return Vec::new() };
-    let Some(good) = install.hidden.iter().find(|copy| copy.cuda) else {
-        let why = match install.name {
-            jax::ID => "no CUDA plugin is installed".into(),
-            _ => format!("the files in {} were built without CUDA", install.location),
-        };
-        let insists = install.name == jax::ID && case.reactions.fallback != Effect::FallsBack;
-        let effect = if insists { case.reactions.fallback } else { Effect::FallsBack };
-        return vec![
-            Fault::new(CAUSE.id, effect, format!("this {} has no GPU support", case.packages.release_title(install)))
-                .evidence([why]),
-        ];
+    if let Some(gpu_copy) = install.hidden.iter().find(|copy| copy.cuda) {
+        return vec![hides_gpu_build(case, install, gpu_copy)];
+    }
+    let (effect, why) = match install.name {
+        jax::ID => (case.reactions.fallback, "no CUDA plugin is installed".into()),
+        _ => (Effect::FallsBack, format!("the files in {} were built without CUDA", install.location)),
     };
-    let step = match installer::own_package(case) {
-        _ if let Some(step) = search_path::off_python_path(case, parent(&install.location)) => step,
-        Some(package) => installer::uninstall(case, "Remove the copy that comes first", vec![package.name.clone()]),
-        None => Step::new(
-            "Rename the copy that comes first",
-            Some(Command::Rename { from: install.location.clone(), to: format!("{}.cpu", install.location) }),
-            Action::Manual,
-        ),
+    let summary = format!("this {} has no GPU support", case.packages.release_title(install));
+    vec![Fault::new(CAUSE.id, effect, summary).evidence([why])]
+}
+
+fn hides_gpu_build(case: &Case, install: &Install, gpu_copy: &HiddenCopy) -> Fault {
+    let location = &install.location;
+    let step = if let Some(step) = search_path::off_python_path(case, parent(location)) {
+        step
+    } else if let Some(package) = installer::own_package(case) {
+        installer::uninstall(case, "Remove the copy that comes first", vec![package.name.clone()])
+    } else {
+        let rename = Command::Rename { from: location.clone(), to: format!("{location}.cpu") };
+        Step::new("Rename the copy that comes first", Some(rename), Action::Manual)
     };
-    let fault = Fault::new(
-        CAUSE.id,
-        Effect::FallsBack,
-        format!("`import {}` reaches a CPU-only copy, which hides the GPU build", install.name.module()),
-    )
-    .evidence([
-        format!("the CPU-only copy is {}", install.location),
-        format!("the GPU build, later on sys.path, is {}", good.location),
-    ]);
-    vec![fault.fix([step])]
+    let summary = format!("`import {}` reaches a CPU-only copy, which hides the GPU build", install.name.module());
+    let first = format!("the CPU-only copy is {location}");
+    let later = format!("the GPU build, later on sys.path, is {}", gpu_copy.location);
+    Fault::new(CAUSE.id, Effect::FallsBack, summary).evidence([first, later]).fix([step])
 }
 
 fn remedy(case: &Case) -> Option<Fix> {
     Some(builds::replace(case, case.install?.name))
 }
 
-/// For a TensorFlow from before the catalogue's first, whose GPU build is another distribution.
+/// The steps for a TensorFlow from before the catalogue's first, whose GPU build is another distribution.
 pub fn old_tensorflow(release: &Version) -> [Step; 2] {
-    [
-        pip::uninstall(
-            "With the Python that runs your program, remove both packages",
-            &["tensorflow", "tensorflow-gpu"],
-        ),
-        pip::install("Install only the GPU one", &[&format!("tensorflow-gpu=={release}")]),
-    ]
+    let both = ["tensorflow", "tensorflow-gpu"];
+    let remove = pip::uninstall("With the Python that runs your program, remove both packages", &both);
+    [remove, pip::install("Install only the GPU one", &[&format!("tensorflow-gpu=={release}")])]
 }

@@ -1,6 +1,6 @@
 use crate::advice::hooks;
 use crate::facts::{Hook, HookKind, HookState, Install, Link, LinkState};
-use crate::model::{Case, Cause, Effect, Fault, LibraryFaultKind};
+use crate::model::{Case, Cause, Fault, LibraryFaultKind};
 use crate::packages::shared::hooked::for_other_cuda;
 use crate::report::{Area, CauseId, Severity, Step};
 use crate::text::{and_list, file_name, is_inside, parent, unique};
@@ -44,7 +44,22 @@ fn concerns(case: &Case, hook: &Hook) -> bool {
 }
 
 fn of_hook(case: &Case, hook: &Hook) -> Option<Fault> {
+    let (why, renewals) = why_outdated(case, hook)?;
+    let harm = harm(case, hook);
+    let severity = if harm.is_empty() { Severity::Warning } else { Severity::Error };
+    let summary = format!("{}, which `gpuwhy fix` wrote, {why}", hook.path);
+    let fault = Fault::seen(CAUSE.id, severity, summary).blames(&hook.path).evidence(harm);
+    let python = case.python()?;
+    if python.system_managed || python.site() != Some(parent(&hook.path)) {
+        return Some(fault.fix([Step::manual("Run `gpuwhy fix` with the Python whose environment has that file")]));
+    }
+    Some(fault.fix([Step::delete("Remove the outdated hook", hook.files.clone())].into_iter().chain(renewals)))
+}
+
+/// What is wrong with a hook, and the steps that write those which take its place.
+fn why_outdated(case: &Case, hook: &Hook) -> Option<(String, Vec<Step>)> {
     let install = hook.framework.and_then(|name| case.facts.framework(name));
+    let made_for = case.packages.made_for(hook);
     let mut renewals = Vec::new();
     let why = match hook.state {
         HookState::Acts | HookState::Yields if hook.gone.is_empty() => return None,
@@ -54,17 +69,14 @@ fn of_hook(case: &Case, hook: &Hook) -> Option<Fault> {
         }
         HookState::OtherRelease => {
             let now = install.map_or("another release".into(), |install| case.packages.release_title(install));
-            format!("was made for {}, and does nothing for {now}", case.packages.made_for(hook))
+            format!("was made for {made_for}, and does nothing for {now}")
         }
-        HookState::Uninstalled => {
-            format!("was made for {}, which is no longer installed", case.packages.made_for(hook))
-        }
+        HookState::Uninstalled => format!("was made for {made_for}, which is no longer installed"),
         HookState::OtherBackends => {
             let [backend, asked] = hook.values.as_slice() else { return None };
-            match case.packages.find(asked).and_then(|name| case.facts.framework(name)) {
-                Some(found) => {
-                    format!("is no longer needed, since {} is installed", case.packages.release_title(found))
-                }
+            let found = case.packages.find(asked).and_then(|name| case.facts.framework(name));
+            match found.map(|install| case.packages.release_title(install)) {
+                Some(release) => format!("is no longer needed, since {release} is installed"),
                 None => format!("is for running Keras on `{backend}`, which is no longer installed"),
             }
         }
@@ -75,44 +87,24 @@ fn of_hook(case: &Case, hook: &Hook) -> Option<Fault> {
             format!("is from an earlier version of gpuwhy: it acts for any release{fit}")
         }
     };
-    let mut fault = Fault::new(CAUSE.id, Effect::None, format!("{}, which `gpuwhy fix` wrote, {why}", hook.path))
-        .blames(&hook.path);
-    let harm = harm(case, hook);
-    if !harm.is_empty() {
-        fault = Fault { severity: Severity::Error, ..fault }.evidence(harm);
-    }
-    let python = case.python()?;
-    if python.system_managed || python.site() != Some(parent(&hook.path)) {
-        return Some(fault.fix([Step::manual("Run `gpuwhy fix` with the Python whose environment has that file")]));
-    }
-    Some(fault.fix([Step::delete("Remove the outdated hook", hook.files.clone())].into_iter().chain(renewals)))
+    Some((why, renewals))
 }
 
 /// The evidence of the errors that come from libraries which a one-line hook loads.
 fn harm(case: &Case, hook: &Hook) -> Vec<String> {
-    if (hook.state, hook.kind) != (HookState::OneLine, HookKind::Libraries)
-        || hook.framework != case.install.map(|install| install.name)
-    {
+    use LibraryFaultKind::{Broken, Missing, NotOnPath, Shadowed, WrongVersion};
+    let loads_libraries = (hook.state, hook.kind) == (HookState::OneLine, HookKind::Libraries);
+    if !loads_libraries || hook.framework != case.install.map(|install| install.name) {
         return Vec::new();
     }
     let is_hooked = |path: &str| hook.values.iter().any(|own| own == path);
     let failures = case.install.iter().flat_map(|install| &install.loading.failures);
-    let needed: Vec<&str> = failures.filter(|one| is_hooked(&one.wanted_by)).map(|one| file_name(&one.name)).collect();
-    let faults = [
-        LibraryFaultKind::Shadowed,
-        LibraryFaultKind::Broken,
-        LibraryFaultKind::WrongVersion,
-        LibraryFaultKind::Missing,
-        LibraryFaultKind::NotOnPath,
-    ]
-    .map(|kind| case.library_faults(kind));
-    let mut evidence = Vec::new();
-    for fault in faults.into_iter().flatten().filter(|fault| fault.effect.keeps_off_gpu()) {
-        if fault.culprit.is_some_and(|(path, _)| is_hooked(path)) || needed.contains(&fault.name) {
-            evidence.extend(fault.evidence.clone());
-        }
-    }
-    evidence
+    let failures = failures.filter(|failure| is_hooked(&failure.wanted_by));
+    let needed: Vec<&str> = failures.map(|failure| file_name(&failure.name)).collect();
+    let faults = [Shadowed, Broken, WrongVersion, Missing, NotOnPath].map(|kind| case.library_faults(kind));
+    let mut faults = faults.concat();
+    faults.retain(|fault| fault.culprit.is_some_and(|(path, _)| is_hooked(path)) || needed.contains(&fault.name));
+    faults.iter().filter(|fault| fault.effect.keeps_off_gpu()).flat_map(|fault| fault.evidence.clone()).collect()
 }
 
 /// The hook that takes the place of a one-line one, if this framework still has a use for it.
@@ -120,24 +112,21 @@ fn renewal(case: &Case, hook: &Hook, install: &Install) -> Option<Step> {
     if hook.framework.is_some_and(|name| name != install.name) {
         return None;
     }
-    let values = match hook.kind {
-        HookKind::Libraries if install.cuda().is_none() || !harm(case, hook).is_empty() => return None,
-        HookKind::Libraries if !for_other_cuda(case.os(), install, &hook.values).is_empty() => return None,
-        HookKind::Libraries => hook.present(),
-        HookKind::DllFolders if !loads_from(install, &hook.values) => return None,
-        HookKind::DllFolders => hook.present(),
-        HookKind::Xla if !compiles_with(case, install, hook.present().first()?) => return None,
-        HookKind::Xla => hook.present(),
+    let is_of_use = match hook.kind {
+        HookKind::Libraries => {
+            let suits_build = install.cuda().is_some() && for_other_cuda(case.os(), install, &hook.values).is_empty();
+            suits_build && harm(case, hook).is_empty()
+        }
+        HookKind::DllFolders => loads_from(install, &hook.values),
+        HookKind::Xla => compiles_with(case, install, hook.present().first()?),
         HookKind::KerasBackend => {
             let [backend, asked] = hook.values.as_slice() else { return None };
             let installed = |name: &str| case.packages.find(name).map(|name| case.facts.framework(name).is_some());
-            if !install.since(3, 0) || (installed(backend), installed(asked)) != (Some(true), Some(false)) {
-                return None;
-            }
-            hook.values.clone()
+            install.since(3, 0) && (installed(backend), installed(asked)) == (Some(true), Some(false))
         }
     };
-    hooks::renewed(case, hook, install, values)
+    let values = if hook.kind == HookKind::KerasBackend { hook.values.clone() } else { hook.present() };
+    if is_of_use { hooks::renewed(case, hook, install, values) } else { None }
 }
 
 fn loads_from(install: &Install, folders: &[String]) -> bool {
@@ -163,17 +152,14 @@ fn of_links(case: &Case, all: &[Link], folder: &str) -> Option<Fault> {
     if links.is_empty() || case.python()?.system_managed {
         return None;
     }
-    let describe = |link: &&Link| match link.state {
-        LinkState::Sound => format!("{} is for a framework that is no longer installed", link.path),
-        LinkState::Dangling => format!("{} leads to {}, which is gone", link.path, link.target),
-        LinkState::Absolute => {
-            format!("{} names {} in full, and so does not move with the environment", link.path, link.target)
-        }
+    let describe = |Link { path, target, state, .. }: &&Link| match state {
+        LinkState::Sound => format!("{path} is for a framework that is no longer installed"),
+        LinkState::Dangling => format!("{path} leads to {target}, which is gone"),
+        LinkState::Absolute => format!("{path} names {target} in full, and so does not move with the environment"),
     };
     let remove = Step::delete("Remove the outdated links", links.iter().map(|link| link.path.clone()).collect());
     let targets: Vec<String> = links.iter().filter_map(|link| link.here.clone()).collect();
     let renew = (!unused && !targets.is_empty()).then(|| Step::link(targets, folder));
-    let fault = Fault::new(CAUSE.id, Effect::None, format!("links that `gpuwhy fix` made in {folder} are out of date"))
-        .blames(folder);
-    Some(fault.evidence(links.iter().map(describe)).fix([remove].into_iter().chain(renew)))
+    let fault = Fault::warning(CAUSE.id, format!("links that `gpuwhy fix` made in {folder} are out of date"));
+    Some(fault.blames(folder).evidence(links.iter().map(describe)).fix([remove].into_iter().chain(renew)))
 }

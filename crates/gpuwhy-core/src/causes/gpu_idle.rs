@@ -1,5 +1,5 @@
-use crate::causes::pace::Pace;
-use crate::causes::{gpu_not_requested, pace};
+use crate::causes::gpu_not_requested;
+use crate::causes::pace::{self, Pace};
 use crate::facts::GpuRecord;
 use crate::model::{Cause, Fault, Job};
 use crate::report::{Area, CauseId, Command, Severity, Step};
@@ -20,18 +20,15 @@ pub const CAUSE: Cause = Cause {
 fn check_job(job: &Job) -> Vec<Fault> {
     let Some(Pace::Moment(gpu)) = pace::of(job) else { return Vec::new() };
     let Some(((from, to), (held_from, held_to))) = gpu.active.zip(gpu.held) else { return Vec::new() };
-    if held_to - to <= 5.0 || held_to - held_from <= 10.0 * (to - from) {
+    let (index, idle) = (gpu.index, held_to - to);
+    if idle <= 5.0 || held_to - held_from <= 10.0 * (to - from) {
         return Vec::new();
     }
-    let summary = format!(
-        "GPU {} worked for a moment, and was then held for {:.0} seconds without work",
-        gpu.index,
-        held_to - to
-    );
+    let summary = format!("GPU {index} worked for a moment, and was then held for {idle:.0} seconds without work");
     vec![Fault::warning(CAUSE.id, summary)]
 }
 
-/// For a job that no sample showed working.
+/// The fault of a job that no sample showed working.
 pub fn never_worked(job: &Job) -> Fault {
     let held = |gpu: &GpuRecord| {
         let memory = gpu.peak_memory.map_or("memory".into(), size);
@@ -46,10 +43,8 @@ pub fn never_worked(job: &Job) -> Fault {
     let imported = job.facts.imported();
     let tells_placement = imported.iter().any(|id| job.packages.get(*id).about().controls.tells_placement);
     if tells_placement && !job.facts.placement_asked && !job.facts.is_cell {
-        return fault.fix([Step::inspect(
-            "See where its operations run",
-            Command::Rerun { option: "--placement", job: command },
-        )]);
+        let rerun = Command::Rerun { option: "--placement", job: command };
+        return fault.fix([Step::inspect("See where its operations run", rerun)]);
     }
     let mut steps = gpu_not_requested::choose_gpu(job.packages, &imported);
     if steps.is_empty() {

@@ -24,39 +24,28 @@ messages! {
 }
 
 fn check(case: &Case) -> Vec<Fault> {
-    let mut faults = Vec::from_iter(outside(case).or_else(|| unasked(case)));
-    if case.install.is_none() {
-        // With nothing to run there is no work to keep off a GPU.
-        faults.iter_mut().for_each(|fault| fault.severity = Severity::Warning);
-    }
-    faults
+    let Some(fault) = outside_job(case).or_else(|| job_without_gpu(case)) else { return Vec::new() };
+    // With nothing to run there is no work to keep off a GPU.
+    vec![if case.install.is_none() { Fault { severity: Severity::Warning, ..fault } } else { fault }]
 }
 
-fn outside(case: &Case) -> Option<Fault> {
+fn outside_job(case: &Case) -> Option<Fault> {
+    let not_in_job = |summary| case.machine_fault(MachineFault::NotInJob, summary);
     if case.facts.host.slurm == Some(Slurm::Allocation) {
-        let fault =
-            case.machine_fault(MachineFault::NotInJob, "this is the shell of `salloc`, which stays on the login node")?;
-        return Some(fault.fix([Step::inspect(
-            "Start programs with `srun`; they get a GPU if `salloc` had `--gres=gpu:1`",
-            command(["srun", "gpuwhy"]),
-        )]));
+        let fault = not_in_job("this is the shell of `salloc`, which stays on the login node")?;
+        let description = "Start programs with `srun`; they get a GPU if `salloc` had `--gres=gpu:1`";
+        return Some(fault.fix([Step::inspect(description, command(["srun", "gpuwhy"]))]));
     }
-    let fault =
-        case.machine_fault(MachineFault::NotInJob, "this is a login node of a Slurm cluster, and only jobs get a GPU")?;
-    let node = Step::inspect(
-        "Record a GPU node once, and check against it here from then on",
-        Command::all([
-            command(["srun", "--gres=gpu:1", "gpuwhy", "snapshot", "-o", "node.json"]),
-            command(["gpuwhy", "--machine", "node.json"]),
-        ]),
-    );
+    let fault = not_in_job("this is a login node of a Slurm cluster, and only jobs get a GPU")?;
+    let record = command(["srun", "--gres=gpu:1", "gpuwhy", "snapshot", "-o", "node.json"]);
+    let both = Command::all([record, command(["gpuwhy", "--machine", "node.json"])]);
+    let node = Step::inspect("Record a GPU node once, and check against it here from then on", both);
     let fault = fault.evidence(["Slurm's commands are here, and `SLURM_JOB_ID` is not set"]);
     Some(fault.fix([node]).otherwise([assume_gpu(case, "Without waiting for a job, name the GPU")]))
 }
 
-fn unasked(case: &Case) -> Option<Fault> {
+fn job_without_gpu(case: &Case) -> Option<Fault> {
     let fault = case.machine_fault(MachineFault::NotAllocated, "this Slurm job asked for no GPU")?;
-
     Some(fault.evidence(["Slurm has set neither `SLURM_JOB_GPUS` nor `SLURM_STEP_GPUS`"]))
 }
 
@@ -66,8 +55,6 @@ fn remedy(case: &Case) -> Option<Fix> {
         return None;
     }
     let ask = "Add `--gres=gpu:1` to `srun` or `salloc`, or `#SBATCH --gres=gpu:1` to the script, with a partition that has GPUs";
-    Some(Fix::new([
-        Step::manual(ask),
-        Step::inspect("See which partitions have GPUs", command(["sinfo", "-o", "%P %G"])),
-    ]))
+    let partitions = Step::inspect("See which partitions have GPUs", command(["sinfo", "-o", "%P %G"]));
+    Some(Fix::new([Step::manual(ask), partitions]))
 }

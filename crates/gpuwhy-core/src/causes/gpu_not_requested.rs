@@ -12,7 +12,7 @@ pub const CAUSE: Cause = Cause {
     advice: "Remove the setting, and look for it in your shell's start-up files. In the program, choose the \
         device or the provider.",
     area: Area::Settings,
-    check,
+    check: |case| case.setting_faults(CAUSE.id),
     messages: MESSAGES,
     remedy,
     ..Cause::BLANK
@@ -30,10 +30,6 @@ messages! {
     ORT_ON_CPU ["Applied providers: [CPUExecutionProvider]"];
 }
 
-fn check(case: &Case) -> Vec<Fault> {
-    case.setting_faults(CAUSE.id)
-}
-
 fn remedy(case: &Case) -> Option<Fix> {
     if case.shows(NOT_REQUESTED) {
         return Some(Fix::manual(
@@ -49,7 +45,7 @@ pub fn choose_gpu(packages: Packages, imported: &[PackageId]) -> Vec<Step> {
     imported.iter().filter_map(|id| packages.get(*id).about().how_to_choose_gpu).map(Step::manual).collect()
 }
 
-/// For a job that was seen from inside, and that nothing kept from the GPU.
+/// The fault of a job that was seen from inside, and that nothing kept from the GPU.
 pub fn never_asked(job: &Job) -> Fault {
     let fault = Fault::seen(CAUSE.id, Severity::Error, "the program never asked for the GPU");
     let imported = job.facts.imported();

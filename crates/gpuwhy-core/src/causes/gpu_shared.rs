@@ -1,4 +1,4 @@
-use crate::causes::memory_preallocated;
+use crate::causes::memory_preallocated::filled_by_workers;
 use crate::facts::GpuRecord;
 use crate::model::{Cause, Fault, Job};
 use crate::report::{Area, CauseId};
@@ -15,11 +15,7 @@ pub const CAUSE: Cause = Cause {
 };
 
 fn check_job(job: &Job) -> Vec<Fault> {
-    let crowded = job
-        .record
-        .gpus
-        .iter()
-        .filter(|gpu| gpu.most_holders >= 4 && memory_preallocated::filled_by_workers(gpu).is_none());
+    let crowded = job.record.gpus.iter().filter(|gpu| gpu.most_holders >= 4 && filled_by_workers(gpu).is_none());
     let fault = |gpu: &GpuRecord| {
         let summary = format!("{} processes took turns on GPU {}", gpu.most_holders, gpu.index);
         Some(Fault::warning(CAUSE.id, summary).evidence([gpu.describe_shared_memory()?]))

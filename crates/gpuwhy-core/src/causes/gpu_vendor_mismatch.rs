@@ -24,11 +24,8 @@ messages! {
 }
 
 fn check(case: &Case) -> Vec<Fault> {
-    let Some(mut fault) =
-        case.machine_fault(MachineFault::OtherVendor, "this machine's GPU is AMD's, which only a ROCm build can use")
-    else {
-        return Vec::new();
-    };
+    let summary = "this machine's GPU is AMD's, which only a ROCm build can use";
+    let Some(mut fault) = case.machine_fault(MachineFault::OtherVendor, summary) else { return Vec::new() };
     if case.install.is_none() {
         fault.severity = Severity::Warning;
     }

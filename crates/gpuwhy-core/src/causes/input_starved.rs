@@ -1,5 +1,4 @@
-use crate::causes::pace;
-use crate::causes::pace::Pace;
+use crate::causes::pace::{self, Pace};
 use crate::logs::{Message, messages};
 use crate::model::{Cause, Fault, Job};
 use crate::report::{Area, CauseId};
@@ -25,19 +24,17 @@ messages! {
 }
 
 fn check_job(job: &Job) -> Vec<Fault> {
-    match pace::of(job) {
+    let fault = match pace::of(job) {
         Some(Pace::Pauses(trace)) => {
             let share = 100.0 * trace.long_gap_seconds / trace.span_seconds();
             let pauses = format!("{share:.0}% of it went by in pauses of 5 ms or more");
-            vec![
-                Fault::warning(CAUSE.id, "the GPU waits between batches")
-                    .evidence([pace::describe_trace(trace), pauses]),
-            ]
+            Fault::warning(CAUSE.id, "the GPU waits between batches").evidence([pace::describe_trace(trace), pauses])
         }
         Some(Pace::Bursts(gpu)) => {
             let summary = format!("GPU {} works in bursts, and waits between them", gpu.index);
-            vec![Fault::warning(CAUSE.id, summary).evidence(pace::describe_samples(gpu))]
+            Fault::warning(CAUSE.id, summary).evidence(pace::describe_samples(gpu))
         }
-        _ => Vec::new(),
-    }
+        _ => return Vec::new(),
+    };
+    vec![fault]
 }

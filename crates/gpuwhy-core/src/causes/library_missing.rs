@@ -1,13 +1,13 @@
 use crate::advice::installer;
 use crate::causes::library_common;
+use crate::facts::Install;
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Fault, LibraryFaultKind, MachineFault};
 use crate::report::{Area, CauseId, Fix, Step};
 use crate::text::{code_list, unique};
 use crate::vendors::nvidia::builds::{wheel_names, wheels};
-use crate::vendors::nvidia::driver_install::install_driver;
-use crate::vendors::nvidia::libraries::is_cuda;
-use crate::vendors::nvidia::{containers, dlls, libraries};
+use crate::vendors::nvidia::libraries::{driver_name, is_cuda};
+use crate::vendors::nvidia::{containers, dlls, driver_install::install_driver};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::LibraryMissing,
@@ -55,60 +55,45 @@ fn check(case: &Case) -> Vec<Fault> {
 }
 
 fn driver(case: &Case) -> Option<Fault> {
-    let fault = case.machine_fault(
-        MachineFault::LibraryMissing,
-        format!("the driver's library, `{}`, is not installed", libraries::driver_name(case.os())),
-    )?;
-
+    let summary = format!("the driver's library, `{}`, is not installed", driver_name(case.os()));
+    let fault = case.machine_fault(MachineFault::LibraryMissing, summary)?;
     let module =
         case.facts.host.module.value().map(|version| format!("the kernel module is loaded, version {version}"));
-    Some(fault.evidence(module).fix(match case.facts.host.runtime() {
-        Some(runtime) => vec![containers::give_library(runtime)],
-        None => install_driver(case, " with its compute libraries"),
-    }))
+    let from_host = case.facts.host.runtime().map(|runtime| vec![containers::give_library(runtime)]);
+    Some(fault.evidence(module).fix(from_host.unwrap_or_else(|| install_driver(case, " with its compute libraries"))))
 }
 
 fn framework(case: &Case) -> Option<Fault> {
-    let faults = case.library_faults(LibraryFaultKind::Missing);
+    let (install, faults) = (case.install?, case.library_faults(LibraryFaultKind::Missing));
     let names: Vec<&str> = faults.iter().map(|fault| fault.name).collect();
-    let (cuda, system): (Vec<&str>, Vec<&str>) = names.iter().partition(|name| is_cuda(name));
-    // An installer does nothing for a wheel that it has on record, even if its files are gone.
-    let (recorded, absent): (Vec<&str>, Vec<&str>) =
-        cuda.iter().partition(|name| wheel_names::installed(case, name).is_some());
-    let mut steps = unique(
-        recorded
-            .iter()
-            .filter_map(|name| wheel_names::installed(case, name))
-            .map(|package| installer::reinstall(case, package)),
-    );
-    let (mut replaces, mut otherwise) = (false, Vec::new());
-    if !absent.is_empty() {
-        let fix = wheels::libraries(case, case.install?, &absent);
-        replaces = fix.replaces;
-        otherwise = if steps.is_empty() && !replaces { fix.otherwise } else { otherwise };
-        steps.extend(fix.steps);
-    } else if !recorded.is_empty() {
-        steps.extend(wheels::after_reinstall(case, case.install?, &recorded));
-    }
-    if !system.is_empty() {
-        let packaged =
-            || vec![Step::manual(&format!("Install your distribution's package that has {}", code_list(&system)))];
-        steps.extend(dlls::obtain(case, &system).unwrap_or_else(packaged));
-    }
-    let verb = if names.len() == 1 { "is" } else { "are" };
-    let summary = format!(
-        "{} needs {}, which {verb} not installed",
-        case.packages.release_title(case.install?),
-        code_list(&names)
-    );
-    Some(library_common::fault_of(CAUSE.id, case, &faults, summary)?.with_fix(Fix {
-        replaces,
-        otherwise,
-        ..Fix::new(steps)
-    }))
+    let (release, verb) = (case.packages.release_title(install), if names.len() == 1 { "is" } else { "are" });
+    let summary = format!("{release} needs {}, which {verb} not installed", code_list(&names));
+    Some(library_common::fault_of(CAUSE.id, case, &faults, summary)?.with_fix(install_libraries(case, install, &names)))
 }
 
-/// For a library that a text names. `wanted` is what it belongs to, and `who` the program that wants it.
+fn install_libraries(case: &Case, install: &Install, names: &[&str]) -> Fix {
+    let (cuda, system): (Vec<&str>, Vec<&str>) = names.iter().partition(|name| is_cuda(name));
+    // An installer does nothing for a wheel that it has on record, even if its files are gone.
+    let wheel = |name: &str| wheel_names::installed(case, name);
+    let (recorded, absent): (Vec<&str>, Vec<&str>) = cuda.iter().partition(|name| wheel(name).is_some());
+    let mut steps = unique(recorded.iter().filter_map(|name| Some(installer::reinstall(case, wheel(name)?))));
+    let (mut replaces, mut otherwise) = (false, Vec::new());
+    if !absent.is_empty() {
+        let fix = wheels::libraries(case, install, &absent);
+        replaces = fix.replaces;
+        otherwise = if steps.is_empty() && !replaces { fix.otherwise } else { Vec::new() };
+        steps.extend(fix.steps);
+    } else if !recorded.is_empty() {
+        steps.extend(wheels::after_reinstall(case, install, &recorded));
+    }
+    if !system.is_empty() {
+        let packaged = Step::manual(&format!("Install your distribution's package that has {}", code_list(&system)));
+        steps.extend(dlls::obtain(case, &system).unwrap_or(vec![packaged]));
+    }
+    Fix { replaces, otherwise, ..Fix::new(steps) }
+}
+
+/// The step for a library that a text names. `wanted` is what it belongs to, and `who` the program that wants it.
 pub fn obtain(file: &str, wanted: &str, who: &str) -> Step {
     let path = if file.ends_with(".dll") { "PATH" } else { "LD_LIBRARY_PATH" };
     Step::manual(&format!(

@@ -5,8 +5,7 @@ use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Fault, LibraryFaultKind, MachineFault};
 use crate::report::{Area, CauseId, Step};
 use crate::text::{code_list, file_name, parent};
-use crate::vendors::nvidia::exposure;
-use crate::vendors::nvidia::libraries::LIBCUDA;
+use crate::vendors::nvidia::{exposure, libraries::LIBCUDA};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::LibraryNotOnPath,
@@ -32,31 +31,24 @@ messages! {
 }
 
 fn check(case: &Case) -> Vec<Fault> {
+    driver(case).into_iter().chain(framework(case)).collect()
+}
+
+fn framework(case: &Case) -> Option<Fault> {
     let faults = case.library_faults(LibraryFaultKind::NotOnPath);
+    let names = code_list(faults.iter().map(|fault| fault.name));
     let verb = if faults.len() == 1 { "is" } else { "are" };
-    let summary = format!(
-        "{} {verb} installed, but {} does not look there",
-        code_list(faults.iter().map(|fault| fault.name)),
-        case.title()
-    );
+    let summary = format!("{names} {verb} installed, but {} does not look there", case.title());
+    let fault = library_common::fault_of(CAUSE.id, case, &faults, summary)?;
     let own_way = case.install.and_then(|install| case.about(install.name).own_way_to_wheels);
-    driver(case)
-        .into_iter()
-        .chain(
-            library_common::fault_of(CAUSE.id, case, &faults, summary)
-                .map(|fault| fault.evidence(own_way).with_fix(exposure::expose(case, &faults))),
-        )
-        .collect()
+    Some(fault.evidence(own_way).with_fix(exposure::expose(case, &faults)))
 }
 
 fn driver(case: &Case) -> Option<Fault> {
-    let fault = case.machine_fault(
-        MachineFault::LibraryNotOnPath,
-        "the driver's library, `libcuda.so.1`, is installed, but the loader does not look there",
-    )?;
+    let summary = "the driver's library, `libcuda.so.1`, is installed, but the loader does not look there";
+    let fault = case.machine_fault(MachineFault::LibraryNotOnPath, summary)?;
     let copies = case.facts.copies.iter().filter(|copy| copy.name == LIBCUDA && copy.usable);
-    let is_mounted =
-        |path: &String| case.facts.host.inside.as_ref().is_some_and(|inside| inside.mounted.contains(path));
+    let is_mounted = |path| case.facts.host.inside.as_ref().is_some_and(|inside| inside.mounted.contains(path));
     let copy = copies.min_by_key(|copy| !is_mounted(&copy.real))?;
     let folder = parent(&copy.path);
     let mut fault = fault.evidence([format!("it is in {folder}")]);
@@ -71,16 +63,13 @@ fn driver(case: &Case) -> Option<Fault> {
     Some(fault.fix([search_path::prepend(case, vec![folder])]))
 }
 
-/// For a folder that a text names. What else the search path has is not known.
+/// The step for a folder that a text names. What else the search path has is not known.
 pub fn put_on_path(folder: &str) -> Step {
-    Step::set_variable(
-        "Put its folder on the search path, with whatever else you need there",
-        "LD_LIBRARY_PATH",
-        folder,
-    )
+    let description = "Put its folder on the search path, with whatever else you need there";
+    Step::set_variable(description, "LD_LIBRARY_PATH", folder)
 }
 
-/// For a library that asks for the driver by the name that only the linker uses.
+/// The step for a library that asks for the driver by the name that only the linker uses.
 pub fn give_short_name(wsl: bool) -> Step {
     let folder = if wsl { "`/usr/lib/wsl/lib`" } else { "the folder that holds `libcuda.so.1`" };
     Step::manual(&format!("Put {folder} on `LD_LIBRARY_PATH`, with a link `libcuda.so` to `libcuda.so.1` in it"))

@@ -31,15 +31,10 @@ messages! {
 
 fn check(case: &Case) -> Vec<Fault> {
     let faults = case.library_faults(LibraryFaultKind::Shadowed);
-    let summary = format!(
-        "{} finds the wrong copy of {} before the right one",
-        case.title(),
-        code_list(faults.iter().map(|fault| fault.name))
-    );
-    Vec::from_iter(
-        library_common::fault_of(CAUSE.id, case, &faults, summary)
-            .map(|fault| fault.with_fix(exposure::unshadow(case, &faults))),
-    )
+    let names = code_list(faults.iter().map(|fault| fault.name));
+    let summary = format!("{} finds the wrong copy of {names} before the right one", case.title());
+    let fault = library_common::fault_of(CAUSE.id, case, &faults, summary);
+    Vec::from_iter(fault.map(|fault| fault.with_fix(exposure::unshadow(case, &faults))))
 }
 
 fn remedy(case: &Case) -> Option<Fix> {

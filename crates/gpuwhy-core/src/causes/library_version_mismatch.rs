@@ -3,9 +3,7 @@ use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Fault, LibraryFaultKind};
 use crate::report::{Area, CauseId, Fix, Step};
 use crate::text::code_list;
-use crate::vendors::nvidia::builds::wheels;
-use crate::vendors::nvidia::dlls;
-use crate::vendors::nvidia::libraries::is_cuda;
+use crate::vendors::nvidia::{builds::wheels, dlls, libraries::is_cuda};
 use crate::version::BuildCuda;
 
 pub const CAUSE: Cause = Cause {
@@ -35,29 +33,21 @@ fn check(case: &Case) -> Vec<Fault> {
     if let Some(steps) = dlls::obtain(case, &system) {
         fix.steps.extend(steps);
     } else if !system.is_empty() {
-        fix.steps.push(Step::manual(&format!(
-            "Get a newer {} from conda or a newer system, or use an older release of {}",
-            code_list(&system),
-            case.title()
-        )));
+        let (names, title) = (code_list(&system), case.title());
+        let advice = format!("Get a newer {names} from conda or a newer system, or use an older release of {title}");
+        fix.steps.push(Step::manual(&advice));
     }
-    let built = install
-        .cuda()
-        .filter(|_| !cuda.is_empty())
-        .map(|cuda| format!(", built with CUDA {},", cuda.short()))
-        .unwrap_or_default();
-    let summary = format!(
-        "{}{built} needs another version of {} than is installed",
-        case.packages.release_title(install),
-        code_list(faults.iter().map(|fault| fault.name))
-    );
+    let built = match install.cuda() {
+        Some(version) if !cuda.is_empty() => format!(", built with CUDA {},", version.short()),
+        _ => String::new(),
+    };
+    let (release, names) = (case.packages.release_title(install), code_list(faults.iter().map(|fault| fault.name)));
+    let summary = format!("{release}{built} needs another version of {names} than is installed");
     Vec::from_iter(library_common::fault_of(CAUSE.id, case, &faults, summary).map(|fault| fault.with_fix(fix)))
 }
 
-/// For a release that takes its libraries from the toolkit.
+/// The step for a release that takes its libraries from the toolkit.
 pub fn install_toolkit(cuda: &BuildCuda) -> Step {
-    Step::manual(&format!(
-        "Install CUDA {} from NVIDIA's archive, without its driver; it can sit beside the other",
-        cuda.short()
-    ))
+    let cuda = cuda.short();
+    Step::manual(&format!("Install CUDA {cuda} from NVIDIA's archive, without its driver; it can sit beside the other"))
 }

@@ -1,6 +1,6 @@
 use crate::facts::Holder;
 use crate::logs::{Message, messages};
-use crate::model::{Case, Cause, Effect, Fault};
+use crate::model::{Case, Cause, Fault};
 use crate::report::{Area, CauseId, Fix, Step, command};
 use crate::text::size;
 
@@ -12,7 +12,7 @@ pub const CAUSE: Cause = Cause {
         cuDNN.",
     advice: "`gpuwhy devices` shows who holds it. Stop your own processes, or use another GPU.",
     area: Area::Gpu,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     messages: MESSAGES,
     remedy,
     ..Cause::BLANK
@@ -24,22 +24,14 @@ messages! {
     TOTAL_AND_FREE ["total memory: {size} free memory: {size}"];
 }
 
-fn check(case: &Case) -> Vec<Fault> {
-    Vec::from_iter(crowded(case))
-}
-
-fn crowded(case: &Case) -> Option<Fault> {
-    let default = case.machine.gpus.first().filter(|_| case.machine.works() && case.needs_nvidia())?;
-    let listed = case.machine.listed(case.facts, default)?;
+fn check(case: &Case) -> Option<Fault> {
+    let listed = case.machine.listed(case.facts, case.machine.gpus.first()?)?;
     let (used, total) = (listed.memory_used?, listed.gpu.memory?);
-    (is_mostly_taken(used, total)).then(|| {
-        Fault::new(
-            CAUSE.id,
-            Effect::None,
-            format!("only {} of the GPU's {} is free", size(total.saturating_sub(used)), size(total)),
-        )
-        .evidence(listed.holders.iter().flatten().take(5).map(Holder::describe))
-    })
+    if !case.machine.works() || !case.needs_nvidia() || !is_mostly_taken(used, total) {
+        return None;
+    }
+    let summary = format!("only {} of the GPU's {} is free", size(total.saturating_sub(used)), size(total));
+    Some(Fault::warning(CAUSE.id, summary).evidence(listed.holders.iter().flatten().take(5).map(Holder::describe)))
 }
 
 /// Three quarters is what JAX alone reserves.
@@ -48,8 +40,6 @@ pub fn is_mostly_taken(used: u64, total: u64) -> bool {
 }
 
 fn remedy(_: &Case) -> Option<Fix> {
-    Some(Fix::new([Step::inspect(
-        "See who holds it; stop what is yours, or choose another GPU",
-        command(["gpuwhy", "devices"]),
-    )]))
+    let description = "See who holds it; stop what is yours, or choose another GPU";
+    Some(Fix::new([Step::inspect(description, command(["gpuwhy", "devices"]))]))
 }

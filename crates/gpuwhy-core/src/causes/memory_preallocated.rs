@@ -45,8 +45,8 @@ pub fn filled_by_workers(gpu: &GpuRecord) -> Option<Fault> {
     if gpu.most_holders < 2 || !is_mostly_taken(gpu.shared_memory, gpu.total?) {
         return None;
     }
-    let summary =
-        format!("{} processes shared GPU {}, and left little of its memory free", gpu.most_holders, gpu.index);
+    let GpuRecord { most_holders, index, .. } = gpu;
+    let summary = format!("{most_holders} processes shared GPU {index}, and left little of its memory free");
     let step = Step::manual("Run it with `gpuwhy run --memory grow`, and with fewer workers on each GPU");
     Some(Fault::warning(CAUSE.id, summary).evidence(gpu.describe_shared_memory()).fix([step]))
 }
@@ -59,10 +59,10 @@ fn remedy(case: &Case) -> Option<Fix> {
         }
         Step::manual(&format!("{description}: put `os.environ[\"{name}\"] = \"{value}\"` above the framework's import"))
     };
-    let speaks = |about: &&About| about.messages.iter().any(|message| message.shows.is_some() && case.shows(message));
+    let is_shown = |about: &About| about.messages.iter().any(|message| message.shows.is_some() && case.shows(message));
     let reserving = case.packages.abouts().filter(|about| about.controls.grow.is_some());
-    let none_speaks = !reserving.clone().any(|about| speaks(&about));
-    let settings = reserving.filter(|about| none_speaks || speaks(about)).filter_map(|about| about.controls.grow);
+    let none_shown = !reserving.clone().any(is_shown);
+    let settings = reserving.filter(|about| none_shown || is_shown(about)).filter_map(|about| about.controls.grow);
     let fewer = case.shows(setting::WORKERS).then(|| Step::manual("Run fewer workers on each GPU, such as `n_jobs=1`"));
     Some(Fix::new(settings.map(set).chain(fewer)))
 }

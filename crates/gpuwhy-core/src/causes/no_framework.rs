@@ -1,4 +1,4 @@
-use crate::advice::installer::project::sync;
+use crate::advice::installer::sync;
 use crate::facts::{Group, Lock, Project};
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Effect, Fault};
@@ -29,10 +29,7 @@ messages! {
 }
 
 fn check(case: &Case) -> Vec<Fault> {
-    let Some((python, source)) = case.facts.python.with_source().filter(|_| case.install.is_none()) else {
-        return Vec::new();
-    };
-
+    let (Some((python, source)), None) = (case.facts.python.with_source(), case.install) else { return Vec::new() };
     let fault = Fault::new(CAUSE.id, Effect::Unknown, "there is no framework to check in this Python")
         .evidence([format!("the Python is {} ({source})", python.executable)]);
     if let Some(project) = python.project.as_ref().filter(|project| wants_framework(case, project)) {

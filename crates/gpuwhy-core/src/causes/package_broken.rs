@@ -1,10 +1,11 @@
-use crate::advice::ask::ask_framework;
-use crate::advice::installer;
+use itertools::Itertools;
+
+use crate::advice::{ask::ask_framework, installer};
 use crate::facts::Build;
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Effect, Fault, LibraryFaultKind};
 use crate::report::{Area, CauseId};
-use crate::text::{file_name, unique};
+use crate::text::file_name;
 use crate::vendors::nvidia::builds;
 
 pub const CAUSE: Cause = Cause {
@@ -35,11 +36,10 @@ fn check(case: &Case) -> Vec<Fault> {
     let Some(install) = case.install else { return Vec::new() };
     let (files, libraries) = (&install.files, case.library_faults(LibraryFaultKind::Own));
     let empty = matches!(install.build, Build::Empty);
-    let by_files =
-        files.damaged.iter().map(|file| if file.imported { Effect::FailsAtImport } else { Effect::WorkUnknown });
-    let effects =
-        by_files.chain(libraries.iter().map(|fault| fault.effect)).chain(empty.then_some(Effect::FailsAtImport));
-    let Some(effect) = effects.min() else { return Vec::new() };
+    let of_file = |imported| if imported { Effect::FailsAtImport } else { Effect::WorkUnknown };
+    let effects = files.damaged.iter().map(|file| of_file(file.imported));
+    let effects = effects.chain(libraries.iter().map(|fault| fault.effect));
+    let Some(effect) = effects.chain(empty.then_some(Effect::FailsAtImport)).min() else { return Vec::new() };
     let summary = if empty {
         format!("{}'s files are gone, so it imports as an empty module", case.title())
     } else {
@@ -55,16 +55,11 @@ fn check(case: &Case) -> Vec<Fault> {
     if empty && about.native_module.is_none() && !about.is_frontend {
         return vec![fault.with_fix(builds::replace(case, install.name))];
     }
-    let owners = unique(
-        files.damaged.iter().filter_map(|file| case.facts.distribution(&file.owner)).map(|package| &package.name),
-    );
-    let mut steps: Vec<_> = owners
-        .into_iter()
-        .filter_map(|name| case.facts.distribution(name))
-        .map(|package| installer::reinstall(case, package))
-        .collect();
-    if steps.is_empty() {
-        steps.extend(installer::own_package(case).map(|package| installer::reinstall(case, package)));
+    let owners = files.damaged.iter().filter_map(|file| case.facts.distribution(&file.owner));
+    let mut owners = owners.unique_by(|package| &package.name).collect_vec();
+    if owners.is_empty() {
+        owners.extend(installer::own_package(case));
     }
-    vec![fault.fix(steps).otherwise(ask_framework(case).filter(|_| effect == Effect::WorkUnknown))]
+    let ask = if effect == Effect::WorkUnknown { ask_framework(case) } else { None };
+    vec![fault.fix(owners.into_iter().map(|package| installer::reinstall(case, package))).otherwise(ask)]
 }

@@ -1,4 +1,4 @@
-use crate::facts::Build;
+use crate::facts::{Build, Install};
 use crate::model::{Case, Cause, Effect, Fault};
 use crate::report::{Action, Area, CauseId, Command, Step};
 use crate::text::{file_name, parent};
@@ -15,17 +15,12 @@ pub const CAUSE: Cause = Cause {
 };
 
 fn check(case: &Case) -> Vec<Fault> {
-    let Some(install) = case.install.filter(|install| matches!(install.build, Build::Impostor)) else {
+    let Some(install @ Install { build: Build::Impostor, location: path, .. }) = case.install else {
         return Vec::new();
     };
-    let (path, module) = (&install.location, install.name.module());
+    let summary = format!("`import {}` reaches {path}, which is not {}", install.name.module(), case.title());
+    let hidden = install.hidden.iter().map(|copy| format!("it comes before {} on sys.path", copy.location));
     let rename = Command::Rename { from: path.clone(), to: format!("{}/my_{}", parent(path), file_name(path)) };
-    let fault = Fault::new(
-        CAUSE.id,
-        Effect::FailsAtImport,
-        format!("`import {module}` reaches {path}, which is not {}", case.title()),
-    )
-    .evidence(install.hidden.iter().map(|copy| format!("it comes before {} on sys.path", copy.location)))
-    .fix([Step::new("Rename it, or run from another folder", Some(rename), Action::Manual)]);
-    vec![fault]
+    let step = Step::new("Rename it, or run from another folder", Some(rename), Action::Manual);
+    vec![Fault::new(CAUSE.id, Effect::FailsAtImport, summary).evidence(hidden).fix([step])]
 }

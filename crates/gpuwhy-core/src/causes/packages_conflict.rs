@@ -1,11 +1,10 @@
 use crate::advice::installer;
-use crate::facts::Build;
+use crate::facts::{Build, Install, LibraryFile};
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Effect, Fault};
 use crate::report::{Area, CauseId, Fix};
 use crate::text::code_list;
-use crate::vendors::nvidia::builds;
-use crate::vendors::nvidia::builds::wheel_names;
+use crate::vendors::nvidia::builds::{self, wheel_names};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::PackagesConflict,
@@ -34,40 +33,31 @@ messages! {
 
 fn check(case: &Case) -> Vec<Fault> {
     let Some(install) = case.install else { return Vec::new() };
-    let mut faults = Vec::new();
-    if let ([winner, losers @ ..], true) = (install.files.owners.as_slice(), install.files.shared) {
-        let losers = code_list(losers.iter().map(|owner| format!("{} {}", owner.name, owner.version)));
-        let summary = format!("`{} {}` has overwritten the files of {losers}", winner.name, winner.version);
-        let fault = match install.build {
-            Build::Cpu => Fault::new(CAUSE.id, Effect::FallsBack, summary)
-                .evidence([format!("the files in {} have no GPU code", install.location)]),
-            Build::Empty => Fault::new(CAUSE.id, Effect::FailsAtImport, summary),
-            _ => Fault::new(CAUSE.id, Effect::None, summary)
-                .evidence(["uninstalling or upgrading either one will break the other"]),
-        };
-        faults.push(fault);
-    }
-    for file in install.loading.libraries.iter().map(|library| &library.file) {
-        let wanted =
-            wheel_names::installed(case, &file.name).filter(|package| file.overwritten.contains(&package.name));
-        if let (Some(wanted), Some(winner)) = (wanted, &file.package) {
-            let fault = Fault::new(
-                CAUSE.id,
-                Effect::None,
-                format!("`{winner}` has overwritten the libraries of `{}`", wanted.name),
-            )
-            .evidence([format!("{} loads a copy that was made for another CUDA version", case.title())]);
-            let fault = Fault { always_mended: true, ..fault };
-            // Putting one side's files back would only overwrite the other's.
-            let fix = builds::beside_others(case, install, Fix::default);
-            faults.push(if fix.steps.is_empty() {
-                fault.fix([installer::reinstall(case, wanted)])
-            } else {
-                fault.with_fix(fix)
-            });
-        }
-    }
-    faults
+    let libraries = install.loading.libraries.iter();
+    let overwritten = libraries.filter_map(|library| overwritten_library(case, install, &library.file));
+    overwritten_package(install).into_iter().chain(overwritten).collect()
+}
+
+fn overwritten_package(install: &Install) -> Option<Fault> {
+    let (winner, losers) = install.files.owners.split_first()?;
+    let losers = code_list(losers.iter().map(|owner| format!("{} {}", owner.name, owner.version)));
+    let summary = format!("`{} {}` has overwritten the files of {losers}", winner.name, winner.version);
+    let (effect, evidence) = match install.build {
+        Build::Cpu => (Effect::FallsBack, Some(format!("the files in {} have no GPU code", install.location))),
+        Build::Empty => (Effect::FailsAtImport, None),
+        _ => (Effect::None, Some("uninstalling or upgrading either one will break the other".into())),
+    };
+    install.files.shared.then(|| Fault::new(CAUSE.id, effect, summary).evidence(evidence))
+}
+
+fn overwritten_library(case: &Case, install: &Install, file: &LibraryFile) -> Option<Fault> {
+    let wanted = wheel_names::installed(case, &file.name).filter(|package| file.overwritten.contains(&package.name))?;
+    let summary = format!("`{}` has overwritten the libraries of `{}`", file.package.as_ref()?, wanted.name);
+    let evidence = format!("{} loads a copy that was made for another CUDA version", case.title());
+    // Putting one side's files back would only overwrite the other's.
+    let fix = builds::beside_others(case, install, Fix::default);
+    let fix = if fix.steps.is_empty() { Fix::new([installer::reinstall(case, wanted)]) } else { fix };
+    Some(Fault { always_mended: true, fix, ..Fault::warning(CAUSE.id, summary).evidence([evidence]) })
 }
 
 fn remedy(case: &Case) -> Option<Fix> {

@@ -4,8 +4,7 @@ use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Effect, Fault, MachineFault};
 use crate::packages::tensorflow;
 use crate::report::{Area, CauseId, Fix, Step, command};
-use crate::vendors::nvidia::builds;
-use crate::vendors::nvidia::builds::catalogue::{is_built_for, releases};
+use crate::vendors::nvidia::builds::{self, catalogue};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::PlatformUnsupported,
@@ -44,19 +43,15 @@ fn wsl1(case: &Case) -> Option<Fault> {
 }
 
 fn release(case: &Case) -> Option<Fault> {
-    let install = case
-        .install
-        .filter(|install| matches!(install.build, Build::Cpu) && install.hidden.iter().all(|copy| !copy.cuda))?;
-    if is_built_for(case.os(), install.name, &install.release()?) {
+    let install = case.install.filter(|install| matches!(install.build, Build::Cpu))?;
+    if install.hidden.iter().any(|copy| copy.cuda)
+        || catalogue::is_built_for(case.os(), install.name, &install.release()?)
+    {
         return None;
     }
     let effect = case.reactions.fallback.max(Effect::FallsBack);
-    let fault = Fault::new(
-        CAUSE.id,
-        effect,
-        format!("{} has no GPU build for native Windows", case.packages.release_title(install)),
-    )
-    .evidence(["installing CUDA or cuDNN cannot help"]);
+    let summary = format!("{} has no GPU build for native Windows", case.packages.release_title(install));
+    let fault = Fault::new(CAUSE.id, effect, summary).evidence(["installing CUDA or cuDNN cannot help"]);
     let last = "the last that has one is TensorFlow 2.10, with CUDA 11.2 and cuDNN 8.1";
     Some(fault.evidence((install.name == tensorflow::ID).then_some(last)))
 }
@@ -67,6 +62,6 @@ fn remedy(case: &Case) -> Option<Fix> {
     }
     let name = case.install?.name;
     let fix = Fix { replaces: true, ..Fix::new(system::move_to_wsl(name)) };
-    let has_earlier_build = releases(Os::Windows).iter().any(|release| release.framework == name);
+    let has_earlier_build = catalogue::releases(Os::Windows).iter().any(|release| release.framework == name);
     Some(if has_earlier_build { fix.otherwise(builds::replace(case, name).steps) } else { fix })
 }

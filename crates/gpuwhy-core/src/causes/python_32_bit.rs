@@ -14,13 +14,10 @@ pub const CAUSE: Cause = Cause {
 };
 
 fn check(case: &Case) -> Vec<Fault> {
-    let fault = |program: &String| {
-        Fault::new(CAUSE.id, Effect::FallsBack, "this Python is 32-bit, and no framework has a GPU build for it")
-            .evidence([format!("{program} is a program for 32-bit Windows")])
-            .fix([
-                Step::inspect("See whether a 64-bit Python is here", command(["gpuwhy", "envs"])),
-                Step::manual("If not, install one, and make the environment anew with it"),
-            ])
-    };
-    case.facts.python_32_bit.iter().map(fault).collect()
+    let Some(program) = &case.facts.python_32_bit else { return Vec::new() };
+    let summary = "this Python is 32-bit, and no framework has a GPU build for it";
+    let fault = Fault::new(CAUSE.id, Effect::FallsBack, summary);
+    let look = Step::inspect("See whether a 64-bit Python is here", command(["gpuwhy", "envs"]));
+    let install = Step::manual("If not, install one, and make the environment anew with it");
+    vec![fault.evidence([format!("{program} is a program for 32-bit Windows")]).fix([look, install])]
 }

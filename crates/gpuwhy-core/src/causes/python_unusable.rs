@@ -1,5 +1,4 @@
-use crate::advice::installer::project::make_environment;
-use crate::advice::unanswered::wait_longer;
+use crate::advice::{installer::make_environment, unanswered::wait_longer};
 use crate::facts::Fact;
 use crate::model::{Case, Cause, Effect, Fault};
 use crate::report::{Area, CauseId, Step, command};
@@ -18,28 +17,25 @@ pub const CAUSE: Cause = Cause {
 };
 
 fn check(case: &Case) -> Vec<Fault> {
-    if let (Some(slow), Fact::Unknown { why }) = (&case.facts.slow_python, &case.facts.python) {
-        let trace = command([&slow.program, "-v", "-c", "pass"]);
-        let fault =
-            Fault::new(CAUSE.id, Effect::Unknown, "the interpreter did not answer in time").evidence([why]).fix([
-                wait_longer(Some(&slow.program), slow.seconds),
-                Step::inspect("If it still hangs, see what it is loading when it stops", trace),
-            ]);
-        return vec![fault];
-    }
-    if let (Some(step), Fact::Unknown { why }) = (make_environment(case), &case.facts.python) {
-        let fault =
-            Fault::new(CAUSE.id, Effect::Unknown, "this project's environment has not been made").evidence([why]);
-        let other = Step::manual("If you run it with another Python, name that: `gpuwhy --python PATH_OR_CONDA_NAME`");
-        return vec![fault.fix([step]).otherwise([other])];
-    }
-    let fault = match &case.facts.python {
+    let fault = |summary: &str, why: &str| Fault::new(CAUSE.id, Effect::Unknown, summary).evidence([why]);
+    let name_python = Step::manual("Name a working Python: `gpuwhy --python PATH_OR_CONDA_NAME`");
+    let why = match &case.facts.python {
         Fact::Known { .. } => return Vec::new(),
-        Fact::Absent => Fault::new(CAUSE.id, Effect::Unknown, "no Python was found")
-            .evidence(["no environment is active, there is no `.venv` here, and `PATH` has no `python`"]),
-        Fact::Unknown { why } => {
-            Fault::new(CAUSE.id, Effect::Unknown, "the interpreter did not answer as a Python does").evidence([why])
+        Fact::Absent => {
+            let why = "no environment is active, there is no `.venv` here, and `PATH` has no `python`";
+            return vec![fault("no Python was found", why).fix([name_python])];
         }
+        Fact::Unknown { why } => why,
     };
-    vec![fault.fix([Step::manual("Name a working Python: `gpuwhy --python PATH_OR_CONDA_NAME`")])]
+    if let Some(slow) = &case.facts.slow_python {
+        let wait = wait_longer(Some(&slow.program), slow.seconds);
+        let verbose = command([&slow.program, "-v", "-c", "pass"]);
+        let trace = Step::inspect("If it still hangs, see what it is loading when it stops", verbose);
+        return vec![fault("the interpreter did not answer in time", why).fix([wait, trace])];
+    }
+    if let Some(step) = make_environment(case) {
+        let other = Step::manual("If you run it with another Python, name that: `gpuwhy --python PATH_OR_CONDA_NAME`");
+        return vec![fault("this project's environment has not been made", why).fix([step]).otherwise([other])];
+    }
+    vec![fault("the interpreter did not answer as a Python does", why).fix([name_python])]
 }

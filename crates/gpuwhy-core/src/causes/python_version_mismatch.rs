@@ -12,35 +12,27 @@ pub const CAUSE: Cause = Cause {
     advice: "Take that folder off the path, or run the Python that it belongs to.",
     area: Area::Build,
     folds: &[CauseId::PackageBroken],
-    check,
+    check: |case| Vec::from_iter(check(case)),
     ..Cause::BLANK
 };
 
 /// A wheel's tag can be wrong, so it only explains a failure that the loader model has found.
-fn check(case: &Case) -> Vec<Fault> {
-    let (Some(install), Some(python)) = (case.install, case.python()) else { return Vec::new() };
-    let Some(effect) = case.library_faults(LibraryFaultKind::Own).iter().map(|fault| fault.effect).min() else {
-        return Vec::new();
-    };
+fn check(case: &Case) -> Option<Fault> {
+    let (install, python) = (case.install?, case.python()?);
+    let effect = case.library_faults(LibraryFaultKind::Own).iter().map(|fault| fault.effect).min()?;
     let site = parent(&install.location);
-    let is_part = |package: &&Distribution| case.package(install.name).is_part(&package.name);
-    let mut parts = case.facts.distributions.iter().filter(|package| package.site() == site).filter(is_part);
-    let foreign = parts.find_map(|package| {
-        Some((package, package.python.as_ref().filter(|built| built.pair() != python.version.pair())?.short()))
-    });
-    let Some((package, built)) = foreign else { return Vec::new() };
-    let step = search_path::off_python_path(case, site).unwrap_or_else(|| {
-        if is_inside(site, &python.prefix) {
-            installer::reinstall(case, package)
-        } else {
-            Step::manual("Take that folder off `sys.path`")
-        }
-    });
-    let summary =
-        format!("this {} was built for Python {built}, and this is Python {}", case.title(), python.version.short());
-    let fault = Fault::new(CAUSE.id, effect, summary)
-        .evidence([format!("`import {}` reaches {}", install.name.module(), install.location)])
-        .fix([step])
-        .otherwise([Step::manual(&format!("Run your program with Python {built}"))]);
-    vec![fault]
+    let is_part = |package: &&Distribution| package.site() == site && case.package(install.name).is_part(&package.name);
+    let parts = case.facts.distributions.iter().filter(is_part);
+    let mut tagged = parts.filter_map(|package| Some((package, package.python.as_ref()?)));
+    let (package, built) = tagged.find(|(_, built)| built.pair() != python.version.pair())?;
+    let step = match search_path::off_python_path(case, site) {
+        Some(step) => step,
+        None if is_inside(site, &python.prefix) => installer::reinstall(case, package),
+        None => Step::manual("Take that folder off `sys.path`"),
+    };
+    let (built, running) = (built.short(), python.version.short());
+    let summary = format!("this {} was built for Python {built}, and this is Python {running}", case.title());
+    let reached = format!("`import {}` reaches {}", install.name.module(), install.location);
+    let other_python = Step::manual(&format!("Run your program with Python {built}"));
+    Some(Fault::new(CAUSE.id, effect, summary).evidence([reached]).fix([step]).otherwise([other_python]))
 }

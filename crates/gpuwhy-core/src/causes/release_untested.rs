@@ -9,18 +9,14 @@ pub const CAUSE: Cause = Cause {
         framework loads them as the newest known release does. That has held for years, but it is an assumption.",
     advice: "If the verdict surprises you, ask the framework itself, and upgrade gpuwhy.",
     area: Area::Build,
-    check,
+    check: |case| Vec::from_iter(check(case)),
     ..Cause::BLANK
 };
 
-fn check(case: &Case) -> Vec<Fault> {
-    let newer = case.cuda_install().and_then(|install| {
-        let (major, minor) = case.about(install.name).newest_known?;
-        let summary = format!(
-            "{} is newer than {major}.{minor}, whose way of loading CUDA is assumed",
-            case.packages.release_title(install)
-        );
-        (install.release()?.pair() > (major, minor)).then(|| Fault::note(CAUSE.id, summary).fix(ask_framework(case)))
-    });
-    Vec::from_iter(newer)
+fn check(case: &Case) -> Option<Fault> {
+    let install = case.cuda_install()?;
+    let (major, minor) = case.about(install.name).newest_known?;
+    let release = case.packages.release_title(install);
+    let summary = format!("{release} is newer than {major}.{minor}, whose way of loading CUDA is assumed");
+    (install.release()?.pair() > (major, minor)).then(|| Fault::note(CAUSE.id, summary).fix(ask_framework(case)))
 }

@@ -31,44 +31,32 @@ messages! {
 
 fn check(case: &Case) -> Vec<Fault> {
     let mut faults = case.setting_faults(CAUSE.id);
-    // The library causes deal with the one, and `devices-hidden` with the other where the driver minds.
+    // The library causes deal with `PATH`, and `devices-hidden` with a list of GPUs that hides them all.
     let is_ours = |name: &str| name != "PATH" && !(name == visibility::VARIABLE && case.machine.all_hidden());
-    let variables = case.facts.variables.iter().filter(|(name, _)| is_ours(name));
-    for (name, value, meant) in variables.filter_map(|(name, value)| Some((name, value, unquoted(value)?))) {
-        if let Some(fault) = faults.iter_mut().find(|fault| fault.culprits.contains(name)) {
-            fault.evidence.push(KEPT_QUOTES.into());
-            continue;
+    for (name, value) in case.facts.variables.iter().filter(|(name, _)| is_ours(name)) {
+        let Some(meant) = unquoted(value) else { continue };
+        match faults.iter_mut().find(|fault| fault.culprits.contains(name)) {
+            Some(fault) => fault.evidence.push(KEPT_QUOTES.into()),
+            None => faults.push(quoted(case, name, value, meant)),
         }
-        let is_backend = name == "KERAS_BACKEND"
-            && case.install.is_some_and(|install| install.name == keras::ID && install.since(3, 0));
-        let fault = Fault::new(
-            CAUSE.id,
-            if is_backend { Effect::FailsAtImport } else { Effect::None },
-            format!("`{name}={value}` is not read as `{meant}`"),
-        );
-        faults.push(fault.blames(name).evidence([KEPT_QUOTES]).fix([Step::set_variable(
-            "Set it without the quotes",
-            name,
-            meant,
-        )]));
     }
-    faults.extend(
-        case.facts
-            .running
-            .iter()
-            .flat_map(|running| &running.late)
-            .map(|(name, value)| too_late(name, value.as_deref())),
-    );
+    let late = case.facts.running.iter().flat_map(|running| &running.late);
+    faults.extend(late.map(|(name, value)| too_late(name, value.as_deref())));
     faults
 }
 
-/// For a variable that a running program has changed.
+fn quoted(case: &Case, name: &str, value: &str, meant: &str) -> Fault {
+    let is_keras_3 = case.install.is_some_and(|install| install.name == keras::ID && install.since(3, 0));
+    let effect = if is_keras_3 && name == "KERAS_BACKEND" { Effect::FailsAtImport } else { Effect::None };
+    let fault = Fault::new(CAUSE.id, effect, format!("`{name}={value}` is not read as `{meant}`"));
+    fault.blames(name).evidence([KEPT_QUOTES]).fix([Step::set_variable("Set it without the quotes", name, meant)])
+}
+
+/// The fault of a variable that a running program has changed.
 pub fn too_late(name: &str, value: Option<&str>) -> Fault {
     let (why, when) = if name.starts_with("LD_") {
-        (
-            "the loader reads it only when Python starts",
-            "before Python starts; for a notebook, in the kernel's settings",
-        )
+        let when = "before Python starts; for a notebook, in the kernel's settings";
+        ("the loader reads it only when Python starts", when)
     } else {
         ("CUDA had already started", "before anything asks for a GPU, and restart")
     };
@@ -76,7 +64,7 @@ pub fn too_late(name: &str, value: Option<&str>) -> Fault {
         Some(value) => Step::set_variable(&format!("Set it {when}"), name, value),
         None => Step::unset_variable(&format!("Remove it {when}"), name),
     };
-    Fault::new(CAUSE.id, Effect::None, format!("`{name}` was changed too late to have any effect: {why}")).fix([step])
+    Fault::warning(CAUSE.id, format!("`{name}` was changed too late to have any effect: {why}")).fix([step])
 }
 
 fn remedy(case: &Case) -> Option<Fix> {

@@ -43,13 +43,13 @@ messages! {
         .crashes();
 }
 
-/// Reading and arranging data belong on the CPU. These do not.
+/// Whether a GPU speeds an operation up. Reading and arranging data belong on the CPU.
 fn is_heavy(op: &str) -> bool {
     let op = op.to_lowercase();
-    let names =
+    let heavy =
         ["matmul", "conv", "einsum", "softmax", "norm", "attention", "lstm", "gru", "rnn", "linear", "svd", "fft"];
-    names.iter().any(|name| op.contains(name)) && !op.contains("convert") && !op.contains("normal")
-        || op.ends_with("mm")
+    let is_lookalike = op.contains("convert") || op.contains("normal");
+    op.ends_with("mm") || heavy.iter().any(|name| op.contains(name)) && !is_lookalike
 }
 
 fn check_job(job: &Job) -> Vec<Fault> {

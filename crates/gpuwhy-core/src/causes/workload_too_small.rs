@@ -1,5 +1,4 @@
-use crate::causes::pace;
-use crate::causes::pace::Pace;
+use crate::causes::pace::{self, Pace};
 use crate::facts::{GpuRecord, Trace};
 use crate::logs::{Message, messages};
 use crate::model::{Cause, Fault, Job, JobFacts};
@@ -45,8 +44,11 @@ fn sampled(facts: &JobFacts, gpu: &GpuRecord) -> Fault {
         .evidence(pace::describe_samples(gpu))
         .alternatives(&[CauseId::InputStarved]);
     let can_trace = facts.trace.is_none() && facts.shell.is_none() && !facts.is_cell;
-    let (Some(job), true) = (facts.command.clone(), can_trace) else { return fault };
-    let step =
-        Step::inspect("See whether its kernels are tiny, or far apart", Command::Rerun { option: "--trace", job });
+    let job = match &facts.command {
+        Some(job) if can_trace => job.clone(),
+        _ => return fault,
+    };
+    let rerun = Command::Rerun { option: "--trace", job };
+    let step = Step::inspect("See whether its kernels are tiny, or far apart", rerun);
     fault.fix([step]).otherwise([CAUSE.advice_step()])
 }

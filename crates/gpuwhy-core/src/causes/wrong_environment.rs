@@ -1,5 +1,5 @@
 use crate::facts::{Build, Neighbour, Tie};
-use crate::model::{Case, Cause, Effect, Fault};
+use crate::model::{Case, Cause, Fault};
 use crate::report::{Action, Area, CauseId, Severity, Step, command};
 use crate::text::and_list;
 
@@ -17,35 +17,36 @@ pub const CAUSE: Cause = Cause {
 };
 
 fn check(case: &Case) -> Vec<Fault> {
-    case.facts.neighbours.iter().filter_map(|neighbour| about(case, neighbour)).take(5).collect()
+    case.facts.neighbours.iter().filter_map(|neighbour| of_neighbour(case, neighbour)).take(5).collect()
 }
 
-fn about(case: &Case, neighbour: &Neighbour) -> Option<Fault> {
+fn of_neighbour(case: &Case, neighbour: &Neighbour) -> Option<Fault> {
     let (here, there) = (&case.python()?.executable, &neighbour.python);
-    let (summary, step) = match &neighbour.tie {
-        Tie::Pip => (
-            "`pip` installs into another Python than this one".to_owned(),
-            Step::manual(&format!("Install with `{}` instead", command([here, "-m", "pip"]))),
-        ),
+    let fault = match &neighbour.tie {
+        Tie::Pip => {
+            let step = Step::manual(&format!("Install with `{}` instead", command([here, "-m", "pip"])));
+            let fault = Fault::warning(CAUSE.id, "`pip` installs into another Python than this one");
+            Fault { note_if_healthy: true, ..fault.fix([step]) }
+        }
         Tie::Kernel => {
-            let register = command([here, "-m", "ipykernel", "install", "--user"]);
+            let register = Some(command([here, "-m", "ipykernel", "install", "--user"]));
             let step =
-                Step::new("Make this Python the default kernel (it needs `ipykernel`)", Some(register), Action::Manual);
-            ("Jupyter's default kernel is another Python than this one".to_owned(), step)
+                Step::new("Make this Python the default kernel (it needs `ipykernel`)", register, Action::Manual);
+            Fault::warning(CAUSE.id, "Jupyter's default kernel is another Python than this one").fix([step])
         }
         Tie::Works { frameworks } => {
             let lacks = |name| case.install.is_none_or(|own| own.name == name && matches!(own.build, Build::Cpu));
             let titles = and_list(frameworks.iter().filter(|(name, _)| lacks(*name)).map(|(_, title)| title));
+            if titles.is_empty() {
+                return None;
+            }
+            // That Python is the cause, and not only a risk, where the user's own tools lead to it.
+            let leads_there = |other: &Neighbour| other.python == *there && matches!(other.tie, Tie::Pip | Tie::Kernel);
+            let severity =
+                if case.facts.neighbours.iter().any(leads_there) { Severity::Error } else { Severity::Warning };
             let step = Step::new("Run your program with that Python", Some(command([there])), Action::Manual);
-            (Some(titles).filter(|titles| !titles.is_empty())? + " gets the GPU in another environment", step)
+            Fault::seen(CAUSE.id, severity, format!("{titles} gets the GPU in another environment")).fix([step])
         }
     };
-    let fault = Fault::new(CAUSE.id, Effect::None, summary)
-        .evidence([format!("this one is {here}"), format!("that one is {there}")]);
-    // It is the cause, and not only a risk, where the user's own tools lead to the environment that works.
-    let led_there =
-        case.facts.neighbours.iter().any(|other| other.python == *there && matches!(other.tie, Tie::Pip | Tie::Kernel));
-    let severity =
-        if led_there && matches!(neighbour.tie, Tie::Works { .. }) { Severity::Error } else { Severity::Warning };
-    Some(Fault { severity, note_if_healthy: neighbour.tie == Tie::Pip, ..fault.fix([step]) })
+    Some(fault.evidence([format!("this one is {here}"), format!("that one is {there}")]))
 }

@@ -10,8 +10,7 @@ use crate::package_id::PackageId;
 use crate::packages::shared::pathfinder;
 use crate::packages::shared::source::{assigned, keyed};
 use crate::text::parent;
-use crate::vendors::nvidia::libraries;
-use crate::vendors::nvidia::libraries::soname;
+use crate::vendors::nvidia::libraries::{driver_name, name_on, soname, toolkit_folders};
 use crate::version::{BuildCuda, Version};
 
 pub const ID: PackageId = PackageId("cupy");
@@ -53,6 +52,34 @@ const LIBRARIES: &[(&str, Need, &str)] = &[
     ("cusolver", Need::Feature, "cupy_backends/cuda/libs/cusolver"),
 ];
 
+/// One of its compiled modules, by its path from the folder that holds `cupy`.
+fn module(site: &Site, folder: &str, stem: &str) -> String {
+    site.extension(&format!("{}/{stem}", parent(folder)))
+}
+
+fn cuda_plan(site: &Site, install: &Install, major: u32) -> Vec<LoadStep> {
+    let (mut plan, has_pathfinder) = (Vec::new(), install.since(14, 0));
+    if let Some(root) = site.variables.get("CUDA_PATH")
+        && site.os == Os::Windows
+        && !has_pathfinder
+    {
+        plan.extend(toolkit_folders(site.os).map(|folder| LoadStep::AddFolder(format!("{root}/{folder}"))));
+    }
+    let runtime = module(site, &install.location, "cupy_backends/cuda/api/runtime");
+    plan.push(Open::new(&runtime, Need::Import).into());
+    plan.push(Open::new(driver_name(site.os), Need::Nothing).by(&runtime).into());
+    for &(library, need, user) in LIBRARIES.iter().filter(|(library, ..)| major > 11 || *library != "nvJitLink") {
+        let name = name_on(site.os, &soname(library, (major, 8)));
+        if has_pathfinder {
+            plan.push(pathfinder::open(site, &name, major, need));
+        } else if library == "nvrtc" {
+            plan.push(Open::new(name, need).into());
+        }
+        plan.extend((!user.is_empty()).then(|| Open::new(module(site, &install.location, user), need).into()));
+    }
+    plan
+}
+
 impl Package for CuPy {
     fn about(&self) -> &'static About {
         &ABOUT
@@ -63,45 +90,23 @@ impl Package for CuPy {
     }
 
     fn inspect(&self, site: &Site, folder: &str) -> Inspection {
-        let module = |stem: &str| site.extension(&format!("{}/{stem}", parent(folder)));
         let source = site.read(folder, "_version.py").unwrap_or_default();
         let version = assigned(&source, "__version__").map(str::to_owned);
-        let linked = site.files.needed(&module("cupy_backends/cuda/libs/cublas")).unwrap_or_default();
+        let linked = site.files.needed(&module(site, folder, "cupy_backends/cuda/libs/cublas")).unwrap_or_default();
         let config = ["_wheel", "_depends"].iter().find_map(|name| site.read(folder, &format!(".data/{name}.json")));
         let written = config.as_deref().and_then(|config| Version::parse(keyed(config, "\"cuda")?));
         let by_name = linked.iter().find(|name| stem(name) == "cublas").and_then(|name| Some(suffix(name)?.major()));
-        let major = by_name.or(written.map(|cuda| cuda.major()));
-        let build = match major.filter(|&major| major >= 11 && version.is_some()) {
-            Some(major) => Build::Cuda { cuda: Some(BuildCuda(Version::of(&[major]))), cudnn: Fact::Absent },
-            None if linked.iter().any(|name| name.starts_with("libhip")) => {
-                Build::Other { platform: "AMD's ROCm".into() }
+        let links_hip = linked.iter().any(|name| name.starts_with("libhip"));
+        let build = match by_name.or(written.map(|cuda| cuda.major())) {
+            Some(major @ 11..) if version.is_some() => {
+                Build::Cuda { cuda: Some(BuildCuda(Version::of(&[major]))), cudnn: Fact::Absent }
             }
-            None => Build::Unknown { why: "its files do not show a build for CUDA 11 or later".into() },
+            _ if links_hip => Build::Other { platform: "AMD's ROCm".into() },
+            _ => Build::Unknown { why: "its files do not show a build for CUDA 11 or later".into() },
         };
         let install = Install::new(ID, folder, version, build);
-        let mut plan: Vec<LoadStep> = Vec::new();
-        if let Some(major) = install.cuda().map(|cuda| cuda.major()) {
-            let runtime = module("cupy_backends/cuda/api/runtime");
-            if site.os == Os::Windows && !install.since(14, 0) {
-                let roots = site.variables.get("CUDA_PATH").into_iter();
-                plan.extend(roots.flat_map(|root| {
-                    libraries::toolkit_folders(site.os).map(|folder| LoadStep::AddFolder(format!("{root}/{folder}")))
-                }));
-            }
-            plan.push(Open::new(&runtime, Need::Import).into());
-            plan.push(Open::new(libraries::driver_name(site.os), Need::Nothing).by(&runtime).into());
-            for &(library, need, user) in LIBRARIES.iter().filter(|(library, ..)| major > 11 || *library != "nvJitLink")
-            {
-                let name = libraries::name_on(site.os, &soname(library, (major, 8)));
-                if install.since(14, 0) {
-                    plan.push(pathfinder::open(site, &name, major, need));
-                } else if library == "nvrtc" {
-                    plan.push(Open::new(name, need).into());
-                }
-                plan.extend((!user.is_empty()).then(|| Open::new(module(user), need).into()));
-            }
-        }
-        Inspection { plan, code_files: vec![module("cupy/cuda/thrust")], ..install.into() }
+        let plan = install.cuda().map_or(Vec::new(), |cuda| cuda_plan(site, &install, cuda.major()));
+        Inspection { plan, code_files: vec![module(site, folder, "cupy/cuda/thrust")], ..install.into() }
     }
 
     fn reactions(&self, _: &Install, _: &Facts, _: &Machine) -> Reactions {
@@ -114,8 +119,8 @@ impl Package for CuPy {
     }
 
     fn with_libraries(&self, release: &str, cuda_major: u32) -> Option<WheelRequest> {
-        (Version::parse(release)?.major() >= 14)
-            .then(|| WheelRequest::exactly(format!("cupy-cuda{cuda_major}x[ctk]"), release))
+        let has_extra = Version::parse(release)?.major() >= 14;
+        has_extra.then(|| WheelRequest::exactly(format!("cupy-cuda{cuda_major}x[ctk]"), release))
     }
 
     fn memory_limit(&self, amount: &str, _: f64) -> Vec<(&'static str, String)> {

@@ -8,13 +8,13 @@ use crate::packages::shared::hooked;
 pub fn inspect(site: &Site, framework: &dyn Package) -> Option<Inspection> {
     let name = framework.about().id;
     let Module { file, folders } = site.python.modules.get(name.module())?;
-    let installed_in = |folder: &&String| site.package_in(folder, |package| framework.is_distribution(package));
+    let installed_in = |folder: &str| site.package_in(folder, |package| framework.is_distribution(package));
     let mut inspection = match (file, folders.first()) {
         (Some(_), Some(folder)) => framework.inspect(site, folder),
         (Some(file), None) => Install::new(name, file, None, Build::Impostor).into(),
         // A bare folder that no package claims is a leftover, or the user's own data.
         (None, _) => {
-            let (folder, package) = folders.iter().find_map(|folder| Some((folder, installed_in(&folder)?)))?;
+            let (folder, package) = folders.iter().find_map(|folder| Some((folder, installed_in(folder)?)))?;
             Install::new(name, folder, Some(package.version.clone()), Build::Empty).into()
         }
     };
@@ -28,7 +28,7 @@ pub fn inspect(site: &Site, framework: &dyn Package) -> Option<Inspection> {
             install.hidden.push(HiddenCopy { location: folder, cuda });
         }
     }
-    let unclaimed = installed_in(&&install.location).is_none();
+    let unclaimed = installed_in(&install.location).is_none();
     if matches!(install.build, Build::Unknown { .. }) && unclaimed && !install.hidden.is_empty() {
         install.build = Build::Impostor;
     }

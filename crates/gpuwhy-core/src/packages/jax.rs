@@ -9,7 +9,7 @@ use crate::model::{
     About, Builds, ControlVariables, Effect, Fault, Inspection, Machine, Package, Reactions, Site, WheelRequest,
 };
 use crate::package_id::PackageId;
-use crate::packages::shared::source::{assigned, literals, lower_bound};
+use crate::packages::shared::source::{assigned, literals, required_cudnn};
 use crate::packages::shared::xla;
 use crate::report::{CauseId, Step};
 use crate::text::{file_name, parent};
@@ -41,9 +41,9 @@ const ABOUT: About = About {
     native_module: Some("jaxlib"),
     variables: &[
         ("CUDA_ROOT", "the toolkit that JAX compiles with"),
-        ("XLA_PYTHON_CLIENT_PREALLOCATE", "JAX's memory use"),
-        ("XLA_PYTHON_CLIENT_MEM_FRACTION", "the same"),
-        ("XLA_CLIENT_MEM_FRACTION", "the same"),
+        (PREALLOCATE, "JAX's memory use"),
+        (OLD_FRACTION, "the same"),
+        (NEW_FRACTION, "the same"),
         ("JAX_PLATFORMS", "the backends that JAX starts"),
         ("JAX_PLATFORM_NAME", "JAX's default backend"),
         ("JAX_SKIP_CUDA_CONSTRAINTS_CHECK", "turns off JAX's check of its libraries"),
@@ -107,15 +107,20 @@ struct Backend<'a> {
     package: Option<&'a Distribution>,
 }
 
+impl Backend<'_> {
+    fn is_plugin(&self) -> bool {
+        !self.source.is_empty()
+    }
+}
+
 fn version_in(site: &Site, folder: &str) -> Option<String> {
     let source = site.read(folder, "version.py")?;
     ["_release_version", "__version__", "_version"].iter().find_map(|name| assigned(&source, name)).map(str::to_owned)
 }
 
 fn plugins(site: &Site) -> Vec<String> {
-    let folders = site.folders("jax_plugins").iter();
-    let all =
-        folders.flat_map(|folder| site.files.list(folder).into_iter().map(move |name| format!("{folder}/{name}")));
+    let entries = |folder| site.files.list(folder).into_iter().map(move |name| format!("{folder}/{name}"));
+    let all = site.folders("jax_plugins").iter().map(String::as_str).flat_map(entries);
     all.filter(|plugin| site.files.exists(&format!("{plugin}/__init__.py"))).collect()
 }
 
@@ -151,15 +156,13 @@ fn oldest_cudnn(package: Option<&Distribution>) -> Fact<Version> {
     if let Some(number) = label {
         return Fact::known(Version::of(&[number / 10, number % 10]), "the label of its jaxlib");
     }
-    let requires = package.into_iter().flat_map(|package| &package.requires);
-    let bound =
-        requires.filter(|(name, _)| name.starts_with("nvidia-cudnn")).find_map(|(_, wanted)| lower_bound(wanted));
+    let bound = package.and_then(required_cudnn);
     bound.map_or(Fact::Absent, |version| Fact::known(version, "the cuDNN that its plugin requires"))
 }
 
 fn checks_libraries(install: &Install, variables: &Variables) -> bool {
-    install.has(Behaviour::ChecksLibraries)
-        && variables.get("JAX_SKIP_CUDA_CONSTRAINTS_CHECK").is_none_or(String::is_empty)
+    let is_skipped = variables.get("JAX_SKIP_CUDA_CONSTRAINTS_CHECK").is_some_and(|value| !value.is_empty());
+    install.has(Behaviour::ChecksLibraries) && !is_skipped
 }
 
 /// Whether it calls the CUDA runtime before it lists a device. Earlier releases get that far on the driver alone.
@@ -167,37 +170,40 @@ fn starts_runtime(install: &Install) -> bool {
     install.since(0, 8)
 }
 
-fn cuda_plan(site: &Site, backend: &Backend, install: &Install, cudnn: Option<&Version>) -> Vec<Open> {
-    let (checks, starts_runtime) = (checks_libraries(install, site.variables), starts_runtime(install));
+/// The wheels' libraries that the plugin's `__init__.py` loads by path.
+fn preloads(site: &Site, backend: &Backend) -> Vec<Open> {
     let mut plan = Vec::new();
     for line in backend.source.lines().filter(|line| line.trim_start().starts_with("_load(")) {
-        if let [wheel, names @ ..] = literals(line).as_slice() {
-            let mut folders = site.folders("nvidia").iter().map(|nvidia| format!("{nvidia}/{wheel}"));
-            let paths = folders.find(|folder| site.files.exists(folder)).into_iter();
-            let paths = paths.flat_map(|folder| names.iter().map(move |name| format!("{folder}/lib/{name}")));
-            plan.extend(paths.filter(|path| site.files.exists(path)).map(|path| Open::new(path, Need::Nothing)));
-        }
+        let literals = literals(line);
+        let [wheel, names @ ..] = literals.as_slice() else { continue };
+        let mut folders = site.folders("nvidia").iter().map(|nvidia| format!("{nvidia}/{wheel}"));
+        let Some(folder) = folders.find(|folder| site.files.exists(folder)) else { continue };
+        let paths = names.iter().map(|name| format!("{folder}/lib/{name}"));
+        plan.extend(paths.filter(|path| site.files.exists(path)).map(|path| Open::new(path, Need::Nothing)));
     }
+    plan
+}
+
+fn cuda_plan(site: &Site, backend: &Backend, install: &Install, cudnn: Option<&Version>) -> Vec<Open> {
+    let mut plan = preloads(site, backend);
     let preloaded_cudnn = literals(&backend.source).into_iter().find(|name| name.starts_with("libcudnn.so."));
-    let name = |library: &str| match library {
-        "cudnn" => {
-            cudnn.map(|version| format!("libcudnn.so.{}", version.major())).or(preloaded_cudnn.map(str::to_owned))
-        }
-        _ => Some(soname(library, backend.cuda)),
-    };
+    let cudnn = cudnn.map(|version| format!("libcudnn.so.{}", version.major())).or(preloaded_cudnn.map(str::to_owned));
+    let name = |library: &str| if library == "cudnn" { cudnn.clone() } else { Some(soname(library, backend.cuda)) };
     let opens = |caller: &str, libraries: &[&str], need| -> Vec<Open> {
         let names = libraries.iter().filter_map(|library| name(library));
         names.map(|name| Open::new(name, need).by(caller)).collect()
     };
     let module = |stem: &str| backend.modules.as_ref().map(|folder| site.extension(&format!("{folder}/{stem}")));
-    if let Some(versions) = module("_versions").filter(|_| checks) {
+    if checks_libraries(install, site.variables)
+        && let Some(versions) = module("_versions")
+    {
         plan.push(Open::new(&versions, Need::Listing));
         plan.extend(opens(&versions, &["cudart", "cudnn", "cufft", "cupti", "cublas", "cusparse"], Need::Listing));
         plan.push(Open::new(LIBCUDA, Need::Nothing).by(&versions));
     }
     plan.push(Open::new(&backend.library, Need::Listing));
     plan.push(Open::new(LIBCUDA, Need::Nothing).by(&backend.library));
-    plan.extend(opens(&backend.library, &["cudart"], if starts_runtime { Need::Start } else { Need::Work }));
+    plan.extend(opens(&backend.library, &["cudart"], if starts_runtime(install) { Need::Start } else { Need::Work }));
     plan.extend(opens(&backend.library, &["cudnn", "cublas"], Need::Work));
     plan.extend(opens(&backend.library, &["cufft"], Need::Feature));
     if let Some(solver) = module("_solver") {
@@ -209,8 +215,8 @@ fn cuda_plan(site: &Site, backend: &Backend, install: &Install, cudnn: Option<&V
 
 /// The toolkit that `jax/_src/lib` hands to XLA, and the copies of libdevice that old releases bundle.
 fn own_toolkits(site: &Site, backend: &Backend) -> Vec<String> {
-    let wheels =
-        site.folders("nvidia").iter().flat_map(|nvidia| ["cu13", "cuda_nvcc"].map(|name| format!("{nvidia}/{name}")));
+    let in_wheels = |nvidia| ["cu13", "cuda_nvcc"].map(|name| format!("{nvidia}/{name}"));
+    let wheels = site.folders("nvidia").iter().flat_map(in_wheels);
     let given = site.variables.get("CUDA_ROOT").cloned();
     given.into_iter().chain(wheels).chain(backend.modules.clone()).collect()
 }
@@ -218,25 +224,81 @@ fn own_toolkits(site: &Site, backend: &Backend) -> Vec<String> {
 fn other_platform(site: &Site, plugins: &[String]) -> Option<&'static str> {
     let has = |word: &str| plugins.iter().any(|plugin| file_name(plugin).contains(word));
     let labelled = site.package("jaxlib").is_some_and(|package| package.version.contains("rocm"));
-    [
+    let platforms = [
         (has("rocm") || labelled, "AMD's ROCm"),
         (has("metal"), "Apple's Metal"),
         (has("intel") || has("oneapi"), "Intel GPUs"),
         (site.package("libtpu").is_some(), "Google's TPUs"),
-    ]
-    .into_iter()
-    .find_map(|(found, platform)| found.then_some(platform))
+    ];
+    platforms.into_iter().find_map(|(found, platform)| found.then_some(platform))
+}
+
+/// How this release starts CUDA, as its sources tell.
+fn behaviours(site: &Site, backend: &Backend, install: &Install) -> Vec<Behaviour> {
+    let bridges = ["_src/xla_bridge.py", "_src/lib/xla_bridge.py"];
+    let bridge = bridges.iter().find_map(|file| site.read(&install.location, file)).unwrap_or_default();
+    let client = site.folder("jaxlib").and_then(|folder| site.read(folder, "xla_client.py")).unwrap_or_default();
+    let checker = if backend.is_plugin() { &backend.source } else { &bridge };
+    let behaviours = [
+        (Behaviour::NeedsDeviceNode, bridge.contains("not hardware_utils.has_visible_nvidia_gpu")),
+        (Behaviour::ChecksLibraries, checker.contains("_check_cuda_versions")),
+        (Behaviour::FailsQuietly, !backend.is_plugin()),
+        (Behaviour::RejectsTwoFractions, client.contains(NEW_FRACTION)),
+        (Behaviour::AssemblesInProcess, install.since(0, 12)),
+    ];
+    behaviours.into_iter().filter_map(|(behaviour, found)| found.then_some(behaviour)).collect()
+}
+
+/// The two distributions that make up a CUDA plugin.
+fn plugin_parts(cuda_major: u32) -> [String; 2] {
+    ["plugin", "pjrt"].map(|part| format!("jax-cuda{cuda_major}-{part}"))
+}
+
+/// Completes the inspection of a JAX that has CUDA support. `jaxlib` is that package's version.
+fn add_cuda(site: &Site, backend: Backend, jaxlib: Option<&str>, inspection: &mut Inspection) {
+    let Inspection { install, plan, cudnn_start, code_files, compiler, parts } = inspection;
+    install.behaviours.extend(behaviours(site, &backend, install));
+    let (major, cudnn) = (backend.cuda.0, oldest_cudnn(backend.package));
+    plan.extend(cuda_plan(site, &backend, install, cudnn.value()).into_iter().map(Into::into));
+    install.build = Build::Cuda { cuda: Some(BuildCuda(Version::of(&[major]))), cudnn };
+    if backend.is_plugin() {
+        for part in plugin_parts(major) {
+            let found = site.package(&part).map(|package| package.version.clone());
+            let wanted = jaxlib.map(|version| format!("=={version}"));
+            if found.is_some() || backend.modules.is_none() {
+                install.companions.push(Companion::new(&part, found, Role::Plugin, wanted));
+            }
+            parts.push(part);
+        }
+    }
+    *cudnn_start = if checks_libraries(install, site.variables) { Need::Start } else { Need::Work };
+    let additions = xla::Additions { wheels: true, conda: install.since(0, 5) };
+    *compiler = Some(xla::search(site, ID, parent(&backend.library), own_toolkits(site, &backend), additions));
+    code_files.push(backend.library);
 }
 
 fn platforms(variables: &Variables) -> Vec<&str> {
-    variables
-        .get("JAX_PLATFORMS")
-        .filter(|value| !value.is_empty())
-        .map_or(Vec::new(), |value| value.split(',').collect())
+    let listed = variables.get("JAX_PLATFORMS").filter(|value| !value.is_empty());
+    listed.map_or(Vec::new(), |value| value.split(',').collect())
 }
 
-fn is_gpu(platform: &str) -> bool {
-    platform == "cuda" || platform == "gpu"
+/// The fault of a variable that is best removed.
+fn unwanted(cause: CauseId, name: &str, effect: Effect, summary: &str) -> Fault {
+    Fault::new(cause, effect, summary).blames(name).fix([Step::unset_variable("Remove the setting", name)])
+}
+
+fn wrong_platforms(variables: &Variables) -> Option<Fault> {
+    let (name, platforms) = ("JAX_PLATFORMS", platforms(variables));
+    let setting = format!("`{name}={}`", platforms.join(","));
+    let raises = |summary: &str| Some(unwanted(CauseId::SettingIgnored, name, Effect::FailsAtStart, summary));
+    if let Some(odd) = platforms.iter().find(|platform| !["cpu", "cuda", "gpu"].contains(platform)) {
+        return raises(&format!("{setting} makes JAX raise unless it can start `{odd}`, which this build lacks"));
+    }
+    if platforms.contains(&"gpu") {
+        return raises("`JAX_PLATFORMS=gpu` asks for AMD's ROCm as well as CUDA, so JAX raises; `cuda` asks for one");
+    }
+    let summary = format!("{setting} tells JAX to use the CPU");
+    (platforms.first() == Some(&"cpu")).then(|| unwanted(CauseId::GpuNotRequested, name, Effect::FallsBack, &summary))
 }
 
 impl Package for Jax {
@@ -257,88 +319,37 @@ impl Package for Jax {
         let numpy_two = jaxlib.as_deref().and_then(Version::parse).is_none_or(|jaxlib| jaxlib.triple() >= (0, 4, 26));
         install.companions.extend(site.numpy(numpy_two));
 
-        let mut plan = Vec::new();
+        let mut inspection = Inspection { parts: vec!["jaxlib".into()], ..install.into() };
         if let Some(folder) = site.folder("jaxlib") {
             let modules = ["_jax", "xla_extension"].map(|stem| site.extension(&format!("{folder}/{stem}")));
-            plan.extend(
-                modules.into_iter().find(|path| site.files.exists(path)).map(|path| Open::new(path, Need::Import)),
-            );
+            let main = modules.into_iter().find(|path| site.files.exists(path));
+            inspection.plan.extend(main.map(|path| Open::new(path, Need::Import).into()));
         }
         let plugins = plugins(site);
-        let mut parts = vec!["jaxlib".to_owned()];
-        let (mut code_files, mut compiler) = (Vec::new(), None);
+        let two_plugins = "plugins for two CUDA versions are installed, and which one starts differs from run to run";
+        let build = &mut inspection.install.build;
         match backend(site, &plugins) {
-            None => {
-                if let Some(platform) = other_platform(site, &plugins) {
-                    install.build = Build::Other { platform: platform.into() };
-                }
-            }
             Some(backend) if backend.cuda.0 < 11 => {
-                install.build = Build::Unknown { why: "its jaxlib does not say which CUDA it was built with".into() };
+                *build = Build::Unknown { why: "its jaxlib does not say which CUDA it was built with".into() };
             }
             Some(_) if plugins.iter().filter_map(|plugin| plugin_major(plugin)).count() > 1 => {
-                let why =
-                    "plugins for two CUDA versions are installed, and which one starts differs from run to run".into();
-                install.build = Build::Unknown { why };
+                *build = Build::Unknown { why: two_plugins.into() };
             }
-            Some(backend) => {
-                let bridge =
-                    ["_src/xla_bridge.py", "_src/lib/xla_bridge.py"].iter().find_map(|file| site.read(folder, file));
-                let bridge = bridge.unwrap_or_default();
-                let client =
-                    site.folder("jaxlib").and_then(|folder| site.read(folder, "xla_client.py")).unwrap_or_default();
-                let is_plugin = !backend.source.is_empty();
-                let checker = if is_plugin { &backend.source } else { &bridge };
-                let behaviours = [
-                    (Behaviour::NeedsDeviceNode, bridge.contains("not hardware_utils.has_visible_nvidia_gpu")),
-                    (Behaviour::ChecksLibraries, checker.contains("_check_cuda_versions")),
-                    (Behaviour::FailsQuietly, !is_plugin),
-                    (Behaviour::RejectsTwoFractions, client.contains("XLA_CLIENT_MEM_FRACTION")),
-                    (Behaviour::AssemblesInProcess, install.since(0, 12)),
-                ];
-                install
-                    .behaviours
-                    .extend(behaviours.into_iter().filter_map(|(behaviour, found)| found.then_some(behaviour)));
-                let cudnn = oldest_cudnn(backend.package);
-                plan.extend(cuda_plan(site, &backend, &install, cudnn.value()));
-                let major = backend.cuda.0;
-                install.build = Build::Cuda { cuda: Some(BuildCuda(Version::of(&[major]))), cudnn };
-                if is_plugin {
-                    for part in ["plugin", "pjrt"].map(|part| format!("jax-cuda{major}-{part}")) {
-                        let found = site.package(&part).map(|package| package.version.clone());
-                        let wanted = jaxlib.as_ref().map(|version| format!("=={version}"));
-                        if found.is_some() || backend.modules.is_none() {
-                            install.companions.push(Companion::new(&part, found, Role::Plugin, wanted));
-                        }
-                        parts.push(part);
-                    }
-                }
-                let additions = xla::Additions { wheels: true, conda: install.since(0, 5) };
-                compiler = Some(xla::search(
-                    site,
-                    install.name,
-                    parent(&backend.library),
-                    own_toolkits(site, &backend),
-                    additions,
-                ));
-                code_files.push(backend.library);
+            Some(backend) => add_cuda(site, backend, jaxlib.as_deref(), &mut inspection),
+            None => {
+                *build =
+                    other_platform(site, &plugins).map_or(Build::Cpu, |name| Build::Other { platform: name.into() })
             }
         }
-        Inspection {
-            plan: plan.into_iter().map(Into::into).collect(),
-            cudnn_start: if checks_libraries(&install, site.variables) { Need::Start } else { Need::Work },
-            code_files,
-            compiler,
-            parts,
-            install,
-        }
+        inspection
     }
 
     fn reactions(&self, install: &Install, facts: &Facts, machine: &Machine) -> Reactions {
         let platforms = platforms(&facts.variables);
         let skips = install.has(Behaviour::NeedsDeviceNode) && !machine.has_node;
         // A platform that is asked for by name may not fail, though it may be skipped for the next one.
-        let insists = platforms.iter().any(|platform| is_gpu(platform)) && !(skips && platforms.contains(&"cpu"));
+        let names_gpu = platforms.contains(&"cuda") || platforms.contains(&"gpu");
+        let insists = names_gpu && !(skips && platforms.contains(&"cpu"));
         let fallback = if insists { Effect::FailsAtStart } else { Effect::FallsBack };
         let start = if install.has(Behaviour::FailsQuietly) { fallback } else { Effect::FailsAtStart };
         let no_device = if skips || checks_libraries(install, &facts.variables) { fallback } else { start };
@@ -355,33 +366,16 @@ impl Package for Jax {
     }
 
     fn settings(&self, install: &Install, facts: &Facts, machine: &Machine) -> Vec<Fault> {
-        let mut found = Vec::new();
-        let unset = |cause, name: &str, effect, summary: String| {
-            Fault::new(cause, effect, summary).blames(name).fix([Step::unset_variable("Remove the setting", name)])
-        };
+        let mut found = Vec::from_iter(wrong_platforms(&facts.variables));
         let variable = |name| facts.variable(name).filter(|value| !value.is_empty());
-        let platforms = platforms(&facts.variables);
-        let listed = platforms.join(",");
-        if let Some(odd) = platforms.iter().find(|platform| !["cpu", "cuda", "gpu"].contains(platform)) {
-            let summary =
-                format!("`JAX_PLATFORMS={listed}` makes JAX raise unless it can start `{odd}`, which this build lacks");
-            found.push(unset(CauseId::SettingIgnored, "JAX_PLATFORMS", Effect::FailsAtStart, summary));
-        } else if platforms.contains(&"gpu") {
-            let summary =
-                "`JAX_PLATFORMS=gpu` asks for AMD's ROCm as well as CUDA, so JAX raises; `cuda` asks for one".into();
-            found.push(unset(CauseId::SettingIgnored, "JAX_PLATFORMS", Effect::FailsAtStart, summary));
-        } else if platforms.first() == Some(&"cpu") {
-            let summary = format!("`JAX_PLATFORMS={listed}` tells JAX to use the CPU");
-            found.push(unset(CauseId::GpuNotRequested, "JAX_PLATFORMS", Effect::FallsBack, summary));
-        }
         if variable("JAX_PLATFORM_NAME") == Some("cpu") {
-            let summary = "`JAX_PLATFORM_NAME=cpu` tells JAX to use the CPU".into();
-            found.push(unset(CauseId::GpuNotRequested, "JAX_PLATFORM_NAME", Effect::FallsBack, summary));
+            let summary = "`JAX_PLATFORM_NAME=cpu` tells JAX to use the CPU";
+            found.push(unwanted(CauseId::GpuNotRequested, "JAX_PLATFORM_NAME", Effect::FallsBack, summary));
         }
         if install.has(Behaviour::RejectsTwoFractions) && variable(OLD_FRACTION).and(variable(NEW_FRACTION)).is_some() {
             let summary = format!("JAX does not start CUDA while both `{NEW_FRACTION}` and `{OLD_FRACTION}` are set");
             let effect = self.reactions(install, facts, machine).fallback;
-            found.push(unset(CauseId::SettingIgnored, OLD_FRACTION, effect, summary).blames(NEW_FRACTION));
+            found.push(unwanted(CauseId::SettingIgnored, OLD_FRACTION, effect, &summary).blames(NEW_FRACTION));
         }
         let name = PREALLOCATE;
         let means_off = |value: &&str| ["false", "no", "off", "n"].contains(&value.trim().to_lowercase().as_str());
@@ -403,8 +397,8 @@ impl Package for Jax {
     }
 
     fn with_libraries(&self, release: &str, cuda_major: u32) -> Option<WheelRequest> {
-        let (name, (major, minor, patch)) =
-            (format!("jax[cuda{}]", cuda_major.max(12)), ABOUT.builds.oldest_installable);
+        let name = format!("jax[cuda{}]", cuda_major.max(12));
+        let (major, minor, patch) = ABOUT.builds.oldest_installable;
         if Version::parse(release).is_some_and(|release| release.triple() >= (major, minor, patch)) {
             return Some(WheelRequest::exactly(name, release));
         }
@@ -421,8 +415,7 @@ impl Package for Jax {
         if old == cuda_major || facts.is_locked() {
             return Vec::new();
         }
-        let parts = ["plugin", "pjrt"].map(|part| format!("jax-cuda{old}-{part}"));
-        parts.into_iter().filter(|name| facts.distribution(name).is_some()).collect()
+        plugin_parts(old).into_iter().filter(|name| facts.distribution(name).is_some()).collect()
     }
 
     fn steps_for_vendor(&self, vendor: &str, _: Os) -> Option<Vec<Step>> {

@@ -4,8 +4,7 @@ use crate::advice::hooks;
 use crate::facts::{Build, Facts, Hook, HookKind, HookState, Install, Variables};
 use crate::model::{About, Case, Effect, Fault, Files, Inspection, Machine, Package, Site};
 use crate::package_id::PackageId;
-use crate::packages::shared::hooked;
-use crate::packages::shared::source::assigned;
+use crate::packages::shared::{hooked, source::assigned};
 use crate::packages::{jax, tensorflow, torch};
 use crate::report::{CauseId, Step};
 
@@ -100,9 +99,9 @@ impl Package for Keras {
 
 /// An installed framework that Keras could run on, a CUDA build if there is one.
 pub fn usable_backend(facts: &Facts) -> PackageId {
-    let backends =
-        facts.frameworks.iter().filter(|install| [tensorflow::ID, torch::ID, jax::ID].contains(&install.name));
-    backends.min_by_key(|install| install.cuda().is_none()).map_or(tensorflow::ID, |install| install.name)
+    let is_backend = |install: &&Install| [tensorflow::ID, torch::ID, jax::ID].contains(&install.name);
+    let best = facts.frameworks.iter().filter(is_backend).min_by_key(|install| install.cuda().is_none());
+    best.map_or(tensorflow::ID, |install| install.name)
 }
 
 /// Has Keras run on `backend` for as long as the one that it asks for now is not installed.

@@ -8,8 +8,7 @@ use crate::model::{About, Builds, Effect, Inspection, Machine, Package, Reaction
 use crate::package_id::PackageId;
 use crate::packages::shared::source::assigned;
 use crate::report::Step;
-use crate::vendors::nvidia::libraries;
-use crate::vendors::nvidia::libraries::soname;
+use crate::vendors::nvidia::libraries::{driver_name, name_on, soname};
 use crate::vendors::{amd, apple, intel};
 use crate::version::{BuildCuda, Version};
 
@@ -47,12 +46,41 @@ messages! {
 
 pub struct OnnxRuntime;
 
-const OTHERS: &[(&str, &str)] = &[
+/// Providers for other vendors' hardware, each with its platform.
+const OTHER_PROVIDERS: &[(&str, &str)] = &[
     ("rocm", "AMD's ROCm"),
     ("migraphx", "AMD's MIGraphX"),
     ("openvino", "Intel's OpenVINO"),
     ("cann", "Huawei's CANN"),
 ];
+
+fn provider(site: &Site, folder: &str, name: &str) -> String {
+    format!("{folder}/capi/{}", name_on(site.os, &format!("libonnxruntime_providers_{name}.so")))
+}
+
+/// `main` is the compiled module, and `linked` what the CUDA provider links to.
+fn build(site: &Site, folder: &str, main: &str, linked: &[String]) -> Build {
+    let has_provider = |name| site.files.exists(&provider(site, folder, name));
+    let linked_major = |library| Some(suffix(linked.iter().find(|name| stem(name) == library)?)?.major());
+    // A CPU package that is installed over the GPU one leaves the provider behind, and replaces what would open it.
+    let cpu_package = site.package_in(folder, |name| name == "onnxruntime").filter(|package| !package.is_from_conda());
+    let overwritten = cpu_package.is_some_and(|package| site.files.is_as_recorded(package, main));
+    let info = site.read(folder, "capi/build_and_package_info.py").unwrap_or_default();
+    let cuda = assigned(&info, "cuda_version").and_then(Version::parse);
+    let cuda = cuda.or(linked_major("cudart").map(|major| Version::of(&[major])));
+    if cuda.is_some() && !overwritten {
+        let cudnn = Fact::known(Version::of(&[linked_major("cudnn").unwrap_or(9)]), "the name that it asks for");
+        Build::Cuda { cuda: cuda.map(BuildCuda), cudnn }
+    } else if let Some((_, platform)) = OTHER_PROVIDERS.iter().find(|(name, _)| has_provider(*name)) {
+        Build::Other { platform: (*platform).into() }
+    } else if site.files.exists(&format!("{folder}/capi/DirectML.dll")) {
+        Build::Other { platform: "DirectML".into() }
+    } else if has_provider("cuda") && !overwritten {
+        Build::Unknown { why: "its CUDA provider does not say which CUDA it was built with".into() }
+    } else {
+        Build::Cpu
+    }
+}
 
 impl Package for OnnxRuntime {
     fn about(&self) -> &'static About {
@@ -60,76 +88,45 @@ impl Package for OnnxRuntime {
     }
 
     fn is_distribution(&self, package: &str) -> bool {
-        package.strip_prefix("onnxruntime").is_some_and(|flavour| {
-            ["", "-gpu", "-training", "-rocm", "-migraphx", "-openvino", "-cann", "-directml"].contains(&flavour)
-        })
+        let flavours = ["", "-gpu", "-training", "-rocm", "-migraphx", "-openvino", "-cann", "-directml"];
+        package.strip_prefix("onnxruntime").is_some_and(|flavour| flavours.contains(&flavour))
     }
 
     fn inspect(&self, site: &Site, folder: &str) -> Inspection {
-        let provider = |name: &str| {
-            format!("{folder}/capi/{}", libraries::name_on(site.os, &format!("libonnxruntime_providers_{name}.so")))
-        };
+        let cuda_provider = provider(site, folder, "cuda");
         let source = site.read(folder, "__init__.py").unwrap_or_default();
-        let version = assigned(&source, "__version__").map(str::to_owned);
-        let main = site.extension(&format!("{folder}/capi/onnxruntime_pybind11_state"));
-        let linked = site.files.needed(&provider("cuda")).unwrap_or_default();
-        let linked_major =
-            |library| suffix(linked.iter().find(|name| stem(name) == library)?).map(|found| found.major());
-        // A CPU package that is installed over the GPU one leaves the provider behind, and replaces what would open it.
-        let cpu_package = site.package_in(folder, |name| name == "onnxruntime");
-        let overwritten =
-            cpu_package.is_some_and(|package| !package.is_from_conda() && site.files.is_as_recorded(package, &main));
-        let info = site.read(folder, "capi/build_and_package_info.py").unwrap_or_default();
-        let cuda = assigned(&info, "cuda_version").and_then(Version::parse);
-        let cuda = cuda.or(linked_major("cudart").map(|major| Version::of(&[major])));
-        let other = OTHERS.iter().find(|(name, _)| site.files.exists(&provider(name)));
-        let other = other.or(site.files.exists(&format!("{folder}/capi/DirectML.dll")).then_some(&("", "DirectML")));
-        let build = match (cuda.filter(|_| !overwritten), other) {
-            _ if version.is_none() => Build::Unknown { why: "its version cannot be read".into() },
-            (Some(cuda), _) => {
-                let cudnn =
-                    Fact::known(Version::of(&[linked_major("cudnn").unwrap_or(9)]), "the name that it asks for");
-                Build::Cuda { cuda: Some(BuildCuda(cuda)), cudnn }
-            }
-            (None, Some((_, platform))) => Build::Other { platform: (*platform).into() },
-            (None, None) if site.files.exists(&provider("cuda")) && !overwritten => {
-                Build::Unknown { why: "its CUDA provider does not say which CUDA it was built with".into() }
-            }
-            (None, None) => Build::Cpu,
+        let Some(version) = assigned(&source, "__version__") else {
+            let install = Install::new(ID, folder, None, Build::Unknown { why: "its version cannot be read".into() });
+            return Inspection { code_files: vec![cuda_provider], ..install.into() };
         };
-        let mut install = Install::new(ID, folder, version, build);
-        let mut plan = Vec::new();
-        if install.version.is_some() {
-            install.companions.extend(site.numpy(install.since(1, 19)));
-            plan.push(Open::new(&main, Need::Import));
-        }
+        let main = site.extension(&format!("{folder}/capi/onnxruntime_pybind11_state"));
+        let linked = site.files.needed(&cuda_provider).unwrap_or_default();
+        let mut install = Install::new(ID, folder, Some(version.into()), build(site, folder, &main, &linked));
+        install.companions.extend(site.numpy(install.since(1, 19)));
+        let mut plan = vec![Open::new(&main, Need::Import)];
         if let Some(cuda) = install.cuda() {
-            let caller = provider("cuda");
-            plan.push(Open::new(provider("shared"), Need::Listing).global().native());
-            plan.push(Open::new(&caller, Need::Listing).native());
-            plan.push(Open::new(libraries::driver_name(site.os), Need::Nothing).by(&caller));
+            plan.push(Open::new(provider(site, folder, "shared"), Need::Listing).global().native());
+            plan.push(Open::new(&cuda_provider, Need::Listing).native());
+            plan.push(Open::new(driver_name(site.os), Need::Nothing).by(&cuda_provider));
             // Recent releases open these two when an operation first needs them.
             let late = [("libcudnn.so.9".to_owned(), Need::Work), (soname("cufft", (cuda.major(), 8)), Need::Feature)];
             let late = late.into_iter().filter(|(name, _)| !linked.iter().any(|other| stem(other) == stem(name)));
-            plan.extend(late.map(|(name, need)| Open::new(libraries::name_on(site.os, &name), need).native()));
+            plan.extend(late.map(|(name, need)| Open::new(name_on(site.os, &name), need).native()));
         }
-        Inspection {
-            plan: plan.into_iter().map(Into::into).collect(),
-            code_files: vec![provider("cuda")],
-            ..install.into()
-        }
+        let plan = plan.into_iter().map(Into::into).collect();
+        Inspection { plan, code_files: vec![cuda_provider], ..install.into() }
     }
 
     fn reactions(&self, install: &Install, _: &Facts, _: &Machine) -> Reactions {
-        // These call CUDA while the provider is being loaded, and crash in reporting that it failed.
-        let effect =
-            if install.since(1, 18) && !install.since(1, 23) { Effect::FailsAtStart } else { Effect::FallsBack };
+        // These releases call CUDA while the provider is being loaded, and crash in reporting that it failed.
+        let crashes = install.since(1, 18) && !install.since(1, 23);
+        let effect = if crashes { Effect::FailsAtStart } else { Effect::FallsBack };
         Reactions { no_device: effect, old_driver: effect, no_context: Effect::FallsBack, ..Reactions::default() }
     }
 
     fn with_libraries(&self, release: &str, _: u32) -> Option<WheelRequest> {
-        (Version::parse(release)?.pair() >= (1, 21))
-            .then(|| WheelRequest::exactly("onnxruntime-gpu[cuda,cudnn]", release))
+        let has_extras = Version::parse(release)?.pair() >= (1, 21);
+        has_extras.then(|| WheelRequest::exactly("onnxruntime-gpu[cuda,cudnn]", release))
     }
 
     fn pins(&self, release: &Version) -> Vec<&'static str> {
@@ -137,10 +134,10 @@ impl Package for OnnxRuntime {
     }
 
     fn steps_for_vendor(&self, vendor: &str, os: Os) -> Option<Vec<Step>> {
+        let core_ml =
+            "With the plain `onnxruntime` package, ask for `CoreMLExecutionProvider` or `CPUExecutionProvider`";
         match (vendor, os) {
-            (apple::NAME, _) => Some(vec![Step::manual(
-                "With the plain `onnxruntime` package, ask for `CoreMLExecutionProvider` or `CPUExecutionProvider`",
-            )]),
+            (apple::NAME, _) => Some(vec![Step::manual(core_ml)]),
             (amd::NAME | intel::NAME, Os::Windows) => Some(vec![
                 pip::uninstall("Remove what is there", ABOUT.variants),
                 pip::install("Install the build for DirectML", &["onnxruntime-directml"]),

@@ -12,8 +12,7 @@ use crate::packages::shared::source::{cudnn_header_version, defined, keyed, lite
 use crate::packages::shared::xla;
 use crate::report::{CauseId, Step};
 use crate::vendors::apple;
-use crate::vendors::nvidia::libraries;
-use crate::vendors::nvidia::libraries::soname;
+use crate::vendors::nvidia::libraries::{driver_name, name_on, soname};
 use crate::version::{BuildCuda, Capability, Version};
 
 pub const ID: PackageId = PackageId("tensorflow");
@@ -31,7 +30,7 @@ const ABOUT: About = About {
     mapped_files: &["_pywrap_tensorflow_internal"],
     variables: &[
         ("PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION", "lets an old TensorFlow import with a new protobuf"),
-        ("TF_FORCE_GPU_ALLOW_GROWTH", "TensorFlow's memory use"),
+        (ALLOW_GROWTH, "TensorFlow's memory use"),
         ("TF_MIN_GPU_MULTIPROCESSOR_COUNT", "the smallest GPU that TensorFlow takes"),
         ("XLA_FLAGS", "where XLA looks for `ptxas` and libdevice"),
     ],
@@ -139,9 +138,10 @@ impl Sources {
     }
 
     fn cuda(&self) -> Option<Version> {
-        let written = defined(&self.config, "TF_CUDA_VERSION").or_else(|| keyed(&self.build_info, "cuda_version"));
-        let written =
-            written.or_else(|| keyed(&self.build_info, "cuda_version_number").filter(|_| self.os == Os::Windows));
+        let mut written = defined(&self.config, "TF_CUDA_VERSION").or_else(|| keyed(&self.build_info, "cuda_version"));
+        if self.os == Os::Windows {
+            written = written.or_else(|| keyed(&self.build_info, "cuda_version_number"));
+        }
         written.and_then(written_version).or_else(|| self.linked_suffix("cudart"))
     }
 
@@ -154,30 +154,66 @@ impl Sources {
 
     fn soname(&self, library: &str, cuda: &Version) -> Option<String> {
         if library == "cudnn" {
-            return self
-                .cudnn_major()
-                .map(|version| libraries::name_on(self.os, &format!("libcudnn.so.{}", version.major())));
+            return Some(name_on(self.os, &format!("libcudnn.so.{}", self.cudnn_major()?.major())));
         }
         let own = format!("TF_{}_VERSION", library.trim_end_matches("Lt").to_uppercase());
         let shared = if library == "cudart" { "TF_CUDA_VERSION" } else { "TF_CUDA_LIB_VERSION" };
         Some(match defined(&self.config, &own).or_else(|| defined(&self.config, shared)) {
             Some(suffix) if suffix.starts_with("64_") => format!("{library}{suffix}.dll"),
-            Some(suffix) => libraries::name_on(self.os, &format!("lib{library}.so.{suffix}")),
-            None => libraries::name_on(self.os, &soname(library, cuda.pair())),
+            Some(suffix) => name_on(self.os, &format!("lib{library}.so.{suffix}")),
+            None => name_on(self.os, &soname(library, cuda.pair())),
         })
     }
 }
 
+fn build(site: &Site, root: &str, install: &Install, sources: &Sources) -> Build {
+    let links_cuda = sources.linked_suffix("cudart").is_some();
+    let is_cuda = keyed(&sources.build_info, "is_cuda_build").map_or(links_cuda, |value| value == "True");
+    if keyed(&sources.build_info, "is_rocm_build") == Some("True") {
+        Build::Other { platform: "AMD's ROCm".into() }
+    } else if let Some((_, platform)) = PLUGINS.iter().find(|(package, _)| site.package(package).is_some()) {
+        Build::Other { platform: (*platform).into() }
+    } else if is_cuda && sources.cuda().is_none() {
+        Build::Unknown { why: "its files do not say which CUDA it was built with".into() }
+    } else if is_cuda {
+        Build::Cuda { cuda: sources.cuda().map(BuildCuda), cudnn: oldest_cudnn(site, root, install, sources) }
+    } else if sources.build_info.is_empty() && (sources.linked.is_none() || install.since(1, 4)) {
+        Build::Unknown { why: "`python/platform/build_info.py` cannot be read".into() }
+    } else {
+        Build::Cpu
+    }
+}
+
+/// `main` is the compiled module.
+fn load_plan(site: &Site, root: &str, main: &str, install: &Install, sources: &Sources) -> Vec<Open> {
+    // The object that is imported first brings in the framework library, and passes its RPATH on to it.
+    let guards = ["python/platform/_pywrap_cpu_feature_guard.so", "python/platform/_cpu_feature_guard.so"];
+    let mut plan = Vec::from_iter(site.existing(root, &guards).map(|guard| Open::new(guard, Need::Import)));
+    if site.os == Os::Windows {
+        // TensorFlow first makes sure of the Visual C++ runtime.
+        let is_runtime = |text: &&str| text.starts_with("msvcp") && text.ends_with(".dll");
+        let lists = literals(&sources.build_info).into_iter().filter(is_runtime);
+        plan.extend(lists.flat_map(|list| list.split(',')).map(|name| Open::new(name, Need::Import)));
+    }
+    if install.version.is_some() || sources.linked.is_some() {
+        plan.push(Open::new(main, Need::Import));
+    }
+    if let (Some(cuda), None) = (install.cuda(), sources.linked_suffix("cudart")) {
+        let framework = sources.linked.iter().flatten().find(|name| name.starts_with("libtensorflow_framework"));
+        let caller = framework.map_or(main, String::as_str);
+        plan.push(Open::new(driver_name(site.os), Need::Nothing).by(caller));
+        let names = required(install).filter_map(|library| sources.soname(library, cuda));
+        plan.extend(names.map(|name| Open::new(name, Need::Listing).by(caller)));
+    }
+    plan
+}
+
 /// The libraries that must all open before a GPU is listed. Source: `TryDlopenCUDALibraries`.
-fn required(install: &Install) -> Vec<&'static str> {
+fn required(install: &Install) -> impl Iterator<Item = &'static str> {
     let release = install.release().map_or((u32::MAX, 0), |release| release.pair());
-    let mut libraries = vec!["cudart", "cublas", "cublasLt", "cufft", "curand", "cusolver", "cusparse", "cudnn"];
-    libraries.retain(|&library| match library {
-        "cublasLt" => release >= (2, 4),
-        "curand" => release < (2, 14),
-        _ => true,
-    });
-    libraries
+    let (cublas_lt, curand) = (release >= (2, 4), release < (2, 14));
+    let all = ["cudart", "cublas", "cublasLt", "cufft", "curand", "cusolver", "cusparse", "cudnn"].into_iter();
+    all.filter(move |&library| (cublas_lt || library != "cublasLt") && (curand || library != "curand"))
 }
 
 fn oldest_cudnn(site: &Site, root: &str, install: &Install, sources: &Sources) -> Fact<Version> {
@@ -198,8 +234,8 @@ fn oldest_cudnn(site: &Site, root: &str, install: &Install, sources: &Sources) -
 /// Releases before 2.9 have message classes that protobuf 4 refuses to load.
 fn protobuf(site: &Site, install: &Install) -> Option<Companion> {
     let pure = site.variables.get("PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION").is_some_and(|value| value == "python");
-    let version = site.package("protobuf").filter(|_| !install.since(2, 9) && !pure)?.version.clone();
-    Some(Companion::new("protobuf", Some(version), Role::Core, Some("<3.21".into())))
+    let version = Some(site.package("protobuf")?.version.clone());
+    (!install.since(2, 9) && !pure).then(|| Companion::new("protobuf", version, Role::Core, Some("<3.21".into())))
 }
 
 /// The cuDNN of TensorFlow's own wheels that do not record its minor version.
@@ -226,7 +262,7 @@ pub fn set_growth(on: bool) -> Step {
     Step::set_variable("Write the value that it accepts", ALLOW_GROWTH, &on.to_string())
 }
 
-/// The GPUs that it takes for too small.
+/// The fault of GPUs that TensorFlow takes for too small.
 fn skipped_gpus(facts: &Facts, machine: &Machine) -> Option<Fault> {
     let name = "TF_MIN_GPU_MULTIPROCESSOR_COUNT";
     let counts: Vec<u32> = machine.gpus.iter().filter_map(|gpu| gpu.multiprocessors).collect();
@@ -248,11 +284,9 @@ impl Package for TensorFlow {
     }
 
     fn is_distribution(&self, package: &str) -> bool {
-        let flavour =
-            ["tensorflow", "tf-nightly", "intel-tensorflow"].iter().find_map(|base| package.strip_prefix(base));
-        flavour.is_some_and(|flavour| {
-            ["", "-cpu", "-gpu", "-rocm", "-aarch64", "-cpu-aws", "-avx512", "-intel"].contains(&flavour)
-        })
+        let bases = ["tensorflow", "tf-nightly", "intel-tensorflow"];
+        let flavours = ["", "-cpu", "-gpu", "-rocm", "-aarch64", "-cpu-aws", "-avx512", "-intel"];
+        bases.iter().find_map(|base| package.strip_prefix(base)).is_some_and(|flavour| flavours.contains(&flavour))
     }
 
     fn inspect(&self, site: &Site, folder: &str) -> Inspection {
@@ -267,59 +301,19 @@ impl Package for TensorFlow {
             config: CONFIGS.iter().find_map(|file| site.read(root, file)).unwrap_or_default(),
             linked: site.files.needed(&main),
         };
-        let version = site.package_in(folder, |name| self.is_distribution(name)).map(|package| package.version.clone());
-        let mut install = Install::new(ID, folder, version, Build::Cpu);
-
-        let links_cuda = sources.linked_suffix("cudart").is_some();
-        let is_cuda = keyed(&sources.build_info, "is_cuda_build").map_or(links_cuda, |value| value == "True");
-        let plugin = PLUGINS.iter().find(|(package, _)| site.package(package).is_some());
-        install.build = if keyed(&sources.build_info, "is_rocm_build") == Some("True") {
-            Build::Other { platform: "AMD's ROCm".into() }
-        } else if let Some((_, platform)) = plugin {
-            Build::Other { platform: (*platform).into() }
-        } else if is_cuda && sources.cuda().is_none() {
-            Build::Unknown { why: "its files do not say which CUDA it was built with".into() }
-        } else if is_cuda {
-            Build::Cuda { cuda: sources.cuda().map(BuildCuda), cudnn: oldest_cudnn(site, root, &install, &sources) }
-        } else if sources.build_info.is_empty() && (sources.linked.is_none() || install.since(1, 4)) {
-            Build::Unknown { why: "`python/platform/build_info.py` cannot be read".into() }
-        } else {
-            Build::Cpu
-        };
+        let package = site.package_in(folder, |name| self.is_distribution(name));
+        let mut install = Install::new(ID, folder, package.map(|package| package.version.clone()), Build::Cpu);
+        install.build = build(site, root, &install, &sources);
         if install.version.is_some() {
             install.companions.extend(site.numpy(install.since(2, 18)).into_iter().chain(protobuf(site, &install)));
         }
-
-        let mut plan = Vec::new();
-        // The object that is imported first brings in the framework library, and passes its RPATH on to it.
-        let guards = ["python/platform/_pywrap_cpu_feature_guard.so", "python/platform/_cpu_feature_guard.so"];
-        plan.extend(site.existing(root, &guards).map(|guard| Open::new(guard, Need::Import)));
-        // On Windows it first makes sure of the Visual C++ runtime.
-        let runtime = literals(&sources.build_info)
-            .into_iter()
-            .filter(|text| text.starts_with("msvcp") && text.ends_with(".dll"));
-        let runtime = runtime.flat_map(|list| list.split(',')).filter(|_| site.os == Os::Windows);
-        plan.extend(runtime.map(|name| Open::new(name, Need::Import)));
-        if install.version.is_some() || sources.linked.is_some() {
-            plan.push(Open::new(&main, Need::Import));
-        }
-        let library = sources.linked.iter().flatten().find(|name| name.starts_with("libtensorflow_framework"));
-        let caller = library.unwrap_or(&main);
-        if let Some(cuda) = install.cuda().filter(|_| !links_cuda) {
-            plan.push(Open::new(libraries::driver_name(site.os), Need::Nothing).by(caller));
-            let names = required(&install).into_iter().filter_map(|library| sources.soname(library, cuda));
-            plan.extend(names.map(|name| Open::new(name, Need::Listing).by(caller)));
-        }
-
         let toolkit = defined(&sources.config, "TF_CUDA_TOOLKIT_PATH").map(str::to_owned);
         let own = ["./cuda_sdk_lib".to_owned()].into_iter().chain(toolkit).collect();
         // conda-forge patches its builds to look in the environment, which TensorFlow itself does from 2.19.
-        let patched =
-            site.package_in(folder, |name| self.is_distribution(name)).is_some_and(Distribution::is_from_conda)
-                && install.since(2, 15);
+        let patched = package.is_some_and(Distribution::is_from_conda) && install.since(2, 15);
         let additions = xla::Additions { wheels: install.since(2, 14), conda: patched || install.since(2, 19) };
         Inspection {
-            plan: plan.into_iter().map(Into::into).collect(),
+            plan: load_plan(site, root, &main, &install, &sources).into_iter().map(Into::into).collect(),
             cudnn_start: if install.since(2, 21) { Need::Start } else { Need::Work },
             code_files: vec![format!("{root}/libtensorflow_cc.so.2"), main],
             // No release for Windows depends on XLA.
@@ -331,18 +325,15 @@ impl Package for TensorFlow {
     fn reactions(&self, install: &Install, _: &Facts, _: &Machine) -> Reactions {
         let lowest = install.code.value().and_then(|code| code.machine.first()).map(|arch| arch.capability);
         let floor = lowest.map_or(Capability::sm(35), |lowest| lowest.min(Capability::sm(35)));
+        // These two releases abort when XLA finds that it has no device.
+        let aborts = install.since(1, 15) && !install.since(2, 1);
+        // From 2.11 Keras's optimisers are compiled by XLA. Before 2.16 the driver stands in for `ptxas`.
+        let no_ptxas = if install.since(2, 16) { Effect::FailsOnWork } else { Effect::None };
         Reactions {
             old_driver: Effect::FailsOnWork,
-            // These two abort when XLA finds that it has no device.
-            floor: Some((
-                floor,
-                if install.since(1, 15) && !install.since(2, 1) { Effect::FailsAtStart } else { Effect::FallsBack },
-            )),
-            // From 2.11 Keras's optimisers are compiled by XLA. Before 2.16 the driver stands in for `ptxas`.
+            floor: Some((floor, if aborts { Effect::FailsAtStart } else { Effect::FallsBack })),
             no_libdevice: install.since(2, 11).then_some(Effect::FailsOnWork),
-            no_ptxas: install
-                .since(2, 11)
-                .then(|| if install.since(2, 16) { Effect::FailsOnWork } else { Effect::None }),
+            no_ptxas: install.since(2, 11).then_some(no_ptxas),
             ..Reactions::default()
         }
     }
@@ -366,17 +357,16 @@ impl Package for TensorFlow {
     }
 
     fn ptx_trouble(&self, release: &Version, gpu: Capability) -> Option<(Effect, &'static str)> {
-        match release.pair() {
-            _ if gpu.major != 12 => None,
-            (2, 16..=21) => Some((
-                Effect::FailsOnWork,
-                "users of TensorFlow 2.16 to 2.21 report that this fails with CUDA_ERROR_INVALID_PTX on such cards",
-            )),
-            _ => Some((
-                Effect::WorkUnknown,
-                "this fails with CUDA_ERROR_INVALID_PTX in TensorFlow 2.16 to 2.21, and is untested in this release",
-            )),
-        }
+        let reported =
+            "users of TensorFlow 2.16 to 2.21 report that this fails with CUDA_ERROR_INVALID_PTX on such cards";
+        let untested =
+            "this fails with CUDA_ERROR_INVALID_PTX in TensorFlow 2.16 to 2.21, and is untested in this release";
+        let is_reported = matches!(release.pair(), (2, 16..=21));
+        (gpu.major == 12).then_some(if is_reported {
+            (Effect::FailsOnWork, reported)
+        } else {
+            (Effect::WorkUnknown, untested)
+        })
     }
 
     /// Programs for TensorFlow 1 do not run on TensorFlow 2.

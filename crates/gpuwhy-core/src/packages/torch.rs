@@ -4,17 +4,18 @@
 mod add_ons;
 mod windows;
 
-use crate::advice::installer::requirement;
-use crate::advice::pip;
+use itertools::iproduct;
+
+use crate::advice::{installer::requirement, pip};
 use crate::facts::{Behaviour, Build, Companion, Fact, Facts, Install, LoadStep, Need, Open, Os, Role, stem};
 use crate::logs::{Message, Shown, messages};
 use crate::model::{
     About, Builds, ControlVariables, Effect, Inspection, Machine, Package, Reactions, Site, WheelRequest,
 };
 use crate::package_id::PackageId;
-use crate::packages::shared::source::{assigned, keyed, literals, lower_bound};
+use crate::packages::shared::source::{assigned, keyed, literals, required_cudnn};
 use crate::report::Step;
-use crate::vendors::nvidia::libraries;
+use crate::vendors::nvidia::libraries::{driver_name, name_on};
 use crate::vendors::{apple, intel};
 use crate::version::{BuildCuda, Version};
 
@@ -91,16 +92,12 @@ fn preload(site: &Site, init: &str, cuda: &BuildCuda, (wheel, name): (&str, &str
     if init.contains("cu{maj_cuda_version}") {
         folders.insert(1, format!("nvidia/cu{}", cuda.major()));
     }
-    let mut candidates =
-        site.python.path.iter().flat_map(|entry| folders.iter().map(move |f| format!("{entry}/{f}/lib")));
-    candidates.find_map(|folder| {
-        let fits = |file: &String| file.strip_prefix(name).is_some_and(|rest| rest.starts_with('.'));
-        let numbered = |file: &String| file.ends_with(|c: char| c.is_ascii_digit());
-        site.files
-            .list(&folder)
-            .into_iter()
-            .find(|file| fits(file) && numbered(file))
-            .map(|file| format!("{folder}/{file}"))
+    let is_numbered = |rest: &str| rest.starts_with('.') && rest.ends_with(|c: char| c.is_ascii_digit());
+    iproduct!(&site.python.path, &folders).find_map(|(entry, folder)| {
+        let folder = format!("{entry}/{folder}/lib");
+        let file =
+            site.files.list(&folder).into_iter().find(|file| file.strip_prefix(name).is_some_and(is_numbered))?;
+        Some(format!("{folder}/{file}"))
     })
 }
 
@@ -131,10 +128,23 @@ fn oldest_cudnn(site: &Site, folder: &str) -> Fact<Version> {
     if let Some(version) = keyed(&macros, "\"CUDNN_VERSION").and_then(Version::parse) {
         return Fact::known(version, "its build settings");
     }
-    let requires = site.package_in(folder, |name| name == "torch").into_iter().flat_map(|package| &package.requires);
-    let pinned =
-        requires.filter(|(name, _)| name.starts_with("nvidia-cudnn")).find_map(|(_, wanted)| lower_bound(wanted));
+    let pinned = site.package_in(folder, |name| name == "torch").and_then(required_cudnn);
     pinned.map_or(Fact::Absent, |version| Fact::known(version, "the cuDNN that its package requires"))
+}
+
+/// `source` is that of `version.py`.
+fn build(site: &Site, folder: &str, source: &str) -> Build {
+    if assigned(source, "__version__").is_none() {
+        Build::Unknown { why: "its `version.py` cannot be read".into() }
+    } else if assigned(source, "hip").is_some() {
+        Build::Other { platform: "AMD's ROCm".into() }
+    } else if let Some(cuda) = assigned(source, "cuda").and_then(Version::parse) {
+        Build::Cuda { cuda: Some(BuildCuda(cuda)), cudnn: oldest_cudnn(site, folder) }
+    } else if assigned(source, "xpu").is_some() || site.package("intel-extension-for-pytorch").is_some() {
+        Build::Other { platform: "Intel GPUs".into() }
+    } else {
+        Build::Cpu
+    }
 }
 
 /// The CUDA of a label such as `0.20.1+cu124`.
@@ -162,19 +172,9 @@ impl Package for Torch {
 
     fn inspect(&self, site: &Site, folder: &str) -> Inspection {
         let source = site.read(folder, "version.py").unwrap_or_default();
-        let label = assigned(&source, "__version__");
         let package = site.package_in(folder, |name| self.is_distribution(name));
-        let build = match assigned(&source, "cuda").and_then(Version::parse) {
-            _ if label.is_none() => Build::Unknown { why: "its `version.py` cannot be read".into() },
-            _ if assigned(&source, "hip").is_some() => Build::Other { platform: "AMD's ROCm".into() },
-            Some(cuda) => Build::Cuda { cuda: Some(BuildCuda(cuda)), cudnn: oldest_cudnn(site, folder) },
-            None if assigned(&source, "xpu").is_some() || site.package("intel-extension-for-pytorch").is_some() => {
-                Build::Other { platform: "Intel GPUs".into() }
-            }
-            None => Build::Cpu,
-        };
-        let version = package.map(|package| package.version.as_str()).or(label).map(str::to_owned);
-        let mut install = Install::new(ID, folder, version, build);
+        let version = package.map(|package| package.version.as_str()).or(assigned(&source, "__version__"));
+        let mut install = Install::new(ID, folder, version.map(str::to_owned), build(site, folder, &source));
         install.companions.extend(ADD_ONS.iter().filter_map(|name| add_on(site, name)));
         if site.read(folder, "backends/cudnn/__init__.py").is_some_and(|source| source.contains("91100")) {
             install.behaviours.insert(Behaviour::RejectsOldGpusForCudnn);
@@ -190,14 +190,13 @@ impl Package for Torch {
         }
         if install.cuda().is_some() {
             // The runtime opens the driver. Old releases have it compiled into `libc10_cuda`.
-            let c10 = libraries::name_on(site.os, "libc10_cuda.so");
+            let c10 = name_on(site.os, "libc10_cuda.so");
             let linked = site.files.needed(&format!("{folder}/lib/{c10}")).unwrap_or_default();
             let runtime = linked.iter().find(|name| stem(name) == "cudart").unwrap_or(&c10);
-            plan.push(Open::new(libraries::driver_name(site.os), Need::Nothing).by(runtime).into());
+            plan.push(Open::new(driver_name(site.os), Need::Nothing).by(runtime).into());
         }
-        let code_files = ["libtorch_cuda_cu.so", "libtorch_cuda.so"]
-            .map(|file| format!("{folder}/lib/{}", libraries::name_on(site.os, file)))
-            .into();
+        let path = |file| format!("{folder}/lib/{}", name_on(site.os, file));
+        let code_files = vec![path("libtorch_cuda_cu.so"), path("libtorch_cuda.so")];
         Inspection { plan, code_files, ..install.into() }
     }
 
@@ -224,15 +223,13 @@ impl Package for Torch {
 
     /// Source: PyTorch's guide for Intel's GPUs.
     fn steps_for_vendor(&self, vendor: &str, _: Os) -> Option<Vec<Step>> {
-        let all = [ABOUT.variants, ADD_ONS].concat();
+        let (all, index) = ([ABOUT.variants, ADD_ONS].concat(), requirement::index("xpu"));
+        let from_index = [&all[..], &["--index-url", &index]].concat();
         match vendor {
             apple::NAME => Some(vec![Step::manual("Ask for Apple's GPU instead: the device `mps` in place of `cuda`")]),
             intel::NAME => Some(vec![
                 pip::uninstall(pip::REMOVE_FIRST, &all),
-                pip::install(
-                    "Install the build for Intel's Arc and Data Center GPUs",
-                    &[&all[..], &["--index-url", &requirement::index("xpu")]].concat(),
-                ),
+                pip::install("Install the build for Intel's Arc and Data Center GPUs", &from_index),
                 Step::manual("Ask for the device `xpu` in the program"),
             ]),
             _ => None,

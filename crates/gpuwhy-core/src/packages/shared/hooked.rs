@@ -4,8 +4,7 @@ use crate::facts::{Build, Hook, HookKind, HookState, Install, LoadStep, Need, Op
 use crate::model::Site;
 use crate::package_id::PackageId;
 use crate::text::file_name;
-use crate::vendors::nvidia::builds::catalogue;
-use crate::vendors::nvidia::libraries::wheel;
+use crate::vendors::nvidia::{builds::catalogue, libraries::wheel};
 
 /// The hook of this kind that acts when a framework is imported.
 pub fn acting<'a>(site: &Site<'a>, kind: HookKind, name: PackageId) -> Option<&'a Hook> {
@@ -17,15 +16,15 @@ pub fn for_other_cuda<'a>(os: Os, install: &Install, libraries: &'a [String]) ->
     let Build::Cuda { cuda: Some(cuda), cudnn } = &install.build else { return Vec::new() };
     let row = install.release().and_then(|release| catalogue::find(os, install.name, &release, cuda.major()));
     let sonames = row.map_or(&[][..], |row| &row.sonames);
-    let wanted = |name: &str| match wheel(name)? {
-        "cudnn" if let Some(version) = cudnn.value() => Some(version.major()),
-        _ if let Some(soname) = sonames.iter().find(|soname| stem(soname) == stem(name)) => {
-            Some(suffix(soname)?.major())
+    let wanted = |name: &str| {
+        if let ("cudnn", Some(version)) = (wheel(name)?, cudnn.value()) {
+            return Some(version.major());
         }
-        _ if ["cudart", "cublas", "cublasLt", "nvrtc"].contains(&stem(name)) && cuda.major() >= 11 => {
-            Some(cuda.major())
+        if let Some(soname) = sonames.iter().find(|soname| stem(soname) == stem(name)) {
+            return Some(suffix(soname)?.major());
         }
-        _ => None,
+        let numbered_as_cuda = ["cudart", "cublas", "cublasLt", "nvrtc"].contains(&stem(name)) && cuda.major() >= 11;
+        numbered_as_cuda.then_some(cuda.major())
     };
     let differs = |path: &&String| {
         let name = file_name(path);

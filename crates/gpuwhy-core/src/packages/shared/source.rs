@@ -1,5 +1,8 @@
-//! Reading values out of Python source and C headers without running them.
+//! Reading values out of Python source, C headers and requirements without running anything.
 
+use itertools::Itertools;
+
+use crate::facts::Distribution;
 use crate::version::Version;
 
 /// The string literals in a piece of source that has no escapes in them.
@@ -19,7 +22,7 @@ pub fn literals(source: &str) -> Vec<&str> {
 pub fn assigned<'a>(source: &'a str, name: &str) -> Option<&'a str> {
     source.lines().rev().find_map(|line| {
         let (target, value) = line.split_once('=')?;
-        (target.split(':').next()?.trim_end() == name).then(|| literals(value).first().copied())?
+        if target.split(':').next()?.trim_end() == name { literals(value).first().copied() } else { None }
     })
 }
 
@@ -34,9 +37,9 @@ pub fn keyed<'a>(source: &'a str, key: &str) -> Option<&'a str> {
 /// The value of a `#define`, without quotes. An empty one counts as absent.
 pub fn defined<'a>(header: &'a str, name: &str) -> Option<&'a str> {
     header.lines().find_map(|line| {
-        let mut words = line.split_whitespace();
-        (words.next()? == "#define" && words.next()? == name).then_some(())?;
-        Some(words.next()?.trim_matches('"')).filter(|value| !value.is_empty())
+        let (directive, key, value) = line.split_whitespace().next_tuple()?;
+        let value = value.trim_matches('"');
+        (directive == "#define" && key == name && !value.is_empty()).then_some(value)
     })
 }
 
@@ -50,6 +53,12 @@ pub fn lower_bound(specifiers: &str) -> Option<Version> {
     specifiers.split(',').map(str::trim).find_map(|specifier| {
         Version::parse([">=", "==", "~="].iter().find_map(|operator| specifier.strip_prefix(operator))?.trim())
     })
+}
+
+/// The oldest of NVIDIA's cuDNN wheels that a distribution accepts.
+pub fn required_cudnn(package: &Distribution) -> Option<Version> {
+    let mut wheels = package.requires.iter().filter(|(name, _)| name.starts_with("nvidia-cudnn"));
+    wheels.find_map(|(_, wanted)| lower_bound(wanted))
 }
 
 /// The modules that a file is certain to import: those of unindented statements. Relative ones keep their dots.

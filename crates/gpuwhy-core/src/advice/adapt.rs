@@ -14,15 +14,10 @@ fn needs_root(step: &Step) -> bool {
 fn delegate(steps: &mut Vec<Step>, faults: &[&Fault], host: &Host) {
     let is_theirs = |step: &Step| needs_root(step) || step.action == Action::System && step.command.is_none();
     let Some(first) = steps.iter().position(is_theirs) else { return };
-    let request = |step: Step| match &step.command {
-        Some(line) => {
-            format!(
-                "{} (as root: `{}`)",
-                as_clause(&step.description),
-                line.clone().for_root(&Word::text("MY-USER-NAME"))
-            )
-        }
-        None => as_clause(&step.description),
+    let request = |step: Step| {
+        let wish = as_clause(&step.description);
+        let Some(line) = step.command else { return wish };
+        format!("{wish} (as root: `{}`)", line.for_root(&Word::text("MY-USER-NAME")))
     };
     let requests: Vec<String> = steps.extract_if(.., |step| is_theirs(step)).map(request).collect();
     let faults = faults.iter().filter(|fault| fault.fix.steps.iter().chain(&fault.fix.otherwise).any(is_theirs));
@@ -31,11 +26,8 @@ fn delegate(steps: &mut Vec<Step>, faults: &[&Fault], host: &Host) {
         format!("{}{evidence}.", fault.summary)
     };
     let place = if host.slurm.is_some() { "node" } else { "machine" };
-    let text = format!(
-        "On this {place}, {} Could you please {}?",
-        unique(faults.map(describe)).join(" Also, "),
-        requests.join(", then ")
-    );
+    let (faults, requests) = (unique(faults.map(describe)).join(" Also, "), requests.join(", then "));
+    let text = format!("On this {place}, {faults} Could you please {requests}?");
     let description =
         format!("This needs root. Send your administrator the {place}'s name (from `hostname`) and this: \"{text}\"");
     steps.insert(first, Step::new(&description, None, Action::AskAdministrator { text: printable(&text) }));
@@ -45,7 +37,6 @@ fn delegate(steps: &mut Vec<Step>, faults: &[&Fault], host: &Host) {
 pub fn adapt(fix: &mut Fix, faults: &[&Fault], host: &Host) {
     for steps in [&mut fix.steps, &mut fix.otherwise] {
         drop_needless(steps);
-
         if host.rights == Some(Rights::None) {
             delegate(steps, faults, host);
         }

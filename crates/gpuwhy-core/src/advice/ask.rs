@@ -5,7 +5,7 @@ use crate::report::{Step, command};
 
 /// The slow, certain answer.
 pub fn ask_framework(case: &Case) -> Option<Step> {
-    let one_liner = Some(case.about(case.install?.name).one_liner).filter(|code| !code.is_empty())?;
+    let one_liner = case.about(case.install?.name).one_liner;
     let line = command([&case.python()?.executable, "-c", one_liner]);
-    Some(Step::inspect(&format!("Ask {} itself", case.title()), line))
+    (!one_liner.is_empty()).then(|| Step::inspect(&format!("Ask {} itself", case.title()), line))
 }

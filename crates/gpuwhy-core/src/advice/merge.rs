@@ -1,7 +1,7 @@
 //! Putting the steps of several fixes together.
 
-use crate::advice::installer::requirement;
-use crate::advice::{hooks, installer};
+use crate::advice::hooks;
+use crate::advice::installer::{self, requirement};
 use crate::model::Case;
 use crate::package_id::PackageId;
 use crate::report::{Action, Step};
@@ -38,8 +38,8 @@ fn joined(case: &Case, earlier: &Step, step: &Step) -> Option<Step> {
         }
         (Action::Link { targets, folder }, Action::Link { targets: more, folder: other }) if folder == other => {
             let all = unique(targets.iter().chain(more).cloned());
-            let covered =
-                |file: &String| all.iter().any(|one| one != file && one.ends_with('/') && file.starts_with(one));
+            let folders = all.iter().filter(|target| target.ends_with('/'));
+            let covered = |file: &String| folders.clone().any(|folder| folder != file && file.starts_with(folder));
             return Some(Step::link(all.iter().filter(|file| !covered(file)).cloned().collect(), folder));
         }
         (Action::PrependPath { folders }, Action::PrependPath { folders: more }) => {
@@ -47,8 +47,8 @@ fn joined(case: &Case, earlier: &Step, step: &Step) -> Option<Step> {
         }
         (Action::Write { .. }, Action::Write { .. }) => return hooks::joined(case, earlier, step),
         _ => {
-            return (earlier.command == step.command && (step.command.is_some() || earlier == step))
-                .then(|| earlier.clone());
+            let is_repeat = earlier.command == step.command && (step.command.is_some() || earlier == step);
+            return is_repeat.then(|| earlier.clone());
         }
     }
     let same = earlier.description.contains(&step.description) || action == earlier.action;

@@ -9,10 +9,8 @@ pub const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
 pub fn entries<'a>(case: &Case<'a>, variable: &str) -> Vec<&'a str> {
     let separators: &[char] = if variable == LIBRARY_PATH { &[':', ';'] } else { &[':', ' '] };
-    case.facts
-        .variable(variable)
-        .filter(|value| !value.is_empty())
-        .map_or(Vec::new(), |value| value.split(separators).collect())
+    let value = case.facts.variable(variable).filter(|value| !value.is_empty());
+    value.map_or(Vec::new(), |value| value.split(separators).collect())
 }
 
 pub fn set(description: &str, variable: &str, entries: Vec<&str>) -> Step {
@@ -24,22 +22,19 @@ pub fn set(description: &str, variable: &str, entries: Vec<&str>) -> Step {
 }
 
 pub fn prepend(case: &Case, folders: Vec<&str>) -> Step {
-    set(
-        "Put the folder on the search path",
-        LIBRARY_PATH,
-        folders.into_iter().chain(entries(case, LIBRARY_PATH)).collect(),
-    )
+    set("Put the folder on the search path", LIBRARY_PATH, [folders, entries(case, LIBRARY_PATH)].concat())
 }
 
 /// `None` unless `PYTHONPATH` has this folder.
 pub fn off_python_path(case: &Case, folder: &str) -> Option<Step> {
-    const WHAT: &str = "Take it off Python's path";
-    let entries = case.facts.variable("PYTHONPATH")?.split(case.os().separator());
+    let (description, name, separator) = ("Take it off Python's path", "PYTHONPATH", case.os().separator());
+    let entries = case.facts.variable(name)?.split(separator);
     let (named, rest): (Vec<&str>, Vec<&str>) = entries.partition(|entry| entry.trim_end_matches('/') == folder);
-    (!named.is_empty()).then(|| match rest.is_empty() {
-        true => Step::unset_variable(WHAT, "PYTHONPATH"),
-        false => Step::set_variable(WHAT, "PYTHONPATH", &rest.join(case.os().separator())),
-    })
+    match (named.as_slice(), rest.as_slice()) {
+        ([], _) => None,
+        (_, []) => Some(Step::unset_variable(description, name)),
+        _ => Some(Step::set_variable(description, name, &rest.join(separator))),
+    }
 }
 
 pub fn module<'a>(case: &Case<'a>, found_by: &FoundBy) -> Option<&'a str> {
@@ -54,21 +49,18 @@ pub fn blame_module(case: &Case, found_by: &FoundBy) -> Option<String> {
 
 /// Takes away whatever makes the loader find `path`, if that is a variable.
 pub fn remove(case: &Case, path: &str, found_by: &FoundBy) -> Option<Step> {
-    let without = |variable, unwanted: &dyn Fn(&str) -> bool| {
-        entries(case, variable).into_iter().filter(|item| !unwanted(item)).collect()
+    if let Some(name) = module(case, found_by) {
+        return Some(Step::unload_module(name));
+    }
+    let keep = |description, variable, is_kept: &dyn Fn(&str) -> bool| {
+        Some(set(description, variable, entries(case, variable).into_iter().filter(|item| is_kept(item)).collect()))
     };
+    let library = stem(file_name(path));
     match found_by {
-        _ if let Some(name) = module(case, found_by) => Some(Step::unload_module(name)),
-        FoundBy::LibraryPath { entry: Some(entry) } => Some(set(
-            "Take that folder off the search path",
-            LIBRARY_PATH,
-            without(LIBRARY_PATH, &|item| item == entry),
-        )),
-        FoundBy::Preload => Some(set(
-            "Stop preloading it",
-            "LD_PRELOAD",
-            without("LD_PRELOAD", &|item| stem(file_name(item)) == stem(file_name(path))),
-        )),
+        FoundBy::LibraryPath { entry: Some(entry) } => {
+            keep("Take that folder off the search path", LIBRARY_PATH, &|item| item != entry)
+        }
+        FoundBy::Preload => keep("Stop preloading it", "LD_PRELOAD", &|item| stem(file_name(item)) != library),
         _ => None,
     }
 }

@@ -13,8 +13,6 @@ pub fn reboot(case: &Case, description: &str) -> Step {
 
 pub fn move_to_wsl(name: PackageId) -> Vec<Step> {
     let install = format!("Inside it, make an environment and run `gpuwhy fix --install {}`", name.module());
-    vec![
-        Step::system("Set up WSL2, in which the Linux build uses the Windows driver", command(["wsl", "--install"])),
-        Step::manual(&install),
-    ]
+    let set_up = "Set up WSL2, in which the Linux build uses the Windows driver";
+    vec![Step::system(set_up, command(["wsl", "--install"])), Step::manual(&install)]
 }

@@ -39,7 +39,7 @@ pub fn ask_again(case: &Case) -> Option<Fix> {
     } else {
         return None;
     };
-    Some(Fix::new([Step::manual(&description)]))
+    Some(Fix::manual(&description))
 }
 
 /// `ask_again`, unless this fix is the same whatever the answer would have been, as a link or a variable is.

@@ -45,11 +45,9 @@ pub fn module(recipe: &HookRecipe, pth: &str, prefix: &str) -> String {
         ),
     };
     let name = recipe.release.framework.module();
-    let release = recipe
-        .release
-        .packages
-        .iter()
-        .map(|(package, version)| format!("    {}: {},\n", literal(&package.replace('-', "_")), literal(version)));
+    let pin = |(package, version): (&String, &String)| {
+        format!("    {}: {},\n", literal(&package.replace('-', "_")), literal(version))
+    };
     let value = |value: &String| {
         let inside = is_inside(value, prefix);
         format!("    {},\n", literal(&if inside { relative(value, parent(pth)) } else { value.clone() }))
@@ -63,7 +61,7 @@ pub fn module(recipe: &HookRecipe, pth: &str, prefix: &str) -> String {
          RELEASE = {{\n{}}}\n# {values}\nVALUES = [\n{}]\n\n\n{}\n\n\n{}\n\n\nsys.meta_path.insert(0, {class}())\n",
         file_name(pth),
         section(""),
-        release.collect::<String>(),
+        recipe.release.packages.iter().map(pin).collect::<String>(),
         recipe.values.iter().map(value).collect::<String>(),
         section("common"),
         section(class),

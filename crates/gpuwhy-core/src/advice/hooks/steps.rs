@@ -1,5 +1,7 @@
 //! The steps that write hooks.
 
+use itertools::Itertools;
+
 use crate::advice::hooks::source;
 use crate::facts::{Hook, HookKind, HookState, Install, Python, XLA_FLAG, hook_module};
 use crate::model::Case;
@@ -7,7 +9,7 @@ use crate::package_id::PackageId;
 use crate::report::{Action, Command, File, HookRecipe, HookTarget, Step};
 use crate::text::{file_name, parent, unique};
 
-/// With none of the packages that get installed over one another.
+/// A target that wants none of the framework's variants installed.
 fn empty_target(case: &Case, framework: PackageId, planned: bool) -> HookTarget {
     let variants = case.about(framework).variants.iter();
     HookTarget { framework, packages: variants.map(|name| ((*name).to_owned(), String::new())).collect(), planned }
@@ -36,7 +38,7 @@ pub fn existing(python: &Python, kind: HookKind, framework: PackageId) -> Option
     python.hooks.iter().filter(own).find(|hook| hook.kind == kind && hook.framework == Some(framework))
 }
 
-/// What that hook has which is still of use. A new one takes its place, and so keeps this.
+/// The values of the existing hook that are still of use. A new hook takes its place, and so keeps them.
 fn kept(python: &Python, kind: HookKind, target: &HookTarget) -> Vec<String> {
     let hook = existing(python, kind, target.framework).filter(|hook| hook.state == HookState::Acts && !target.planned);
     hook.map_or(Vec::new(), Hook::present)
@@ -78,10 +80,13 @@ fn description(case: &Case, recipe: &HookRecipe) -> String {
 }
 
 pub fn write(case: &Case, kind: HookKind, release: HookTarget, values: Vec<String>) -> Option<Step> {
-    let python = case.python().filter(|python| !python.system_managed && !values.is_empty())?;
+    let python = case.python()?;
+    if python.system_managed || values.is_empty() {
+        return None;
+    }
     let path = path(case, python, kind, release.framework)?;
-    let libraries =
-        if matches!(kind, HookKind::Libraries | HookKind::DllFolders) { values.clone() } else { Vec::new() };
+    let lists_paths = matches!(kind, HookKind::Libraries | HookKind::DllFolders);
+    let libraries = if lists_paths { values.clone() } else { Vec::new() };
     let recipe = HookRecipe { kind, release, values };
     let module = File { path: hook_module(&path), text: source::module(&recipe, &path, &python.prefix) };
     let text = source::pth(&path);
@@ -95,13 +100,11 @@ pub fn write(case: &Case, kind: HookKind, release: HookTarget, values: Vec<Strin
 /// Loads libraries by their paths just before the framework is imported. The loader then takes them for every later
 /// request of those names, wherever it would have searched.
 pub fn preload(case: &Case, target: HookTarget, paths: Vec<String>) -> Option<Step> {
-    let python = case.python().filter(|_| !paths.is_empty())?;
-    let mut libraries: Vec<String> = Vec::new();
-    for path in paths.into_iter().chain(kept(python, HookKind::Libraries, &target)) {
-        if libraries.iter().all(|other| file_name(other) != file_name(&path)) {
-            libraries.push(path);
-        }
+    if paths.is_empty() {
+        return None;
     }
+    let all = paths.into_iter().chain(kept(case.python()?, HookKind::Libraries, &target));
+    let mut libraries = all.unique_by(|path| file_name(path).to_owned()).collect_vec();
     libraries.sort_by_key(|path| case.vendor.load_order(file_name(path)));
     write(case, HookKind::Libraries, target, libraries)
 }
@@ -109,8 +112,10 @@ pub fn preload(case: &Case, target: HookTarget, paths: Vec<String>) -> Option<St
 /// Adds folders to both of Windows's searches: `PATH` for compiled code, and Python's own list. A changed `PATH` takes
 /// effect there at once.
 pub fn dll_folders(case: &Case, target: HookTarget, folders: Vec<String>) -> Option<Step> {
-    let python = case.python().filter(|_| !folders.is_empty())?;
-    let folders = unique(folders.into_iter().chain(kept(python, HookKind::DllFolders, &target)));
+    if folders.is_empty() {
+        return None;
+    }
+    let folders = unique(folders.into_iter().chain(kept(case.python()?, HookKind::DllFolders, &target)));
     write(case, HookKind::DllFolders, target, folders)
 }
 
@@ -123,13 +128,10 @@ fn user_names_toolkit(case: &Case) -> bool {
 
 /// `None` also where the user's own flag names a toolkit, since the hook would yield to it.
 pub fn toolkit(case: &Case, target: HookTarget, root: &str) -> Option<Step> {
-    if user_names_toolkit(case) {
-        return None;
-    }
-    write(case, HookKind::Xla, target, vec![root.to_owned()])
+    if user_names_toolkit(case) { None } else { write(case, HookKind::Xla, target, vec![root.to_owned()]) }
 }
 
-/// For a TensorFlow from before XLA looked in NVIDIA's compiler wheel.
+/// The hook for a TensorFlow from before XLA looked in NVIDIA's compiler wheel.
 pub fn wheel_toolkit(case: &Case, target: HookTarget) -> Option<Step> {
     toolkit(case, target, &format!("{}/nvidia/cuda_nvcc", case.python()?.site()?))
 }
@@ -141,11 +143,8 @@ pub fn renewed(case: &Case, hook: &Hook, install: &Install, values: Vec<String>)
 
 /// One step in place of two that write the same hook. `None` if they do not.
 pub fn joined(case: &Case, earlier: &Step, step: &Step) -> Option<Step> {
-    let (Action::Write { path, recipe: first, .. }, Action::Write { path: other, recipe: second, .. }) =
-        (&earlier.action, &step.action)
-    else {
-        return None;
-    };
+    let Action::Write { path, recipe: first, .. } = &earlier.action else { return None };
+    let Action::Write { path: other, recipe: second, .. } = &step.action else { return None };
     if path != other {
         return None;
     }

@@ -18,10 +18,10 @@ pub fn words(installer: &Installer, python: &str, prefix: &str, verb: &str) -> V
 
 /// The flags that say what to install, and from where.
 pub fn options(installer: &Installer, reinstall: bool, index: Option<&str>) -> Vec<String> {
-    let flags: &[&str] = match installer {
-        _ if !reinstall => &[],
-        Installer::Conda { .. } => &["--force-reinstall"],
-        _ => &["--force-reinstall", "--no-deps"],
+    let flags: &[&str] = match (reinstall, installer) {
+        (false, _) => &[],
+        (true, Installer::Conda { .. }) => &["--force-reinstall"],
+        (true, _) => &["--force-reinstall", "--no-deps"],
     };
     // uv stops at the first index that has a package, and puts `--index-url` after those of the user's settings.
     let flag = if *installer == Installer::Uv { "--index" } else { "--index-url" };

@@ -1,8 +1,7 @@
 //! What the edits to a project have in common, whichever tool manages it.
 
-use crate::advice::installer::requirement;
-use crate::advice::installer::requirement::{is_labelled, label_of};
-use crate::facts::{Group, Manifest, Os, Python};
+use crate::advice::installer::requirement::{self, is_labelled, label_of};
+use crate::facts::{Group, Index, Manifest, Os, Python};
 use crate::model::Case;
 use crate::report::{Command, command};
 use crate::text::{code_list, unique};
@@ -28,7 +27,7 @@ impl Editor<'_> {
         if self.case.os() == Os::Windows { format!("'{text}'") } else { format!("\"{text}\"") }
     }
 
-    /// For the settings that the project's tool has no command to write.
+    /// The command that appends settings which the project's tool cannot write.
     pub fn append(&self, tables: &[String]) -> Command {
         line(&[&self.python.executable, "-c", &format!("{APPEND}{EACH_TABLE}"), &self.manifest.file], tables)
     }
@@ -47,11 +46,19 @@ impl Editor<'_> {
         unique(items.iter().map(group)).into_iter().map(|wanted| (wanted, members(wanted))).collect()
     }
 
-    /// Whether a package is taken from somewhere else than `index`.
+    pub fn is_listed(&self, package: &str) -> bool {
+        self.manifest.declarations(package).next().is_some()
+    }
+
+    /// An index of PyTorch's that is not explicit. It comes before the default one, with its own build of each release.
+    pub fn implicit_index(&self) -> Option<&Index> {
+        self.manifest.indexes.iter().find(|index| index.label.is_some() && !index.explicit)
+    }
+
+    /// Whether one of PyTorch's packages is taken from somewhere else than `index`.
     pub fn has_other_source(&self, package: &str, index: Option<&str>) -> bool {
-        let label = index.and_then(label_of);
-        let source = self.manifest.source(package).filter(|_| is_labelled(package));
-        source.is_some_and(|source| label.is_none() || source.label.as_deref() != label)
+        let (label, source) = (index.and_then(label_of), self.manifest.source(package));
+        is_labelled(package) && source.is_some_and(|source| label.is_none() || source.label.as_deref() != label)
     }
 
     /// Whether the project lists a package more than once, or chooses its source by platform or by extra.
@@ -63,8 +70,8 @@ impl Editor<'_> {
     /// The name of an explicit index for `label`, and whether the project has that index already.
     pub fn index_name(&self, label: &str) -> (String, bool) {
         let indexes = &self.manifest.indexes;
-        if let Some(index) = indexes.iter().find(|index| index.label.as_deref() == Some(label) && is_bare(&index.name))
-        {
+        let fitting = indexes.iter().find(|index| index.label.as_deref() == Some(label) && is_bare(&index.name));
+        if let Some(index) = fitting {
             return (index.name.clone(), true);
         }
         let mut name = format!("pytorch-{label}");

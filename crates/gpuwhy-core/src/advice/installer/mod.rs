@@ -9,7 +9,6 @@ pub mod requirement;
 mod steps;
 mod uv;
 
-pub use command_line::{options, words};
-pub use project::{drop_needless, make_environment, sync};
+pub use project::{make_environment, sync};
 pub use requirement::{index_of, label_of};
 pub use steps::*;

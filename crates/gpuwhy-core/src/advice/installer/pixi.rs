@@ -1,8 +1,7 @@
 //! Adding to a pixi workspace.
 
 use crate::advice::installer::editor::{Edit, Editor, is_bare, line};
-use crate::advice::installer::requirement;
-use crate::advice::installer::requirement::is_labelled;
+use crate::advice::installer::requirement::{self, is_labelled};
 use crate::facts::{Group, Os};
 use crate::report::Command;
 use crate::text::unique;

@@ -33,12 +33,13 @@ pub fn make_environment(case: &Case) -> Option<Step> {
 /// Packages that another package requires cannot be removed by name.
 fn exclude(lock: Lock, packages: &[&String]) -> String {
     let (names, tool) = (code_list(packages), lock.program());
+    let replace = |words| format!("Replace that package, which `{}` names", line(words, &packages[..1]));
     let way = match lock {
         Lock::Uv => format!(
             "Put `exclude-dependencies = {packages:?}` under `[tool.uv]` in `pyproject.toml`, and run `uv sync`"
         ),
-        Lock::Poetry => format!("Replace that package, which `{}` names", line(&[tool, "show"], &packages[..1])),
-        Lock::Pixi => format!("Replace that package, which `{}` names", line(&[tool, "tree", "-i"], &packages[..1])),
+        Lock::Poetry => replace(&[tool, "show"]),
+        Lock::Pixi => replace(&[tool, "tree", "-i"]),
     };
     format!("another of its packages requires {names}. {way}")
 }
@@ -47,7 +48,7 @@ fn exclude(lock: Lock, packages: &[&String]) -> String {
 fn remove(editor: &Editor, lock: Lock, packages: &[String], installer: &Installer) -> Edit {
     let (case, manifest) = (editor.case, editor.manifest);
     let others = packages.iter().filter(|name| !is_labelled(name));
-    let (direct, rest): (Vec<_>, Vec<_>) = others.partition(|name| manifest.declarations(name).next().is_some());
+    let (direct, rest): (Vec<_>, Vec<_>) = others.partition(|name| editor.is_listed(name));
     let (mut indirect, unlocked): (Vec<_>, Vec<_>) = rest.into_iter().partition(|name| manifest.locked.contains(name));
     // An indirect package that has GPU builds under its own name is replaced by adding one of those.
     indirect.retain(|name| !case.vendor.has_builds_named(case.os(), name));

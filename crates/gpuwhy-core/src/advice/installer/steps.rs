@@ -1,8 +1,8 @@
 //! The steps that install and remove distributions.
 
 use crate::advice::installer::command_line::{invocation, options};
-use crate::advice::installer::requirement::index_of;
-use crate::advice::installer::{project, requirement};
+use crate::advice::installer::project;
+use crate::advice::installer::requirement::{exact, index_of};
 use crate::facts::Distribution;
 use crate::model::Case;
 use crate::report::{Action, Installer, Step};
@@ -12,17 +12,14 @@ use crate::text::{parent, unique};
 fn wheel_installer(case: &Case) -> Installer {
     let Some(python) = case.python() else { return Installer::Pip };
     let by_uv = case.facts.distributions.iter().any(|package| package.installer.as_deref() == Some("uv"));
-    if !python.modules.contains_key("pip") || (by_uv && case.facts.installers.uv) {
-        Installer::Uv
-    } else {
-        Installer::Pip
-    }
+    let prefers_uv = !python.modules.contains_key("pip") || (by_uv && case.facts.installers.uv);
+    if prefers_uv { Installer::Uv } else { Installer::Pip }
 }
 
 /// The step for an action of an installer.
 pub fn step(case: &Case, description: &str, mut action: Action) -> Step {
     if let Action::Install { requirements, index, .. } = &mut action {
-        *requirements = unique(requirements.iter().map(|item| requirement::exact(item, index.as_deref())));
+        *requirements = unique(requirements.iter().map(|item| exact(item, index.as_deref())));
     }
     let line = match &action {
         Action::Install { requirements, reinstall, installer, index } => {
@@ -60,13 +57,12 @@ pub fn conda_install(case: &Case, description: &str, requirements: Vec<String>) 
 
 /// Puts a package's files back, and touches no other package.
 pub fn reinstall(case: &Case, package: &Distribution) -> Step {
-    let (requirement, installer) = if package.is_from_conda() {
+    let (requirement, installer, index) = if package.is_from_conda() {
         let renamed = case.packages.find(&package.name).and_then(|id| case.about(id).builds.conda_files);
-        (renamed.unwrap_or(&package.name).to_owned(), conda(case))
+        (renamed.unwrap_or(&package.name).to_owned(), conda(case), None)
     } else {
-        (package.pin(), wheel_installer(case))
+        (package.pin(), wheel_installer(case), index_of(&package.version))
     };
-    let index = if package.is_from_conda() { None } else { index_of(&package.version) };
     let action = Action::Install { requirements: vec![requirement], reinstall: true, installer, index };
     step(case, &format!("Reinstall {}", package.name), action)
 }
@@ -74,8 +70,6 @@ pub fn reinstall(case: &Case, package: &Distribution) -> Step {
 /// The package that installed the framework.
 pub fn own_package<'a>(case: &Case<'a>) -> Option<&'a Distribution> {
     let install = case.install?;
-    let owns = |package: &&Distribution| {
-        case.package(install.name).is_distribution(&package.name) && package.site() == parent(&install.location)
-    };
-    case.facts.distributions.iter().find(owns)
+    let mut beside = case.facts.distributions.iter().filter(|package| package.site() == parent(&install.location));
+    beside.find(|package| case.package(install.name).is_distribution(&package.name))
 }

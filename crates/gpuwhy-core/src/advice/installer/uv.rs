@@ -1,8 +1,7 @@
 //! Adding to a uv project.
 
 use crate::advice::installer::editor::{Edit, Editor, group_flag, line};
-use crate::advice::installer::requirement;
-use crate::advice::installer::requirement::{is_labelled, label_of};
+use crate::advice::installer::requirement::{self, is_labelled, label_of};
 use crate::facts::Group;
 use crate::report::Command;
 
@@ -10,13 +9,12 @@ use crate::report::Command;
 /// records no source once the user has an index of their own. So the tables are written first.
 pub fn add(editor: &Editor, requirements: &[String], index: Option<&str>) -> Edit {
     let manifest = editor.manifest;
-    let label = index.and_then(label_of);
     let labelled: Vec<&String> = requirements.iter().filter(|item| is_labelled(requirement::name(item))).collect();
     let by_hand = || editor.by_hand(requirements, index, "uv sync");
     let (mut stale, mut unbound) = (Vec::new(), Vec::new());
     for item in &labelled {
         let (name, versions) = requirement::split(item);
-        let (listed, moves) = (manifest.declarations(name).next().is_some(), editor.has_other_source(name, index));
+        let (listed, moves) = (editor.is_listed(name), editor.has_other_source(name, index));
         if editor.has_variants(name) || (moves && !listed) {
             return Err(by_hand());
         }
@@ -25,11 +23,7 @@ pub fn add(editor: &Editor, requirements: &[String], index: Option<&str>) -> Edi
         stale.extend(removed.then(|| name.to_owned()));
         unbound.extend((removed || manifest.source(name).is_none()).then_some(name));
     }
-    // An index of PyTorch's that is not explicit comes before the default one, and has its own build of each release.
-    if let Some(first) = manifest.indexes.iter().find(|index| index.label.is_some() && !index.explicit)
-        && index.is_none()
-        && !labelled.is_empty()
-    {
+    if let (Some(first), None, [_, ..]) = (editor.implicit_index(), index, labelled.as_slice()) {
         return Err(format!("take out the index `{}`, and {}", first.name, by_hand()));
     }
     let words = |verb: &str, frozen: bool, (group, items): (&Group, Vec<String>)| {
@@ -38,7 +32,7 @@ pub fn add(editor: &Editor, requirements: &[String], index: Option<&str>) -> Edi
     };
     let removals = editor.by_group(&stale, requirements).into_iter();
     let mut commands: Vec<Command> = removals.map(|group| words("remove", true, group)).collect();
-    if let Some((label, index)) = label.zip(index).filter(|_| !unbound.is_empty()) {
+    if let (Some(label), Some(index), [_, ..]) = (index.and_then(label_of), index, unbound.as_slice()) {
         if manifest.inline {
             return Err(by_hand());
         }

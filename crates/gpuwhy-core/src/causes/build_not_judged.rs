@@ -1,7 +1,7 @@
 use crate::advice::ask::ask_framework;
 use crate::facts::Build;
 use crate::model::{Case, Cause, Effect, Fault};
-use crate::report::{Area, CauseId};
+use crate::report::{Area, CauseId, Step};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::BuildNotJudged,
@@ -30,5 +30,6 @@ fn check(case: &Case) -> Vec<Fault> {
         _ => return Vec::new(),
     };
     let place = format!("it is in {}", install.location);
-    vec![Fault::new(CAUSE.id, Effect::Unknown, summary).evidence([place]).fix(ask_framework(case))]
+    let step = ask_framework(case).unwrap_or_else(|| Step::manual("Upgrade gpuwhy, or ask the framework itself"));
+    vec![Fault::new(CAUSE.id, Effect::Unknown, summary).evidence([place]).fix([step])]
 }

@@ -1,4 +1,5 @@
-use crate::advice::{ask::ask_framework, installer};
+use crate::advice::ask::ask_framework;
+use crate::advice::installer;
 use crate::facts::{Companion, Distribution, Install, Role};
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Effect, Fault};

@@ -5,7 +5,9 @@ use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Fault, LibraryFault, LibraryFaultKind, MachineFault};
 use crate::report::{Area, CauseId, Command, Step};
 use crate::text::{code_list, is_inside, unique};
-use crate::vendors::nvidia::{builds::wheel_names, containers, driver_install::install_driver, libraries};
+use crate::vendors::nvidia::builds::wheel_names;
+use crate::vendors::nvidia::driver_install::install_driver;
+use crate::vendors::nvidia::{containers, libraries};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::LibraryBroken,

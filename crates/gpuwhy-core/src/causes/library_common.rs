@@ -4,7 +4,8 @@ use crate::advice::search_path;
 use crate::model::{Case, Effect, Fault, LibraryFault};
 use crate::report::CauseId;
 use crate::text::unique;
-use crate::vendors::nvidia::{dlls, library_faults::describe_search};
+use crate::vendors::nvidia::dlls;
+use crate::vendors::nvidia::library_faults::describe_search;
 
 /// One fault for several libraries with the same cause.
 pub fn fault_of(cause: CauseId, case: &Case, faults: &[&LibraryFault], summary: impl Into<String>) -> Option<Fault> {

@@ -6,8 +6,9 @@ use crate::model::{Case, Cause, Fault, LibraryFaultKind, MachineFault};
 use crate::report::{Area, CauseId, Fix, Step};
 use crate::text::{code_list, unique};
 use crate::vendors::nvidia::builds::{wheel_names, wheels};
+use crate::vendors::nvidia::driver_install::install_driver;
 use crate::vendors::nvidia::libraries::{driver_name, is_cuda};
-use crate::vendors::nvidia::{containers, dlls, driver_install::install_driver};
+use crate::vendors::nvidia::{containers, dlls};
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::LibraryMissing,

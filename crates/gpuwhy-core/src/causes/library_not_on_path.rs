@@ -5,7 +5,8 @@ use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Fault, LibraryFaultKind, MachineFault};
 use crate::report::{Area, CauseId, Step};
 use crate::text::{code_list, file_name, parent};
-use crate::vendors::nvidia::{exposure, libraries::LIBCUDA};
+use crate::vendors::nvidia::exposure;
+use crate::vendors::nvidia::libraries::LIBCUDA;
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::LibraryNotOnPath,

@@ -3,7 +3,9 @@ use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Fault, LibraryFaultKind};
 use crate::report::{Area, CauseId, Fix, Step};
 use crate::text::code_list;
-use crate::vendors::nvidia::{builds::wheels, dlls, libraries::is_cuda};
+use crate::vendors::nvidia::builds::wheels;
+use crate::vendors::nvidia::dlls;
+use crate::vendors::nvidia::libraries::is_cuda;
 use crate::version::BuildCuda;
 
 pub const CAUSE: Cause = Cause {
@@ -29,14 +31,16 @@ fn check(case: &Case) -> Vec<Fault> {
     let Some(install) = case.install else { return Vec::new() };
     let faults = case.library_faults(LibraryFaultKind::WrongVersion);
     let (cuda, system): (Vec<&str>, Vec<&str>) = faults.iter().map(|fault| fault.name).partition(|name| is_cuda(name));
-    let mut fix = if cuda.is_empty() { Fix::default() } else { wheels::libraries(case, install, &cuda) };
-    if let Some(steps) = dlls::obtain(case, &system) {
-        fix.steps.extend(steps);
+    let fix = if cuda.is_empty() { Fix::default() } else { wheels::libraries(case, install, &cuda) };
+    let mut steps = fix.steps;
+    if let Some(more) = dlls::obtain(case, &system) {
+        steps.extend(more);
     } else if !system.is_empty() {
         let (names, title) = (code_list(&system), case.title());
         let advice = format!("Get a newer {names} from conda or a newer system, or use an older release of {title}");
-        fix.steps.push(Step::manual(&advice));
+        steps.push(Step::manual(&advice));
     }
+    let fix = Fix { replaces: fix.replaces, ..Fix::new(steps).otherwise(fix.otherwise) };
     let built = match install.cuda() {
         Some(version) if !cuda.is_empty() => format!(", built with CUDA {},", version.short()),
         _ => String::new(),

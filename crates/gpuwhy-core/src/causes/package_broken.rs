@@ -1,6 +1,7 @@
 use itertools::Itertools;
 
-use crate::advice::{ask::ask_framework, installer};
+use crate::advice::ask::ask_framework;
+use crate::advice::installer;
 use crate::facts::Build;
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Effect, Fault, LibraryFaultKind};

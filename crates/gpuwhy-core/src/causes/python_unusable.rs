@@ -1,4 +1,5 @@
-use crate::advice::{installer::make_environment, unanswered::wait_longer};
+use crate::advice::installer::make_environment;
+use crate::advice::unanswered::wait_longer;
 use crate::facts::Fact;
 use crate::model::{Case, Cause, Effect, Fault};
 use crate::report::{Area, CauseId, Step, command};

@@ -115,7 +115,7 @@ pub trait Package: Sync {
     }
 
     /// Why running from PTX on this GPU is known, or feared, to go wrong.
-    fn ptx_trouble(&self, _release: &Version, _gpu: Capability) -> Option<(Effect, &'static str)> {
+    fn ptx_risk(&self, _release: &Version, _gpu: Capability) -> Option<(Effect, &'static str)> {
         None
     }
 }

@@ -4,7 +4,8 @@ use crate::advice::hooks;
 use crate::facts::{Build, Facts, Hook, HookKind, HookState, Install, Variables};
 use crate::model::{About, Case, Effect, Fault, Files, Inspection, Machine, Package, Site};
 use crate::package_id::PackageId;
-use crate::packages::shared::{hooked, source::assigned};
+use crate::packages::shared::hooked;
+use crate::packages::shared::source::assigned;
 use crate::packages::{jax, tensorflow, torch};
 use crate::report::{CauseId, Step};
 

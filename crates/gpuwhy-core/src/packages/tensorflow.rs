@@ -356,7 +356,7 @@ impl Package for TensorFlow {
         pins.into_iter().filter(|(until, _)| release.pair() < *until).map(|(_, pin)| pin).collect()
     }
 
-    fn ptx_trouble(&self, release: &Version, gpu: Capability) -> Option<(Effect, &'static str)> {
+    fn ptx_risk(&self, release: &Version, gpu: Capability) -> Option<(Effect, &'static str)> {
         let reported =
             "users of TensorFlow 2.16 to 2.21 report that this fails with CUDA_ERROR_INVALID_PTX on such cards";
         let untested =

@@ -6,7 +6,8 @@ mod windows;
 
 use itertools::iproduct;
 
-use crate::advice::{installer::requirement, pip};
+use crate::advice::installer::requirement;
+use crate::advice::pip;
 use crate::facts::{Behaviour, Build, Companion, Fact, Facts, Install, LoadStep, Need, Open, Os, Role, stem};
 use crate::logs::{Message, Shown, messages};
 use crate::model::{

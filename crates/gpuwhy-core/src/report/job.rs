@@ -1,7 +1,7 @@
 //! The result of `run` and `watch`.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::facts::{GpuUse, Placed, ProcessUse, Trace};
 use crate::report::check::{Verdict, exit_code};
@@ -62,7 +62,7 @@ pub enum Use {
 }
 
 /// How closely gpuwhy looked.
-#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Coverage {
     pub samples: u64,
     /// Seconds.

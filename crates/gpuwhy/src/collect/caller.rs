@@ -7,13 +7,13 @@ use std::io::{self, BufRead, Read};
 use gpuwhy_core::facts::Facts;
 use gpuwhy_core::package_id::PackageId;
 use gpuwhy_core::text::encode;
+use gpuwhy_core::vendors::nvidia::visibility;
 
 use super::collector::Collector;
 use super::error::Error;
 use super::python::Choice;
 use super::{disk, running};
 
-const MASK: &str = "CUDA_VISIBLE_DEVICES";
 /// The loader reads these when a process starts.
 const READ_AT_START: [&str; 3] = ["LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES"];
 
@@ -75,12 +75,14 @@ impl Collector {
         let got: Vec<String> = account.all("gpu").map(str::to_owned).collect();
         let is_settled = |facts: &Facts| account.all("cuda").next().is_none() || offered(facts) == got;
         if !is_settled(&facts) {
-            let earlier = [start(MASK)].into_iter().chain((!got.is_empty()).then(|| Some(got.join(","))));
-            if let Some(found) =
-                earlier.map(|value| self.gather(Some(&with(&choice, MASK, value.as_deref())))).find(is_settled)
+            let earlier =
+                [start(visibility::VARIABLE)].into_iter().chain((!got.is_empty()).then(|| Some(got.join(","))));
+            if let Some(found) = earlier
+                .map(|value| self.gather(Some(&with(&choice, visibility::VARIABLE, value.as_deref()))))
+                .find(is_settled)
             {
                 facts = found;
-                late.push(MASK);
+                late.push(visibility::VARIABLE);
             }
         }
         let failed_earlier = !is_settled(&facts) && got.is_empty();

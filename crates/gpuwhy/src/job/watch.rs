@@ -131,7 +131,7 @@ pub fn watch(
             (sample.began, sample.seconds) = ((sample.began - delay).max(0.0), (sample.seconds - delay).max(0.0));
             owners.add(sample, false, &seen.pids(), record);
         }
-        Some(Event::Sampled(Err(why))) => record.trouble = Some(why),
+        Some(Event::Sampled(Err(why))) => record.nvml_error = Some(why),
         Some(Event::Looked(now)) => *seen = now,
         None => {}
     };
@@ -139,7 +139,7 @@ pub fn watch(
     let (mut shown, mut narrowed) = (0, false);
     while is_wanted()
         && length.is_none_or(|length| start.elapsed() < length)
-        && (for_caller || (record.samples > 0 && record.trouble.is_none()))
+        && (for_caller || (record.samples > 0 && record.nvml_error.is_none()))
     {
         handle(next_event(), &mut record, &mut seen);
         if record.saw_work() && !std::mem::replace(&mut narrowed, true) {

@@ -4,6 +4,8 @@
 //! shows nothing that has been masked there.
 
 use askama::Template;
+use gpuwhy_core::facts::{GpuUse, Placed, Point, ProcessUse, Trace};
+use gpuwhy_core::report::Coverage;
 use gpuwhy_core::text::{duration, size};
 use itertools::Itertools;
 use serde::Deserialize;
@@ -31,9 +33,9 @@ struct Report {
     seconds: f64,
     cudnn: String,
     coverage: Coverage,
-    gpus: Vec<Gpu>,
-    processes: Vec<Process>,
-    placement: Vec<Operation>,
+    gpus: Vec<GpuUse>,
+    processes: Vec<ProcessUse>,
+    placement: Vec<Placed>,
     trace: Option<Trace>,
 }
 
@@ -66,70 +68,6 @@ struct Step {
     command: Option<String>,
 }
 
-#[derive(Default, Deserialize)]
-struct Coverage {
-    samples: u64,
-    longest_gap: f64,
-    missing: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Gpu {
-    index: u32,
-    name: String,
-    memory_total: Option<u64>,
-    peak_memory: Option<u64>,
-    busy: Option<f64>,
-    timeline: Vec<Point>,
-}
-
-#[derive(Deserialize)]
-struct Point {
-    seconds: f64,
-    busy: Option<f64>,
-    memory: Option<f64>,
-}
-
-#[derive(Deserialize)]
-struct Process {
-    pid: u32,
-    program: Option<String>,
-    gpu: u32,
-    peak_memory: Option<u64>,
-}
-
-#[derive(Deserialize)]
-struct Operation {
-    op: String,
-    device: String,
-    count: u64,
-}
-
-#[derive(Deserialize)]
-struct Trace {
-    kernels: u64,
-    kernel_seconds: f64,
-    cudnn_seconds: f64,
-    gap_seconds: f64,
-    top_kernels: Vec<Kernel>,
-    copies: Vec<Copies>,
-}
-
-#[derive(Deserialize)]
-struct Kernel {
-    name: String,
-    count: u64,
-    seconds: f64,
-}
-
-#[derive(Deserialize)]
-struct Copies {
-    direction: String,
-    count: u64,
-    bytes: u64,
-    seconds: f64,
-}
-
 impl Report {
     fn has_plan(&self) -> bool {
         !self.plan.steps.is_empty() || !self.plan.otherwise.is_empty()
@@ -141,7 +79,7 @@ impl Report {
     }
 
     /// The points of a line in a GPU's plot. `share` gives each one's height, from 0 to 1.
-    fn line(&self, gpu: &Gpu, share: impl Fn(&Point) -> Option<f64>) -> String {
+    fn line(&self, gpu: &GpuUse, share: impl Fn(&Point) -> Option<f64>) -> String {
         let place = |point: &Point| {
             let x = LEFT + (RIGHT - LEFT) * (point.seconds / self.seconds.max(0.001)).min(1.0);
             let y = TOP + (BOTTOM - TOP) * (1.0 - share(point)?.min(1.0));
@@ -150,11 +88,11 @@ impl Report {
         gpu.timeline.iter().filter_map(place).join(" ")
     }
 
-    fn memory_line(&self, gpu: &Gpu) -> String {
-        self.line(gpu, |point| Some(point.memory? / gpu.memory_total?.max(1) as f64))
+    fn memory_line(&self, gpu: &GpuUse) -> String {
+        self.line(gpu, |point| Some(point.memory? as f64 / gpu.memory_total?.max(1) as f64))
     }
 
-    fn busy_line(&self, gpu: &Gpu) -> String {
+    fn busy_line(&self, gpu: &GpuUse) -> String {
         self.line(gpu, |point| Some(point.busy? / 100.0))
     }
 }

@@ -77,7 +77,7 @@ fn gaps_in_coverage(record: &Record, facts: &JobFacts) -> Vec<String> {
     let mut missing = Vec::new();
     let gap = record.longest_gap(facts.seconds);
     if record.samples == 0 {
-        let why = record.trouble.as_deref().unwrap_or("it did not answer");
+        let why = record.nvml_error.as_deref().unwrap_or("it did not answer");
         missing.push(format!("NVML, the library behind nvidia-smi, gave no samples: {why}"));
     } else if gap > longest_allowed_gap(facts) && !had_no_context(facts) {
         missing.push(format!("NVML gave no sample for {gap:.0} seconds"));

@@ -173,7 +173,8 @@ pub fn judge(check: &Report, driver: Vec<Attempt>, runs: &[(&FrameworkReport, Ch
     let driver_works = !driver.is_empty() && driver.iter().all(|attempt| attempt.right == Some(true));
     let frameworks: Vec<FrameworkTrial> = runs.iter().map(|(predicted, run)| framework(predicted, run)).collect();
     let mut findings = driver_faults(&driver, check);
-    let mut verdicts = Vec::from_iter((!findings.is_empty()).then_some(Verdict::Fails));
+    let kernel_failed = !findings.is_empty();
+    let mut verdicts = Vec::from_iter(kernel_failed.then_some(Verdict::Fails));
     for (trial, (predicted, run)) in frameworks.iter().zip(runs) {
         let least = if predicted.counts { Severity::Error } else { Severity::Warning };
         for found in why(trial, run, check, driver_works) {
@@ -189,7 +190,11 @@ pub fn judge(check: &Report, driver: Vec<Attempt>, runs: &[(&FrameworkReport, Ch
     }
     findings.sort_by_key(|finding| finding.severity);
     let verdict = verdicts.into_iter().min().unwrap_or(Verdict::Unknown);
-    Trial { schema: SCHEMA, verdict, headline: headline(&frameworks, driver_works), driver, frameworks, findings }
+    let mut headline = headline(&frameworks, driver_works);
+    if kernel_failed && frameworks.iter().any(|trial| trial.verdict == Verdict::Gpu) {
+        headline += ", but the driver's own test failed";
+    }
+    Trial { schema: SCHEMA, verdict, headline, driver, frameworks, findings }
 }
 
 /// For `test`. The `late` kernels ran out of time, which proves neither a fault nor that there is none.

@@ -1,9 +1,9 @@
 //! Where a package has run its operations.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Placed {
     pub op: String,
     /// Such as `GPU:0` or `CPU:0`.

@@ -1,7 +1,7 @@
 //! NVML's samples, summed up as they come. Its size does not grow with the job's length.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::facts::job::activity::{Shared, UNEXPLAINED_MEMORY};
 use crate::facts::job::sample::{Held, Ownership, Sample};
@@ -83,7 +83,7 @@ pub struct Record {
     pub last_began: f64,
     pub last_took: f64,
     /// Why NVML does not answer.
-    pub trouble: Option<String>,
+    pub nvml_error: Option<String>,
     pub gpus: Vec<GpuRecord>,
     pub processes: Vec<ProcessUse>,
 }
@@ -261,7 +261,7 @@ impl GpuRecord {
     }
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct GpuUse {
     /// The number that `nvidia-smi` shows.
     pub index: u32,
@@ -275,7 +275,7 @@ pub struct GpuUse {
     pub timeline: Vec<Point>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ProcessUse {
     pub pid: u32,
     /// For the user's own processes only.

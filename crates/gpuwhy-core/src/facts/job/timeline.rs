@@ -1,7 +1,7 @@
 //! A job's activity over time, in a fixed amount of memory.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const MOST_STRETCHES: usize = 240;
 
@@ -60,7 +60,7 @@ fn joined(parts: &[Stretch]) -> Stretch {
 }
 
 /// A stretch of the job's time. All of a timeline's are equally long.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Point {
     /// Its start.
     pub seconds: f64,

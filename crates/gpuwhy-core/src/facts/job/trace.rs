@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::text::{printable, unique};
 
-#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Trace {
     /// Whether it covers all of the job's kernels: none dropped, none after its window, and a clean end.
     pub complete: bool,
@@ -27,14 +27,14 @@ pub struct Trace {
     pub stepped_aside: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Kernel {
     pub name: String,
     pub count: u64,
     pub seconds: f64,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Copies {
     /// `to-gpu`, `from-gpu` or `other`.
     pub direction: String,

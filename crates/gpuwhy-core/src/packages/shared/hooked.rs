@@ -4,7 +4,8 @@ use crate::facts::{Build, Hook, HookKind, HookState, Install, LoadStep, Need, Op
 use crate::model::Site;
 use crate::package_id::PackageId;
 use crate::text::file_name;
-use crate::vendors::nvidia::{builds::catalogue, libraries::wheel};
+use crate::vendors::nvidia::builds::catalogue;
+use crate::vendors::nvidia::libraries::wheel;
 
 /// The hook of this kind that acts when a framework is imported.
 pub fn acting<'a>(site: &Site<'a>, kind: HookKind, name: PackageId) -> Option<&'a Hook> {

@@ -1,6 +1,8 @@
 //! From what NVIDIA's driver answered to the GPUs that it offers, or the one reason why it offers none.
 
-use crate::facts::{CudaAnswer, DriverLibrary, Fact, Facts, FoundBy, Libcuda, NvmlError, PciVendor, Reply, Runtime};
+use crate::facts::{
+    CudaAnswer, DriverLibrary, Fact, Facts, FoundBy, Libcuda, NvmlError, Os, PciVendor, Reply, Runtime,
+};
 use crate::model::MachineFault::*;
 use crate::model::{Assumption, Machine, MachineFault};
 use crate::text::unique;
@@ -135,7 +137,12 @@ fn without_library(facts: &Facts) -> MachineFault {
     } else if facts.host.container && !facts.host.has_gpu_node() && !facts.host.module.is_absent() {
         ContainerWithoutGpu
     } else {
-        not_loaded(facts).unwrap_or(if elsewhere { LibraryNotOnPath } else { LibraryMissing })
+        // On Windows a copy elsewhere is left from another driver, since the installer puts its own in System32.
+        not_loaded(facts).unwrap_or(if elsewhere && facts.host.os() == Os::Linux {
+            LibraryNotOnPath
+        } else {
+            LibraryMissing
+        })
     }
 }
 

@@ -95,7 +95,7 @@ impl Supervisor<'_> {
         // Our report comes after all of the job's output. A short job can end before NVML has said anything.
         capture.inspect(|capture| capture.finish());
         self.find_leftovers();
-        self.wait_until(Some(PATIENCE), |this| this.record.samples > 0 || this.record.trouble.is_some());
+        self.wait_until(Some(PATIENCE), |this| this.record.samples > 0 || this.record.nvml_error.is_some());
         self.wait_until(None, |this| capture.is_none() || this.output.is_some());
         self.observer = None;
         self.update_evidence();

@@ -32,7 +32,7 @@ impl Deadline {
     /// When the next stage is due, unless an event has to come first.
     fn alarm(self, record: &Record) -> Option<Duration> {
         match self {
-            Self::Due(_) if record.samples == 0 && record.trouble.is_none() => None,
+            Self::Due(_) if record.samples == 0 && record.nvml_error.is_none() => None,
             Self::Due(time) if record.first_at > SLOW_START => Some(time + Duration::from_secs_f64(record.first_at)),
             Self::Due(time) | Self::Stopping(time) => Some(time),
             _ => None,
@@ -56,7 +56,7 @@ impl Deadline {
                 Self::Examining
             }
             Self::Examining if job.examining == 0 => Self::Sampling(job.seconds()),
-            Self::Sampling(after) if job.record.last_began >= after || job.record.trouble.is_some() => {
+            Self::Sampling(after) if job.record.last_began >= after || job.record.nvml_error.is_some() => {
                 let now = job.seconds();
                 job.observer.iter().for_each(Observer::look_now);
                 Self::Looking(now)

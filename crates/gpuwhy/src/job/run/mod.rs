@@ -115,7 +115,7 @@ pub fn run(request: &Request) -> Result<Outcome, Error> {
         examining: 0,
         output: None,
     };
-    supervisor.record.trouble = sampler.as_ref().err().map(ToString::to_string);
+    supervisor.record.nvml_error = sampler.as_ref().err().map(ToString::to_string);
     match first {
         Some(Event::Sampled(Ok(sample))) => supervisor.owners.add(sample, true, &[], &mut supervisor.record),
         Some(other) => drop(supervisor.handle(other)),

@@ -79,7 +79,7 @@ impl Supervisor<'_> {
             }
             Event::Sampled(Err(why)) => {
                 log::debug!("NVML gives no more samples: {why}");
-                self.record.trouble.get_or_insert(why);
+                self.record.nvml_error.get_or_insert(why);
             }
             Event::Looked(seen) => self.take_look(seen),
             Event::Examined(examined) => (self.evidence.examined, self.examining) = (examined, self.examining - 1),

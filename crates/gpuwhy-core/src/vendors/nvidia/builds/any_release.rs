@@ -11,6 +11,7 @@ use crate::report::{Fix, Step, command};
 use crate::vendors::nvidia::architectures::Support;
 use crate::vendors::nvidia::builds::catalogue::{Release, releases, torch_index};
 use crate::vendors::nvidia::builds::choice;
+use crate::vendors::nvidia::libraries;
 use crate::version::Capability;
 
 /// The newest of these builds that the driver runs. Where the driver is not known, the one that runs on more drivers.
@@ -77,13 +78,16 @@ pub fn replace(case: &Case, name: PackageId, releases: &[&Release]) -> Option<Fi
     let description = format!("Install the GPU build, for CUDA {}", release.cuda.major());
     steps.push(pip::install(&description, &arguments.iter().map(String::as_str).collect::<Vec<_>>()));
     steps.extend(for_other_cards(case, release, releases));
-    if package.with_libraries(&release.version.to_string(), release.cuda.major()).is_none() {
-        steps.push(finish_there());
-    }
+    steps.extend(finish_there(case, release));
     Some(Fix { replaces: true, ..Fix::new(steps) })
 }
 
 /// The step for a release that does not find its libraries by itself, since a hook needs the environment's paths.
-pub fn finish_there() -> Step {
-    Step::manual("Run `gpuwhy fix` with that Python, to give this release its CUDA libraries where it finds them")
+pub fn finish_there(case: &Case, release: &Release) -> Option<Step> {
+    let (package, major) = (case.package(release.framework), release.cuda.major());
+    let is_searched = |soname: &String| release.searches.contains(&libraries::wheel_folder(soname, major));
+    let finds_wheels = package.finds_wheels(&release.version) || release.sonames.iter().all(is_searched);
+    let brings_wheels = package.with_libraries(&release.version.to_string(), major).is_some();
+    let advice = "Run `gpuwhy fix` with that Python, to give this release its CUDA libraries where it finds them";
+    (case.log.is_some() && !(finds_wheels && brings_wheels)).then(|| Step::manual(advice))
 }

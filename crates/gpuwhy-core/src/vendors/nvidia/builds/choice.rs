@@ -21,7 +21,7 @@ pub fn runs_on(case: &Case, release: &Release, gpu: Capability) -> Support {
     if needs_new_cudnn && needs_old_cudnn(gpu) {
         return Support::None;
     }
-    let doubt = case.package(release.framework).ptx_trouble(&release.version, gpu);
+    let doubt = case.package(release.framework).ptx_risk(&release.version, gpu);
     match support(&release.code, gpu, Some(&release.cuda)) {
         Support::Compiled if doubt.is_some_and(|(effect, _)| effect.keeps_off_gpu()) => Support::None,
         found => found,
@@ -108,7 +108,7 @@ pub fn candidates(case: &Case, name: PackageId) -> Vec<&'static Release> {
         }
         let same_api = case.package(name).has_same_api(current.as_ref(), &release.version);
         // Nobody is moved to another release that is only hoped to work.
-        let doubted = case.machine.capability().and_then(|gpu| case.package(name).ptx_trouble(&release.version, gpu));
+        let doubted = case.machine.capability().and_then(|gpu| case.package(name).ptx_risk(&release.version, gpu));
         same_api && !(moves(case, release) && doubted.is_some())
     };
     let own = releases(case.os()).iter().filter(|release| release.framework == name).filter(is_allowed);

@@ -153,10 +153,14 @@ pub fn whole(case: &Case, description: &str, release: &Release, version: &Versio
     let sonames = release.sonames.iter().map(String::as_str).collect();
     let wants = Wants { framework: release.framework, version, cuda, cudnn, sonames, release: Some(release) };
     let mut requirements = vec![wants.extra(case).unwrap_or(format!("{}=={version}", release.package))];
-    let mut then = if wants.has_wheels() { Vec::from_iter(wants.exposure(case)) } else { wants.without_wheels(case) };
+    let mut then = if wants.has_wheels() {
+        Vec::from_iter(wants.exposure(case).or_else(|| any_release::finish_there(case, release)))
+    } else {
+        wants.without_wheels(case)
+    };
     if wants.extra(case).is_none() && wants.has_wheels() {
         requirements.extend(wants.loose_wheels(case, &wants.sonames));
-        then.extend(case.log.map(|_| any_release::finish_there()));
+
         if framework.needs_compiler_wheel(version) {
             requirements.push(wheel_names::name("cuda-nvcc", cuda.major()));
             then.extend(wants.target(case).and_then(|target| hooks::wheel_toolkit(case, target)));

@@ -116,7 +116,7 @@ fn for_gpu(case: &Case, install: &Install, gpu: &Gpu) -> Option<Fault> {
     let runs = code.map(|code| support(code, capability, install.cuda()));
     let no_jit = case.facts.variable("CUDA_DISABLE_PTX_JIT") == Some("1");
     let too_old = case.reactions.floor.filter(|(floor, _)| capability < *floor);
-    let ptx_risk = install.release().and_then(|release| case.package(install.name).ptx_trouble(&release, capability));
+    let ptx_risk = install.release().and_then(|release| case.package(install.name).ptx_risk(&release, capability));
     let (effect, why) = match (too_old, runs, ptx_risk) {
         (Some((floor, effect)), ..) => (effect, Some(format!("it takes no GPU below {floor}"))),
         (_, Some(Support::None), _) => (Effect::FailsOnWork, None),

@@ -249,6 +249,9 @@ def apply_controls(name):  # type: (str) -> None
         quietly(hold_for_late_reader, name)
     path = os.path.join(FOLDER, "control_%s.py" % name)
     for flag in CONTROLS if name != "keras" else ():
+        if not os.path.exists(path):
+            notify("%s cannot honour %s: gpuwhy has no control for it" % (name, flag))
+            continue
         try:
             if path not in loaded:
                 space = {"__name__": "gpuwhy_hook", "__file__": path}  # type: dict[str, Any]

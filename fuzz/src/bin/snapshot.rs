@@ -32,8 +32,8 @@ fuzz_target!(|bytes: &[u8]| {
     for finding in judge(&facts, &Options::default()).findings {
         assert!(!finding.summary.contains('\x1b'), "{finding:?}");
     }
-    devices::devices(&facts);
-    libs::libs(&facts, &[]);
+    devices(&facts);
+    libs(&facts, &[]);
     Summary::of("node.json", &facts);
 });
 

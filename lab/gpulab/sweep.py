@@ -1,6 +1,7 @@
 """Puts every release through the lab, one environment at a time: as installed, after `gpuwhy fix`, and under faults.
 
 Arguments are patterns for the releases to run. Results are kept, and `docs/releases.md` is written from them.
+Without arguments, the scenarios that are too slow for `lab/run` are run as well.
 """
 
 import fnmatch
@@ -16,6 +17,7 @@ from gpulab.machine import BINARY, LAB, Json, machine
 
 RESULTS = HOME / "sweep"
 PAGE = LAB.parent / "docs" / "releases.md"
+PYTEST = [sys.executable, "-B", "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"]
 
 
 def examine(built: Environment) -> Json:
@@ -32,8 +34,7 @@ def examine(built: Environment) -> Json:
         # The first plan has to be the whole of it.
         if said.returncode or said.stdout.count("  plan: ") != 1:
             raise AssertionError(said.stdout[-6000:])
-    tests = [sys.executable, "-B", "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-m", "not kept"]
-    tests += [str(LAB / "tests" / "test_every_release.py"), "--release", built.name]
+    tests = [*PYTEST, "-m", "not kept", str(LAB / "tests" / "test_every_release.py"), "--release", built.name]
     faults = subprocess.run(tests, stdout=subprocess.PIPE, text=True)
     if faults.returncode:
         raise AssertionError(faults.stdout)
@@ -56,7 +57,7 @@ def write_page() -> None:
     PAGE.write_text(re.sub(r"(?m)^\| Installed .*\n(\|.*\n)*", lambda _: "\n".join(rows) + "\n", PAGE.read_text()))
 
 
-def main(patterns: list[str]) -> int:
+def sweep_releases(patterns: list[str]) -> bool:
     RESULTS.mkdir(parents=True, exist_ok=True)
     failed = []
     for name in (name for name in RELEASES if any(fnmatch.fnmatch(name, pattern) for pattern in patterns)):
@@ -71,8 +72,16 @@ def main(patterns: list[str]) -> int:
             for folder in (HOME / "environments" / name, HOME / "mamba"):
                 shutil.rmtree(folder, ignore_errors=True)
     write_page()
-    return int(bool(failed))
+    return not failed
+
+
+def main(patterns: list[str]) -> int:
+    agrees = sweep_releases(patterns or ["*"])
+    if not patterns:
+        slow = subprocess.run([*PYTEST, "-m", "slow", str(LAB / "tests")])
+        agrees = agrees and slow.returncode == 0
+    return int(not agrees)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:] or ["*"]))
+    sys.exit(main(sys.argv[1:]))

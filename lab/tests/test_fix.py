@@ -59,7 +59,7 @@ def test_a_healthy_framework_agrees(on_disk, name, outcome):
     assert (report["status"], [answer["outcome"] for answer in report.get("verified", [])]) == (0, [outcome]), report
 
 
-@pytest.mark.parametrize("installer", ["pip", "uv"])
+@pytest.mark.parametrize("installer", [pytest.param("pip", marks=pytest.mark.slow), "uv"])
 def test_a_cpu_package_over_tensorflow(on_disk, installer):
     machine = on_disk("tf2.21", installer)
     stock("tensorflow==2.21.0")
@@ -169,6 +169,7 @@ def test_nothing_is_removed_when_a_download_fails(on_disk, installer):
     assert files(machine.environment.prefix) == before
 
 
+@pytest.mark.slow
 def test_conda_brings_a_missing_toolkit_back(on_disk):
     """The solver needs the network, so gpuwhy runs outside the simulator here. It imports no framework."""
     machine = on_disk("tf2.1")

@@ -29,6 +29,7 @@ def test_an_assumed_gpu_finds_the_same_fault(clean):
     assert (report["verdict"], [finding["id"] for finding in report["findings"]]) == ("cpu", ["library-not-on-path"])
 
 
+@pytest.mark.slow
 def test_a_cpu_package_over_it(clean):
     machine = clean("tf2.21")
     stock("tensorflow-cpu==2.21.0")

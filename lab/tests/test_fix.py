@@ -59,7 +59,8 @@ def test_a_healthy_framework_agrees(on_disk, name, outcome):
     assert (report["status"], [answer["outcome"] for answer in report.get("verified", [])]) == (0, [outcome]), report
 
 
-@pytest.mark.parametrize("installer", [pytest.param("pip", marks=pytest.mark.slow), "uv"])
+@pytest.mark.slow
+@pytest.mark.parametrize("installer", ["pip", "uv"])
 def test_a_cpu_package_over_tensorflow(on_disk, installer):
     machine = on_disk("tf2.21", installer)
     stock("tensorflow==2.21.0")

@@ -40,6 +40,7 @@ def test_a_cpu_package_over_it(clean):
     assert compare(machine).answer["lists_gpu"]
 
 
+@pytest.mark.slow
 def test_uninstalling_that_package_leaves_an_empty_module(working):
     machine = working("tf2.21")
     stock("tensorflow-cpu==2.21.0")

@@ -46,7 +46,7 @@ def missed_by_tensorflow(result):
     return set(re.findall(r"Could not load dynamic library '(\S+)'", result.answer["log"]))
 
 
-@pytest.mark.parametrize(("name", "count"), [("tf2.1", 7), ("tf2.10", 8)])
+@pytest.mark.parametrize(("name", "count"), [pytest.param("tf2.1", 7, marks=pytest.mark.slow), ("tf2.10", 8)])
 def test_tensorflow_without_cuda(windows, name, count):
     machine = windows(name)
     result = compare(machine)
@@ -56,6 +56,7 @@ def test_tensorflow_without_cuda(windows, name, count):
     assert "Visual Studio are not needed" in result.root
 
 
+@pytest.mark.slow
 def test_tensorflow_2_1_with_only_cuda_10_0_and_then_both(windows):
     machine = windows("tf2.1")
     for name in CUDA_10_1[:-1]:
@@ -85,6 +86,7 @@ def test_tensorflow_with_a_dll_in_each_place(windows, name):
     assert "library-not-on-path" in result.errors
 
 
+@pytest.mark.slow
 def test_tensorflow_2_10_with_cuda_12_and_then_nvidias_wheels(windows):
     machine = windows("tf2.10")
     machine.place(f"{TOOLKITS}/v12.9/bin", *dlls("cuda12"))
@@ -99,7 +101,9 @@ def test_tensorflow_2_10_with_cuda_12_and_then_nvidias_wheels(windows):
     assert compare(machine).alarms == []
 
 
-@pytest.mark.parametrize(("name", "framework"), [("tf2.11", "tensorflow"), ("torch", "jax")])
+@pytest.mark.parametrize(
+    ("name", "framework"), [pytest.param("tf2.11", "tensorflow", marks=pytest.mark.slow), ("torch", "jax")]
+)
 def test_no_build_for_windows(windows, name, framework):
     machine = windows(name)
     machine.place("listed", *dlls("cuda11"))
@@ -166,6 +170,7 @@ def test_cupy_takes_its_libraries_from_cuda_path(windows):
     assert compare(machine).errors == []
 
 
+@pytest.mark.slow
 def test_quotes_that_cmd_keeps(windows):
     machine = windows("tf2.1")
     for name in CUDA_10_1:

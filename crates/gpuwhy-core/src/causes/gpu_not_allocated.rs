@@ -1,7 +1,7 @@
 use crate::facts::Slurm;
 use crate::logs::{Message, messages, setting};
 use crate::model::{Case, Cause, Fault, MachineFault};
-use crate::report::{Area, CauseId, Command, Fix, Severity, Step, command};
+use crate::report::{Area, CauseId, Command, Fix, Step, command};
 use crate::vendors::nvidia::assume::assume_gpu;
 
 pub const CAUSE: Cause = Cause {
@@ -24,9 +24,7 @@ messages! {
 }
 
 fn check(case: &Case) -> Vec<Fault> {
-    let Some(fault) = outside_job(case).or_else(|| job_without_gpu(case)) else { return Vec::new() };
-    // With nothing to run there is no work to keep off a GPU.
-    vec![if case.install.is_none() { Fault { severity: Severity::Warning, ..fault } } else { fault }]
+    Vec::from_iter(outside_job(case).or_else(|| job_without_gpu(case)))
 }
 
 fn outside_job(case: &Case) -> Option<Fault> {

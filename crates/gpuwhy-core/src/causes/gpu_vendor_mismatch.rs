@@ -1,7 +1,7 @@
 use crate::facts::PciVendor;
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Fault, MachineFault};
-use crate::report::{Area, CauseId, Fix, Severity};
+use crate::report::{Area, CauseId, Fix};
 use crate::vendors::amd;
 
 pub const CAUSE: Cause = Cause {
@@ -25,10 +25,7 @@ messages! {
 
 fn check(case: &Case) -> Vec<Fault> {
     let summary = "this machine's GPU is AMD's, which only a ROCm build can use";
-    let Some(mut fault) = case.machine_fault(MachineFault::OtherVendor, summary) else { return Vec::new() };
-    if case.install.is_none() {
-        fault.severity = Severity::Warning;
-    }
+    let Some(fault) = case.machine_fault(MachineFault::OtherVendor, summary) else { return Vec::new() };
     let cards = case.facts.host.cards_of(PciVendor::Amd).map(|card| format!("the PCI bus has an {}", card.describe()));
     vec![fault.evidence(cards)]
 }

@@ -82,7 +82,16 @@ impl<'a> Case<'a> {
         if !self.has(fault) {
             return None;
         }
-        let severity = if fault == MachineFault::Silent { Severity::Warning } else { Severity::Error };
+        let severity = match fault {
+            MachineFault::Silent => Severity::Warning,
+            // With nothing to run there is no work to keep off a GPU.
+            MachineFault::NoGpu | MachineFault::OtherVendor | MachineFault::NotInJob | MachineFault::NotAllocated
+                if self.install.is_none() =>
+            {
+                Severity::Warning
+            }
+            _ => Severity::Error,
+        };
         let found = Fault::new(fault.cause(), self.effect_of(fault), summary).evidence(&self.machine.evidence);
         Some(Fault { severity, area: Some(fault.area()), ..found })
     }

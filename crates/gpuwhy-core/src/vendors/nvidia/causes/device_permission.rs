@@ -16,13 +16,15 @@ pub const CAUSE: Cause = Cause {
     ..Cause::BLANK
 };
 
+const SUMMARY: &str = "this user may not open the GPU's device files";
+
 messages! {
     DENIED [
         "Unable to open /dev/kfd read-write: {Operation not permitted|Permission denied}",
         "NVML: Insufficient Permissions", "nvml error: insufficient permissions", "NVMLError_NoPermission",
         "/dev/{nvidia|kfd|dri/}~Permission denied", "Permission denied~/dev/{nvidia|kfd}",
         "not member of {video|render} group", "NvRmMemInitNvmap failed with Permission denied", "avc: denied…nvidia",
-    ].means("this user may not open the GPU's device files");
+    ].means(SUMMARY);
     NVML_BLOCKED ["GPU access blocked by the operating system"];
     OS_CALL_FAILS ["OS call failed or operation not supported on this OS", "CUDA_ERROR_OPERATING_SYSTEM"];
 }
@@ -31,11 +33,10 @@ fn check(case: &Case) -> Option<Fault> {
     let denied: Vec<_> = case.facts.host.nodes.iter().filter(|node| !node.accessible).collect();
     // A scheduler denies the GPUs of other jobs on purpose, so only the control files are worth a warning.
     let control = denied.iter().any(|node| !node.path.ends_with(|c: char| c.is_ascii_digit()));
-    let summary = "this user may not open the GPU's device files";
-    let warning = || Fault::warning(CAUSE.id, format!("{summary}, though CUDA starts"));
+    let warning = || Fault::warning(CAUSE.id, format!("{SUMMARY}, though CUDA starts"));
     let warning = (control && driver_facts::cuda_starts(case)).then(warning);
     let modes = denied.iter().map(|node| format!("{} has mode {:o} and group {}", node.path, node.mode, node.group));
-    let fault = case.machine_fault(MachineFault::Permission, summary).or(warning)?.evidence(modes.take(3));
+    let fault = case.machine_fault(MachineFault::Permission, SUMMARY).or(warning)?.evidence(modes.take(3));
     let Some(node) = denied.first().filter(|node| node.mode & 0o006 != 0o006) else {
         return Some(fault.alternatives(&[CauseId::DriverStuck]).fix([look_for_denial(case)]));
     };

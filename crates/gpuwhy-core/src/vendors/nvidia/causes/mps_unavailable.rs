@@ -18,17 +18,18 @@ pub const CAUSE: Cause = Cause {
     ..Cause::BLANK
 };
 
+const SUMMARY: &str = "CUDA is sent through MPS, whose server does not serve this program";
+
 messages! {
     SERVER_FAILS [
         "MPS client failed to connect", "CUDA_ERROR_MPS_CONNECTION_FAILED", "CUDA_ERROR_MPS_SERVER_NOT_READY",
         "cudaErrorMpsConnectionFailed",
-    ].means("CUDA is sent through MPS, whose server does not serve this program").codes(&codes::MPS);
+    ].means(SUMMARY).codes(&codes::MPS);
 }
 
 fn check(case: &Case) -> Vec<Fault> {
-    let summary = "CUDA is sent through MPS, whose server does not serve this program";
     let pipe = case.facts.host.mps.as_ref().map(|folder| format!("its control daemon has its pipe in {folder}"));
-    Vec::from_iter(case.machine_fault(MachineFault::Mps, summary).map(|fault| fault.evidence(pipe)))
+    Vec::from_iter(case.machine_fault(MachineFault::Mps, SUMMARY).map(|fault| fault.evidence(pipe)))
 }
 
 fn remedy(_: &Case) -> Option<Fix> {

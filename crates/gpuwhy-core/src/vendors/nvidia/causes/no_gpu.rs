@@ -1,6 +1,6 @@
 use crate::facts::{Fact, Host, PciVendor};
 use crate::model::{Case, Cause, Fault, MachineFault};
-use crate::report::{Area, CauseId, Severity};
+use crate::report::{Area, CauseId};
 use crate::vendors::nvidia::{assume, containers, tools};
 
 pub const CAUSE: Cause = Cause {
@@ -18,10 +18,6 @@ fn check(case: &Case) -> Option<Fault> {
     let host = &case.facts.host;
     let summary = if host.wsl { "WSL has no NVIDIA GPU" } else { "this machine has no NVIDIA GPU" };
     let mut fault = case.machine_fault(MachineFault::NoGpu, summary)?.evidence(evidence(host));
-    if case.install.is_none() {
-        // With nothing to run there is no work to keep off a GPU.
-        fault.severity = Severity::Warning;
-    }
     let assume = assume::assume_gpu(case, "To check this environment for a machine that has one, name its GPU");
     let mut steps = vec![assume];
     if host.wsl || matches!(host.cards, Fact::Unknown { .. }) {

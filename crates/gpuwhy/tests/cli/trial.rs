@@ -3,24 +3,11 @@
 use serde_json::json;
 
 use crate::binary::Run;
-use crate::world::World;
-
-/// The lines of a framework whose GPU wins from size 256, after a fluke at 16.
-const HEALTHY: &str = r#"
-say(gpus=1)
-say(attempt=dict(device="GPU:0", what="product", right=True, detail=""))
-for size, cpu, gpu in [(16, 2e-5, 1e-5), (64, 3e-5, 9e-5), (256, 1e-3, 1e-4), (1024, 0.06, 4e-4)]:
-    say(time=dict(size=size, gpu=False, seconds=cpu))
-    say(time=dict(size=size, gpu=True, seconds=gpu))
-say(done=True)
-os._exit(0)
-"#;
+use crate::world::{HEALTHY_TRIAL, World};
 
 fn world(framework: &str) -> World {
     let world = World::new();
-    let source = format!("import os, time\nfrom __main__ import say\n{framework}");
-    world.file("tensorflow/__init__.py", &source);
-    world.file("tensorflow-2.17.0.dist-info/RECORD", &format!("tensorflow/__init__.py,,{}\n", source.len()));
+    world.tensorflow_for_trial(framework);
     world
 }
 
@@ -30,7 +17,7 @@ fn tested(world: &World, kernel: &str) -> Run {
 
 #[test]
 fn a_healthy_machine_shows_where_the_gpu_starts_to_win() {
-    let world = world(HEALTHY);
+    let world = world(HEALTHY_TRIAL);
     let run = tested(&world, "0");
     assert_eq!(run.gist(), "0 gpu");
     assert_eq!(run.json()["driver"][0]["right"], true);
@@ -42,7 +29,7 @@ fn a_healthy_machine_shows_where_the_gpu_starts_to_win() {
 
 #[test]
 fn the_drivers_fault_is_told_from_the_frameworks() {
-    let world = world(HEALTHY);
+    let world = world(HEALTHY_TRIAL);
     assert_eq!(tested(&world, "wrong").gist(), "1 fails wrong-result");
     assert_eq!(tested(&world, "46").gist(), "1 fails gpu-exclusive-mode");
     assert_eq!(tested(&world, "700").gist(), "1 fails test-failed");
@@ -57,13 +44,13 @@ fn the_drivers_fault_is_told_from_the_frameworks() {
 fn a_failure_is_explained() {
     let crash = "raise RuntimeError('CUDA error: no kernel image is available for execution on the device')";
     assert_eq!(tested(&world(crash), "0").gist(), "1 fails arch-unsupported check-contradicted");
-    let wrong = HEALTHY.replace("right=True", "right=False");
+    let wrong = HEALTHY_TRIAL.replace("right=True", "right=False");
     assert_eq!(tested(&world(&wrong), "0").gist(), "1 fails wrong-result check-contradicted");
 }
 
 #[test]
 fn a_kernel_that_runs_out_of_time_is_no_failure() {
-    assert_eq!(tested(&world(HEALTHY), "hang").gist(), "3 unknown test-failed");
+    assert_eq!(tested(&world(HEALTHY_TRIAL), "hang").gist(), "3 unknown test-failed");
 }
 
 #[test]

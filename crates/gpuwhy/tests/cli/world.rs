@@ -19,6 +19,17 @@ pub const WHEELS: [(&str, &str); 7] = [
     ("cudnn", "libcudnn.so.9"),
 ];
 
+/// The lines of a framework whose GPU wins from size 256, after a fluke at 16.
+pub const HEALTHY_TRIAL: &str = r#"
+say(gpus=1)
+say(attempt=dict(device="GPU:0", what="product", right=True, detail=""))
+for size, cpu, gpu in [(16, 2e-5, 1e-5), (64, 3e-5, 9e-5), (256, 1e-3, 1e-4), (1024, 0.06, 4e-4)]:
+    say(time=dict(size=size, gpu=False, seconds=cpu))
+    say(time=dict(size=size, gpu=True, seconds=gpu))
+say(done=True)
+os._exit(0)
+"#;
+
 pub struct World {
     _folder: tempfile::TempDir,
     pub home: PathBuf,
@@ -98,6 +109,13 @@ impl World {
         library(&framework, "", &[format!("-Wl,-rpath,{}", folders.join(":")).as_ref()]);
         let main = self.site.join("tensorflow/python/_pywrap_tensorflow_internal.so");
         library(&main, "", &["-Wl,-rpath,$ORIGIN/..".as_ref(), framework.as_ref()]);
+    }
+
+    /// Makes importing TensorFlow run this code, which prints what `trial.py` would.
+    pub fn tensorflow_for_trial(&self, code: &str) {
+        let source = format!("import os, time\nfrom __main__ import say\n{code}");
+        self.file("tensorflow/__init__.py", &source);
+        self.file("tensorflow-2.17.0.dist-info/RECORD", &format!("tensorflow/__init__.py,,{}\n", source.len()));
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {

@@ -5,17 +5,7 @@ use regex_lite::Regex;
 use crate::binary::{Run, write};
 use crate::pin::{self, TESTS};
 use crate::transcript;
-use crate::world::World;
-
-const HEALTHY: &str = r#"
-say(gpus=1)
-say(attempt=dict(device="GPU:0", what="product", right=True, detail=""))
-for size, cpu, gpu in [(16, 2e-5, 1e-5), (64, 3e-5, 9e-5), (256, 1e-3, 1e-4), (1024, 0.06, 4e-4)]:
-    say(time=dict(size=size, gpu=False, seconds=cpu))
-    say(time=dict(size=size, gpu=True, seconds=gpu))
-say(done=True)
-os._exit(0)
-"#;
+use crate::world::{HEALTHY_TRIAL, World};
 
 fn redacted(world: &World, arguments: &[&str], variable: (&str, &str)) -> String {
     let run = Run::of(world.command(arguments).env(variable.0, variable.1));
@@ -51,18 +41,16 @@ fn plans() {
 #[test]
 fn trials() {
     let world = World::new();
-    let wrong = HEALTHY.replace("right=True", "right=False");
+    let wrong = HEALTHY_TRIAL.replace("right=True", "right=False");
     let mut outputs = Vec::new();
     for (name, framework, kernel) in [
-        ("healthy", HEALTHY, "0"),
-        ("wrong-kernel", HEALTHY, "wrong"),
-        ("failing-kernel", HEALTHY, "700"),
+        ("healthy", HEALTHY_TRIAL, "0"),
+        ("wrong-kernel", HEALTHY_TRIAL, "wrong"),
+        ("failing-kernel", HEALTHY_TRIAL, "700"),
         ("wrong-framework", &wrong, "0"),
         ("failing-framework", "raise ValueError('odd')", "0"),
     ] {
-        let source = format!("import os\nfrom __main__ import say\n{framework}");
-        world.file("tensorflow/__init__.py", &source);
-        world.file("tensorflow-2.17.0.dist-info/RECORD", &format!("tensorflow/__init__.py,,{}\n", source.len()));
+        world.tensorflow_for_trial(framework);
         let run = |arguments: &[&str]| redacted(&world, arguments, ("TEST_KERNEL", kernel));
         outputs.push((name.to_owned(), run(&["test"]) + &run(&["test", "--json"])));
     }

@@ -12,6 +12,7 @@ pub mod package_id;
 pub mod packages;
 mod pattern;
 pub mod privacy;
+pub mod python_source;
 pub mod registry;
 pub mod report;
 pub mod snapshot;

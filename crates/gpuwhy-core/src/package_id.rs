@@ -14,14 +14,17 @@ impl PackageId {
     pub const fn module(self) -> &'static str {
         self.0
     }
+
+    /// `None` if no package can have this name.
+    pub fn named(name: &str) -> Option<Self> {
+        let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+        is_name.then(|| Self(Intern::<str>::from(name).as_ref()))
+    }
 }
 
 impl<'de> Deserialize<'de> for PackageId {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         let name = String::deserialize(input)?;
-        if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
-            return Err(D::Error::custom(format!("{name:?} is not the name of a package")));
-        }
-        Ok(Self(Intern::<str>::from(name.as_str()).as_ref()))
+        Self::named(&name).ok_or_else(|| D::Error::custom(format!("{name:?} is not the name of a package")))
     }
 }

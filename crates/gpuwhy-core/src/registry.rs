@@ -1,7 +1,9 @@
 //! The only lists of the causes, the packages and the vendors, and what follows from them.
 
 use crate::facts::{Facts, Install, Os};
-use crate::model::{Case, Cause, Options, Packages, Vendor};
+use crate::model::{About, Case, Cause, Options, Package, Packages, Vendor};
+use crate::package_id::PackageId;
+use crate::packages::add_ons::table::ROWS;
 use crate::report::CauseId;
 use crate::vendors::amd::Amd;
 use crate::vendors::apple::Apple;
@@ -42,6 +44,8 @@ pub const CAUSES: &[&Cause] = &[
     &causes::packages_conflict::CAUSE,
     &causes::python_version_mismatch::CAUSE,
     &causes::package_broken::CAUSE,
+    &causes::import_order::CAUSE,
+    &causes::override_wrong::CAUSE,
     &causes::companion_mismatch::CAUSE,
     &causes::backend_missing::CAUSE,
     &causes::cpu_only_build::CAUSE,
@@ -55,6 +59,8 @@ pub const CAUSES: &[&Cause] = &[
     &causes::library_not_on_path::CAUSE,
     &nvidia::causes::compiler_missing::CAUSE,
     &nvidia::causes::compiler_mismatch::CAUSE,
+    &causes::build_tools_missing::CAUSE,
+    &nvidia::causes::opencl_not_registered::CAUSE,
     &causes::restart_needed::CAUSE,
     &causes::gpu_not_requested::CAUSE,
     &causes::setting_ignored::CAUSE,
@@ -83,14 +89,25 @@ pub const CAUSES: &[&Cause] = &[
 ];
 
 /// In the order in which they are reported.
-pub const PACKAGES: Packages = Packages(&[
+pub const PACKAGES: Packages = Packages { frameworks: FRAMEWORKS, add_on };
+
+const FRAMEWORKS: &[&dyn Package] = &[
     &packages::tensorflow::TensorFlow,
     &packages::torch::Torch,
     &packages::jax::Jax,
     &packages::keras::Keras,
     &packages::onnxruntime::OnnxRuntime,
     &packages::cupy::CuPy,
-]);
+];
+
+fn add_on(id: PackageId) -> Option<&'static dyn Package> {
+    Some(ROWS.iter().find(|row| row.about.id == id)?)
+}
+
+/// Of the frameworks, and then of the add-ons that have a row.
+pub fn abouts() -> impl Iterator<Item = &'static About> + Clone {
+    PACKAGES.abouts().chain(ROWS.iter().map(|row| &row.about))
+}
 
 pub const VENDORS: &[&dyn Vendor] = &[&Nvidia, &Amd, &Intel, &Apple];
 
@@ -102,6 +119,9 @@ const SYSTEM_VARIABLES: &[(&str, &str)] = &[
     ("GLIBC_TUNABLES", "whether a library may ask for an executable stack"),
     ("PYTHONPATH", "folders that come first on `sys.path`"),
 ];
+
+/// Those of them that are read as the process starts. A program's own changes to them reach only its children.
+pub const READ_AT_START: [&str; 4] = ["LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES", "PYTHONPATH"];
 
 /// Those that matter on Windows alone.
 const WINDOWS_VARIABLES: &[(&str, &str)] = &[
@@ -120,7 +140,7 @@ pub fn case<'a>(facts: &'a Facts, install: Option<&'a Install>, options: &'a Opt
 
 /// Every environment variable that a verdict depends on, and what it does. No other is saved in a snapshot.
 pub fn variables(os: Os) -> impl Iterator<Item = (&'static str, &'static str)> + Clone {
-    let of_packages = PACKAGES.abouts().flat_map(|about| about.variables);
+    let of_packages = abouts().flat_map(|about| about.variables);
     let of_windows = if os == Os::Windows { WINDOWS_VARIABLES } else { &[] };
     nvidia::variables::VARIABLES.iter().chain(SYSTEM_VARIABLES).chain(of_packages).chain(of_windows).copied()
 }
@@ -137,7 +157,8 @@ pub fn modules() -> impl Iterator<Item = &'static str> {
 
 /// Whether a distribution bears on the GPU. Others are not read, and not saved in a snapshot.
 pub fn matters(distribution: &str) -> bool {
-    let mut patterns = PACKAGES.abouts().flat_map(|about| about.related).chain(&["nvidia-*", "cuda-toolkit*", "numpy"]);
+    let mut patterns =
+        abouts().flat_map(|about| about.related).chain(&["nvidia-*", "cuda-toolkit*", "numpy", "numba-cuda"]);
     patterns.any(|pattern| {
         pattern.strip_suffix('*').map_or(*pattern == distribution, |start| distribution.starts_with(start))
     })
@@ -160,7 +181,7 @@ mod tests {
         for cause in CAUSES {
             assert!([cause.title, cause.meaning, cause.advice].iter().all(|text| !text.is_empty()), "{}", cause.id);
         }
-        for about in PACKAGES.abouts() {
+        for about in abouts() {
             assert!(
                 [about.id.module(), about.title, about.one_liner].iter().all(|text| !text.is_empty()),
                 "{:?}",

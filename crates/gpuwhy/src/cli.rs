@@ -9,12 +9,12 @@ use gpuwhy_core::analysis::job::controls::Memory;
 use gpuwhy_core::facts::Gpu;
 use gpuwhy_core::model::{Assumption, Wanted};
 use gpuwhy_core::package_id::PackageId;
-use gpuwhy_core::registry::PACKAGES;
+use gpuwhy_core::registry::{self, PACKAGES};
 use gpuwhy_core::text::and_list;
 use gpuwhy_core::vendors::nvidia::assume::{parse_driver, parse_gpu};
 use gpuwhy_core::version::{DriverVersion, Version};
 
-/// Will my ML framework use the GPU? If not, why, and what do I type to fix it?
+/// Will my program use the GPU? If not, why, and what do I type to fix it?
 #[derive(Parser)]
 #[command(
     name = "gpuwhy",
@@ -77,7 +77,7 @@ impl Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Tell whether this environment will use the GPU, and if not, why (the default)
+    /// Tell whether a program, or this environment, will use the GPU, and if not, why (the default)
     Check(CheckArgs),
     /// Make this environment use the GPU: show a plan, ask, apply it and verify it
     Fix(FixArgs),
@@ -137,6 +137,9 @@ pub struct Elsewhere {
 
 #[derive(Args)]
 pub struct FixArgs {
+    /// Mend only what this imports: a script, a notebook or a package
+    #[arg(conflicts_with_all = ["undo", "install", "framework"])]
+    pub target: Option<PathBuf>,
     #[command(flatten)]
     pub live: Live,
     /// Print the plan's commands, and change nothing
@@ -287,6 +290,8 @@ pub struct DevicesArgs {
 
 #[derive(Args)]
 pub struct SnapshotArgs {
+    /// Save what this imports: a script, a notebook or a package
+    pub target: Option<PathBuf>,
     /// Where to save it; in a folder (DIR/) it is named after this host [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -296,6 +301,9 @@ pub struct SnapshotArgs {
 
 #[derive(Args)]
 pub struct Source {
+    /// A script, a notebook or a package, of which nothing is run [default: every package of the environment]
+    #[arg(conflicts_with_all = ["framework", "from", "pid"])]
+    pub target: Option<PathBuf>,
     #[command(flatten)]
     pub live: Live,
     /// Only this framework (may be repeated)
@@ -337,8 +345,13 @@ fn framework_named(word: &str) -> Result<PackageId, String> {
     named.ok_or_else(|| format!("name one of {}", and_list(PACKAGES.ids().map(PackageId::module))))
 }
 
+/// The add-ons that gpuwhy knows are taken too, and left out of the help.
 fn framework() -> impl TypedValueParser<Value = PackageId> {
-    PossibleValuesParser::new(PACKAGES.ids().map(spellings)).try_map(|word| framework_named(&word))
+    let ids = registry::abouts().map(|about| about.id);
+    let values = ids.clone().map(|id| spellings(id).hide(PACKAGES.find(id.module()).is_none()));
+    PossibleValuesParser::new(values).try_map(move |word| {
+        ids.clone().find(|id| spellings(*id).matches(&word, true)).ok_or("it is not a package that gpuwhy knows")
+    })
 }
 
 fn wanted(text: &str) -> Result<Wanted, String> {

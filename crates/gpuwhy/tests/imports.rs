@@ -14,7 +14,7 @@ use syn::visit::{self, Visit};
 const LARGEST_CIRCLE: usize = 3;
 /// Each crate's top-level modules. One imports only from those after it, and none from `lib.rs`.
 const LAYERS: &str = "commands cli job present apply collect";
-const CORE_LAYERS: &str = "analysis registry causes packages vendors advice model logs report snapshot facts privacy \
+const CORE_LAYERS: &str = "analysis registry causes packages vendors advice model logs python_source report snapshot facts privacy \
                            package_id text version pattern";
 
 /// A path such as `crate::job::run`, in its segments.

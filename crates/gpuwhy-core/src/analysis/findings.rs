@@ -1,11 +1,11 @@
 //! How every command turns a fault into a finding.
 
 use crate::advice::adapt::adapt;
-use crate::facts::Facts;
+use crate::facts::{Facts, VariableChange};
 use crate::model::{Case, Fault, Options};
 use crate::package_id::PackageId;
 use crate::registry;
-use crate::report::{Finding, Severity};
+use crate::report::{Finding, Fix, Severity};
 use crate::text::{printable, unique};
 
 /// Gives a fault that has no exact fix its cause's remedy.
@@ -38,4 +38,22 @@ pub fn finding(mut fault: Fault, case: &Case, frameworks: Vec<PackageId>) -> Fin
 /// For a fault that was seen while a program ran, and that no fact of the machine bears on.
 pub fn seen_finding(fault: Fault) -> Finding {
     finding(fault, &registry::case(&Facts::default(), None, &Options::default()), Vec::new())
+}
+
+/// The program's own line that has set one of these variables.
+pub fn setting_of<'a>(culprits: &[String], settings: &'a [VariableChange]) -> Option<&'a VariableChange> {
+    settings.iter().rfind(|setting| !setting.late && culprits.contains(&setting.name))
+}
+
+/// The evidence and the fix for a variable that the program sets, and that is therefore not mended in the shell.
+pub fn own_line(setting: &VariableChange) -> (String, Fix) {
+    let evidence = printable(&format!("the program sets it itself, at {}", setting.place));
+    (evidence, Fix::manual(&format!("Remove or correct that line of {}", setting.place)))
+}
+
+pub fn blame_program(finding: &mut Finding, settings: &[VariableChange]) {
+    if let Some((evidence, fix)) = setting_of(&finding.culprits, settings).map(own_line) {
+        finding.evidence.push(evidence);
+        finding.fix = fix;
+    }
 }

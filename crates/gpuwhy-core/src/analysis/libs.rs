@@ -117,12 +117,18 @@ fn of_framework(facts: &Facts, install: &Install) -> FrameworkLibs {
 pub fn libs(facts: &Facts, only: &[PackageId]) -> Libs {
     let machine = diagnosis::machine(facts, &facts.driver.libcuda, &Assumption::default());
     let all = only.iter().all(|id| PACKAGES.is_frontend(*id));
-    let asked = |install: &&Install| !PACKAGES.is_frontend(install.name) && (all || only.contains(&install.name));
+    let asked = |install: &&Install| {
+        let is_imported = facts.program.as_ref().is_none_or(|program| program.import(install.name).is_some());
+        // Most add-ons have their libraries from their host.
+        let has_own = install.host().is_none() || !install.loading.failures.is_empty();
+        let is_shown = is_imported && has_own && !PACKAGES.get(install.name).about().is_tool;
+        !PACKAGES.is_frontend(install.name) && if all { is_shown } else { only.contains(&install.name) }
+    };
     Libs {
         schema: SCHEMA,
         driver: machine.version,
         driver_cuda: machine.cuda,
         nvcc: facts.nvcc.as_ref().map(|tool| Tool { path: printable(&tool.path), version: tool.version.clone() }),
-        frameworks: facts.frameworks.iter().filter(asked).map(|install| of_framework(facts, install)).collect(),
+        frameworks: facts.installs().filter(asked).map(|install| of_framework(facts, install)).collect(),
     }
 }

@@ -19,7 +19,13 @@ fn check(case: &Case) -> Vec<Fault> {
     let release = case.packages.release_title(install);
     let is_unknown_backend = |name| name != "numpy" && case.packages.find(name).is_none_or(|id| id == install.name);
     let summary = match (case.packages.find(install.name.module()), &install.build) {
-        (None, _) => format!("this release of gpuwhy does not know `{release}`"),
+        (None, Build::Frontend { backend, .. }) if let Some(host) = install.host() => {
+            if case.host().is_some() || !case.about(host).variants.is_empty() {
+                return Vec::new();
+            }
+            format!("gpuwhy cannot judge `{backend}`, on which {release} is built")
+        }
+        (None, _) if install.native.is_none() => format!("this release of gpuwhy does not know `{release}`"),
         (_, Build::Other { platform }) => {
             format!("this {release} is built for {platform}, which gpuwhy does not judge")
         }

@@ -1,17 +1,22 @@
 use crate::advice::ask::ask_framework;
 use crate::advice::installer;
-use crate::facts::{Companion, Distribution, Install, Role};
+use crate::facts::{Build, Companion, Distribution, Install, Lack, Role};
 use crate::logs::{Message, messages};
-use crate::model::{Case, Cause, Effect, Fault};
+use crate::model::{Case, Cause, Effect, Fault, Fit, LibraryFaultKind, Options, Wanted};
 use crate::packages::shared::source::lower_bound;
-use crate::report::{Area, CauseId, Severity};
+use crate::report::{Action, Area, CauseId, Severity, Step, command};
+use crate::text::and_list;
 use crate::vendors::nvidia::builds::dependents::outside;
+use crate::vendors::nvidia::builds::{self, catalogue};
+use crate::vendors::nvidia::case::{case_for, new_case};
+use crate::version::Version;
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::CompanionMismatch,
     title: "A package that goes with the framework does not match it",
-    meaning: "Some packages are compiled against one release or one CUDA version of a framework: torchvision and \
-        torchaudio, jaxlib and JAX's CUDA plugin. Old releases of TensorFlow and JAX also need a NumPy, and \
+    meaning: "Some packages are compiled against one release or one CUDA version of a framework: torchvision, vLLM, \
+        xFormers, flash-attn, jaxlib and JAX's CUDA plugin. gpuwhy goes by the libraries and symbols that their files \
+        need, and not by the versions that they ask for. Old releases of TensorFlow and JAX also need a NumPy, and \
         TensorFlow a protobuf, of their own time.",
     advice: "Install the framework and its companion in one command, so that the installer picks a pair that matches.",
     area: Area::Build,
@@ -46,14 +51,100 @@ messages! {
     ];
 }
 
+const CPU_ONLY: &str = "it is a CPU-only build, so its own operations fail on GPU tensors";
+
 fn check(case: &Case) -> Vec<Fault> {
     let Some(install) = case.install else { return Vec::new() };
     let judge = |companion: &Companion| match companion.role {
         Role::Core => core(case, install, companion),
         Role::Plugin => plugin(case, install, companion),
+        Role::AddOn if companion.is_judged_apart => None,
         Role::AddOn => add_on(case, install, companion),
     };
-    install.companions.iter().filter_map(judge).collect()
+    install.companions.iter().filter_map(judge).chain(with_host(case)).chain(missing_module(case)).collect()
+}
+
+/// What an add-on's files show of the host that it was built for: the effect, and the evidence.
+fn mismatch(case: &Case, install: &Install, host: &Install) -> Option<(Effect, Vec<String>)> {
+    let faults = case.library_faults(LibraryFaultKind::OtherHost);
+    if let Some(effect) = faults.iter().map(|fault| fault.effect).min() {
+        return Some((effect, faults.iter().flat_map(|fault| fault.evidence.last().cloned()).take(3).collect()));
+    }
+    for lack in install.lacking() {
+        if let Lack::FileForCuda { wanted, present } = lack {
+            let why = format!("it has no library for CUDA {wanted}, only for {}", and_list(present));
+            return Some((Effect::FailsOnWork, vec![why]));
+        }
+    }
+    // The host's own add-ons compare the two CUDAs as they are imported.
+    let companion = host.companions.iter().find(|companion| companion.name == install.name.module())?;
+    match (install.cuda(), host.cuda()?) {
+        (Some(theirs), ours) if theirs.major() != ours.major() => Some((Effect::FailsAtImport, Vec::new())),
+        _ => companion.cpu_only.then(|| (Effect::None, vec![CPU_ONLY.into()])),
+    }
+}
+
+/// The fault of an add-on that was built for another release or CUDA of its host.
+fn with_host(case: &Case) -> Option<Fault> {
+    let (install, host) = (case.install?, case.host()?);
+    let (effect, evidence) = mismatch(case, install, host)?;
+    let (title, host_title) = (case.packages.release_title(install), case.packages.release_title(host));
+    let mut fault = Fault::new(
+        CAUSE.id,
+        effect,
+        format!("{title} was built for another {} than {host_title}", case.packages.title(host.name)),
+    )
+    .evidence(evidence);
+    match (install.cuda(), host.cuda()) {
+        (Some(theirs), Some(ours)) if theirs.major() != ours.major() => {
+            fault.evidence.push(format!(
+                "it is built with CUDA {}, and {host_title} with CUDA {}",
+                theirs.short(),
+                ours.short()
+            ));
+        }
+        (_, None) if matches!(install.build, Build::Cuda { .. }) && !case.machine.has_no_nvidia_gpu() => {
+            fault.evidence.push(format!("it is built with CUDA, and this {host_title} has no GPU support"));
+            return Some(fault.with_fix(builds::replace(&case_for(case, host.name), host.name)));
+        }
+        _ => {}
+    }
+    let own = builds::add_on::fit_host(case, install, host);
+    let Some(pinned) = pinned_host(case, host) else { return Some(fault.with_fix(own)) };
+    fault.evidence.push(format!("it requires {}=={pinned}", host.name.module()));
+    if case.about(install.name).builds.fit == Fit::HostFollows {
+        let wanted = vec![Wanted { name: host.name, version: Some(pinned) }];
+        let options = Options { install: wanted, ..case.options.clone() };
+        let for_host = new_case(case.packages, case.facts, Some(host), &options);
+        return Some(fault.with_fix(builds::replace(&for_host, host.name)));
+    }
+    let wanted = format!("{}=={pinned}", host.name.module());
+    let python = case.python().into_iter().flat_map(|python| ["--python", &python.executable]);
+    let line = command(["gpuwhy", "fix"].into_iter().chain(python).chain(["--install", &wanted]));
+    let go_back = Step::new("Install the release that it was built for", Some(line), Action::Manual);
+    Some(fault.with_fix(own.otherwise([go_back])))
+}
+
+/// The one release of its host that an add-on requires, unless that is the installed one.
+fn pinned_host(case: &Case, host: &Install) -> Option<Version> {
+    let wanted = installer::own_package(case)?.requires.get(host.name.module())?;
+    let pinned = Version::parse(wanted.strip_prefix("==")?)?;
+    (Some(pinned.pair()) != host.release().map(|release| release.pair())).then_some(pinned)
+}
+
+fn missing_module(case: &Case) -> Option<Fault> {
+    let Some(Lack::Module { name }) = case.install?.lacking().iter().find(|lack| matches!(lack, Lack::Module { .. }))
+    else {
+        return None;
+    };
+    let index = catalogue::torch_index(case.host()?.cuda()?.pair());
+    let step = builds::add_on::by_hand(
+        case,
+        "Install it from PyTorch's index",
+        &["--upgrade", "--no-deps", name, "--index-url", &index],
+    );
+    let summary = format!("{} has its attention operations from `{name}`, which cannot be imported", case.title());
+    Some(Fault::warning(CAUSE.id, summary).fix([step]))
 }
 
 /// The requirement that brings the installed release with all its parts.
@@ -106,7 +197,7 @@ fn add_on(case: &Case, install: &Install, companion: &Companion) -> Option<Fault
     } else if let Some((theirs, ours)) = cudas {
         (Effect::FailsOnWork, format!("it was built with CUDA {theirs}, and PyTorch with CUDA {ours}"))
     } else if companion.cpu_only && install.cuda().is_some() {
-        (Effect::None, "it is a CPU-only build, so its own operations fail on GPU tensors".into())
+        (Effect::None, CPU_ONLY.into())
     } else {
         return None;
     };

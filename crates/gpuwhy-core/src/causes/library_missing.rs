@@ -88,7 +88,8 @@ fn install_libraries(case: &Case, install: &Install, names: &[&str]) -> Fix {
         steps.extend(wheels::after_reinstall(case, install, &recorded));
     }
     if !system.is_empty() {
-        let packaged = Step::manual(&format!("Install your distribution's package that has {}", code_list(&system)));
+        let usual = format!("Install your distribution's package that has {}", code_list(&system));
+        let packaged = Step::manual(case.about(install.name).builds.other_libraries.unwrap_or(&usual));
         steps.extend(dlls::obtain(case, &system).unwrap_or(vec![packaged]));
     }
     Fix { replaces, otherwise, ..Fix::new(steps) }

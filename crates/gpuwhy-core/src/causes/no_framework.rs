@@ -1,9 +1,12 @@
 use crate::advice::installer::sync;
-use crate::facts::{Group, Lock, Project};
+use crate::facts::{Facts, Group, Import, Lock, Project, Target, TargetKind};
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Effect, Fault};
+use crate::package_id::PackageId;
 use crate::packages::torch;
 use crate::report::{Action, Area, CauseId, Fix, Step, command};
+use crate::text::code_list;
+use crate::vendors::nvidia::builds::add_on;
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::NoFramework,
@@ -30,13 +33,67 @@ messages! {
 
 fn check(case: &Case) -> Vec<Fault> {
     let (Some((python, source)), None) = (case.facts.python.with_source(), case.install) else { return Vec::new() };
-    let fault = Fault::new(CAUSE.id, Effect::Unknown, "there is no framework to check in this Python")
-        .evidence([format!("the Python is {} ({source})", python.executable)]);
+    let place = format!("the Python is {} ({source})", python.executable);
+    if let Some(target) = case.facts.program.as_ref().and_then(|program| program.target.as_ref())
+        && case.options.only.is_empty()
+    {
+        return of_target(case, target, &place);
+    }
+    let fault =
+        Fault::new(CAUSE.id, Effect::Unknown, "there is no framework to check in this Python").evidence([place]);
     if let Some(project) = python.project.as_ref().filter(|project| wants_framework(case, project)) {
         let step = sync(project.lock, project.folder.as_deref(), Some(&python.prefix));
         return vec![fault.evidence(["its project asks for one"]).fix([step])];
     }
     vec![fault]
+}
+
+/// The packages that the program is certain to import, and that are not installed.
+pub fn missing<'a>(facts: &'a Facts, only: &[PackageId]) -> impl Iterator<Item = &'a Import> + use<'a> {
+    let imports = facts.program.as_ref().filter(|_| only.is_empty()).into_iter().flat_map(|program| &program.imports);
+    imports.filter(|import| import.is_certain && facts.framework(import.package).is_none())
+}
+
+/// The other modules that it imports and that were not found. Unusual ways of importing can still reach them.
+pub fn not_found<'a>(facts: &'a Facts, only: &[PackageId]) -> &'a [(String, String)] {
+    facts.program.as_ref().filter(|_| only.is_empty()).map_or(&[], |program| &program.not_found)
+}
+
+fn unfollowed(case: &Case, place: &str) -> Option<Fault> {
+    let modules = not_found(case.facts, &[]);
+    let summary =
+        format!("the program imports {}, which gpuwhy does not find", code_list(modules.iter().map(|(name, _)| name)));
+    let lines = modules.iter().take(3).map(|(name, place)| format!("{place} imports `{name}`"));
+    let advice = "Install what is missing, or name the Python that has it with `--python`. If the program has a way of its \
+                  own to find it, `gpuwhy run` settles the rest";
+    let fault = Fault::new(CAUSE.id, Effect::Unknown, summary).evidence(lines).evidence([place]);
+    (!modules.is_empty()).then(|| fault.fix([Step::manual(advice)]))
+}
+
+fn of_target(case: &Case, target: &Target, place: &str) -> Vec<Fault> {
+    let not_installed = |import: &Import| {
+        let title = case.packages.title(import.package);
+        let fault = Fault::new(CAUSE.id, Effect::FailsAtImport, format!("{title} is not installed in this Python"));
+        fault.evidence(import.describe(title)).evidence([place]).with_fix(activate_or_install(
+            case,
+            import.package,
+            title,
+        ))
+    };
+    let faults: Vec<Fault> = missing(case.facts, &[]).map(not_installed).chain(unfollowed(case, place)).collect();
+    if !faults.is_empty() {
+        return faults;
+    }
+    let summary = format!("none of the imports of {} that gpuwhy can follow leads to a GPU", target.name);
+    let step = match (target.kind, case.python()) {
+        (TargetKind::Script, Some(python)) => Step::new(
+            "See what it really does",
+            Some(command(["gpuwhy", "run", "--", &python.executable, &target.name])),
+            Action::Manual,
+        ),
+        _ => Step::manual("See what a program really does with `gpuwhy run`, or a notebook's cell with `%%gpuwhy`"),
+    };
+    vec![Fault::new(CAUSE.id, Effect::Unknown, summary).evidence([place]).fix([step])]
 }
 
 /// Whether installing the project would bring one of the packages that were asked about.
@@ -56,13 +113,24 @@ fn wants_framework(case: &Case, project: &Project) -> bool {
     project.lock == Lock::Pixi || listed.any(|listed| listed.group == Group::Main)
 }
 
-fn remedy(case: &Case) -> Option<Fix> {
+/// `what` names the package in the step that installs it.
+fn activate_or_install(case: &Case, id: PackageId, what: &str) -> Fix {
     let activate = "Activate the environment that has your framework, or name it: `gpuwhy --python PATH_OR_CONDA_NAME`";
     let python = case.python().into_iter().flat_map(|python| ["--python", &python.executable]);
-    let (id, description) = match case.install {
-        Some(install) => (install.name, format!("Install {} here", case.title())),
-        None => (torch::ID, "Install one here, such as PyTorch".to_owned()),
+    let description = format!("Install {what} here");
+    let install = match (case.packages.find(id.module()), case.about(id).variants.first()) {
+        (None, Some(distribution)) => add_on::by_hand(case, &description, &[distribution]),
+        _ => {
+            let line = command(["gpuwhy", "fix"].into_iter().chain(python).chain(["--install", id.module()]));
+            Step::new(&description, Some(line), Action::Manual)
+        }
     };
-    let install = command(["gpuwhy", "fix"].into_iter().chain(python).chain(["--install", id.module()]));
-    Some(Fix::manual(activate).otherwise([Step::new(&description, Some(install), Action::Manual)]))
+    Fix::manual(activate).otherwise([install])
+}
+
+fn remedy(case: &Case) -> Option<Fix> {
+    Some(match case.install {
+        Some(install) => activate_or_install(case, install.name, case.title()),
+        None => activate_or_install(case, torch::ID, "a framework, such as PyTorch,"),
+    })
 }

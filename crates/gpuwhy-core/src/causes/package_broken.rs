@@ -53,7 +53,7 @@ fn check(case: &Case) -> Vec<Fault> {
         .evidence((files.damaged_count > 3).then(|| format!("{} files in all", files.damaged_count)));
     // The distribution that is gone may have been the one with the GPU code.
     let about = case.about(install.name);
-    if empty && about.native_module.is_none() && !about.is_frontend {
+    if empty && install.native.is_none() && about.native_module.is_none() && !about.is_frontend {
         return vec![fault.with_fix(builds::replace(case, install.name))];
     }
     let owners = files.damaged.iter().filter_map(|file| case.facts.distribution(&file.owner));

@@ -21,7 +21,10 @@ fn check(case: &Case) -> Option<Fault> {
     let (install, python) = (case.install?, case.python()?);
     let effect = case.library_faults(LibraryFaultKind::Own).iter().map(|fault| fault.effect).min()?;
     let site = parent(&install.location);
-    let is_part = |package: &&Distribution| package.site() == site && case.package(install.name).is_part(&package.name);
+    let is_part = |package: &&Distribution| {
+        package.site() == site
+            && (case.package(install.name).is_part(&package.name) || case.installs(&package.name, install))
+    };
     let parts = case.facts.distributions.iter().filter(is_part);
     let mut tagged = parts.filter_map(|package| Some((package, package.python.as_ref()?)));
     let (package, built) = tagged.find(|(_, built)| built.pair() != python.version.pair())?;

@@ -1,8 +1,10 @@
 use crate::advice::quotes::{KEPT_QUOTES, unquoted};
+use crate::facts::VariableChange;
 use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Effect, Fault};
 use crate::packages::{jax, keras, tensorflow};
 use crate::report::{Area, CauseId, Fix, Step};
+use crate::text::quote;
 use crate::vendors::nvidia::visibility;
 
 pub const CAUSE: Cause = Cause {
@@ -42,6 +44,10 @@ fn check(case: &Case) -> Vec<Fault> {
     }
     let late = case.facts.running.iter().flat_map(|running| &running.late);
     faults.extend(late.map(|(name, value)| too_late(name, value.as_deref())));
+    let settings = case.facts.program.iter().flat_map(|program| &program.settings);
+    // Many programs set the search path for their children, or in a hope that does no harm.
+    let matters = |setting: &&VariableChange| !setting.name.starts_with("LD_") || !case.libraries.is_empty();
+    faults.extend(settings.filter(|setting| setting.late).filter(matters).map(set_too_late));
     faults
 }
 
@@ -57,6 +63,8 @@ pub fn too_late(name: &str, value: Option<&str>) -> Fault {
     let (why, when) = if name.starts_with("LD_") {
         let when = "before Python starts; for a notebook, in the kernel's settings";
         ("the loader reads it only when Python starts", when)
+    } else if !name.starts_with("CUDA_") {
+        ("it is read as its package is imported", "before that import")
     } else {
         ("CUDA had already started", "before anything asks for a GPU, and restart")
     };
@@ -65,6 +73,13 @@ pub fn too_late(name: &str, value: Option<&str>) -> Fault {
         None => Step::unset_variable(&format!("Remove it {when}"), name),
     };
     Fault::warning(CAUSE.id, format!("`{name}` was changed too late to have any effect: {why}")).fix([step])
+}
+
+/// The same, with the program's line.
+pub fn set_too_late(setting: &VariableChange) -> Fault {
+    let value = setting.value.as_deref();
+    let place = format!("the program sets it at {}, to {}", setting.place, value.map_or("nothing".into(), quote));
+    too_late(&setting.name, value).evidence([place])
 }
 
 fn remedy(case: &Case) -> Option<Fix> {

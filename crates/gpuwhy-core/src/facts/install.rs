@@ -1,4 +1,4 @@
-//! One installed framework.
+//! One installed package.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::facts::driver::Libcuda;
 use crate::facts::fact::Fact;
 use crate::facts::loading::Loading;
+use crate::facts::native::{Lack, Native};
+use crate::facts::python::Distribution;
 use crate::package_id::PackageId;
+use crate::text::parent;
 use crate::version::{BuildCuda, Capability, Version};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,6 +37,9 @@ pub struct Install {
     /// The version in the header beside the cuDNN that loads.
     pub cudnn_header: Fact<Version>,
     pub compiler: Option<Compiler>,
+    /// Set for an add-on, and not for a framework.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub native: Option<Native>,
 }
 
 impl Install {
@@ -53,6 +59,7 @@ impl Install {
             cudnn_code: Fact::Absent,
             cudnn_header: Fact::Absent,
             compiler: None,
+            native: None,
         }
     }
 
@@ -74,6 +81,30 @@ impl Install {
             Build::Cuda { cuda, .. } => cuda.as_ref(),
             _ => None,
         }
+    }
+
+    /// Whether it is in the folder of `sys.path` that holds this distribution.
+    pub fn is_in(&self, distribution: &Distribution) -> bool {
+        let depth = self.name.module().split('.').count();
+        (0..depth).fold(self.location.as_str(), |path, _| parent(path)) == distribution.site()
+    }
+
+    /// The package that an add-on imports first.
+    pub fn host(&self) -> Option<PackageId> {
+        self.native.as_ref()?.host
+    }
+
+    /// Whether it is an add-on, and one of these modules is its.
+    pub fn is_among(&self, modules: &[&str]) -> bool {
+        self.native.iter().flat_map(|native| &native.modules).any(|own| modules.contains(&own.as_str()))
+    }
+
+    pub fn lacking(&self) -> &[Lack] {
+        self.native.as_ref().map_or(&[], |native| &native.lacks)
+    }
+
+    pub fn lacks(&mut self, more: impl IntoIterator<Item = Lack>) {
+        self.native.get_or_insert_default().lacks.extend(more);
     }
 
     /// The names of the installed packages that are built on it.
@@ -125,6 +156,12 @@ pub enum Behaviour {
     RejectsTwoFractions,
     /// Can assemble PTX with a library, without `ptxas`.
     AssemblesInProcess,
+    /// Offers the symbols of its LLVM to every library that is loaded later.
+    SharesLlvm,
+    /// Has its own LLVM, and takes the symbols of another where it is offered them.
+    TakesSharedLlvm,
+    /// Reaches the GPU through OpenCL, and has no CUDA.
+    UsesOpenCl,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -172,11 +209,14 @@ pub struct Companion {
     pub wanted: Option<String>,
     pub cuda: Option<BuildCuda>,
     pub cpu_only: bool,
+    /// Whether it is judged as a package of its own, by its symbols, and not by the version that it asks for.
+    #[serde(default)]
+    pub is_judged_apart: bool,
 }
 
 impl Companion {
     pub fn new(name: &str, version: Option<String>, role: Role, wanted: Option<String>) -> Self {
-        Self { name: name.to_owned(), version, role, wanted, cuda: None, cpu_only: false }
+        Self { name: name.to_owned(), version, role, wanted, cuda: None, cpu_only: false, is_judged_apart: false }
     }
 }
 

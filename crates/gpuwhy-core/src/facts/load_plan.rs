@@ -30,12 +30,14 @@ pub struct Open {
     pub global: bool,
     /// Whether compiled code makes the call. On Windows that searches `PATH`, and Python's own calls from 3.8 on do not.
     pub native: bool,
+    /// Whether to go on as if the driver's library were there, so that the rest is checked on a machine without one.
+    pub assumes_driver: bool,
     pub need: Need,
 }
 
 impl Open {
     pub fn new(target: impl Into<String>, need: Need) -> Self {
-        Self { target: target.into(), caller: None, global: false, native: false, need }
+        Self { target: target.into(), caller: None, global: false, native: false, assumes_driver: false, need }
     }
 
     pub fn by(self, caller: &str) -> Self {
@@ -66,6 +68,16 @@ pub enum LoadStep {
         then: Vec<Open>,
         rescue: Vec<Open>,
     },
+}
+
+impl LoadStep {
+    /// Whether `import` raises if it fails.
+    pub fn is_for_import(&self) -> bool {
+        match self {
+            Self::Open(open) | Self::Unused(open) | Self::Retry { first: open, .. } => open.need == Need::Import,
+            Self::AddFolder(_) | Self::PrependPath(_) => false,
+        }
+    }
 }
 
 impl From<Open> for LoadStep {

@@ -126,6 +126,9 @@ pub struct Distribution {
     pub installer: Option<String>,
     /// Its requirements on other packages that bear on the GPU: the name, and the versions allowed.
     pub requires: BTreeMap<String, String>,
+    /// For an add-on, the distributions that it always requires.
+    #[serde(skip)]
+    pub needs: Vec<String>,
     /// The one version of Python that its wheel was built for, if it has only one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub python: Option<Version>,

@@ -11,6 +11,7 @@ use crate::facts::fact::Fact;
 use crate::facts::host::Host;
 use crate::facts::install::{Install, Tool};
 use crate::facts::loading::LibraryFile;
+use crate::facts::program::Program;
 use crate::facts::project::Project;
 use crate::facts::python::{Distribution, Installers, Neighbour, Python, Running, SlowPython};
 use crate::package_id::PackageId;
@@ -31,6 +32,11 @@ pub struct Facts {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dependents: Vec<Dependent>,
     pub frameworks: Vec<Install>,
+    /// The other packages that reach a GPU. With a `program`, only those that it imports.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub add_ons: Vec<Install>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<Program>,
     /// Every copy of a CUDA library in the usual places, whether or not anything would load it.
     pub copies: Vec<LibraryFile>,
     /// The `nvcc` on `PATH`.
@@ -71,8 +77,14 @@ impl Facts {
         self.distributions.iter().find(|package| package.name == name)
     }
 
+    /// The frameworks, and then the add-ons.
+    pub fn installs(&self) -> impl Iterator<Item = &Install> + Clone {
+        self.frameworks.iter().chain(&self.add_ons)
+    }
+
+    /// A framework or an add-on.
     pub fn framework(&self, name: PackageId) -> Option<&Install> {
-        self.frameworks.iter().find(|install| install.name == name)
+        self.installs().find(|install| install.name == name)
     }
 
     /// Whether a project's lock file decides what the environment holds.

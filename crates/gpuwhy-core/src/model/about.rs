@@ -2,6 +2,7 @@
 
 use crate::logs::Message;
 use crate::package_id::PackageId;
+use crate::version::Capability;
 
 /// A variable and its value. An empty value is for one that has to be removed.
 pub type Assignment = (&'static str, &'static str);
@@ -41,6 +42,18 @@ pub struct About {
     pub how_to_choose_gpu: Option<&'static str>,
     /// How a program can make it find wheels that it does not search.
     pub own_way_to_wheels: Option<&'static str>,
+    /// Its functions that start CUDA, by their names inside it.
+    pub starts: &'static [&'static str],
+    /// Its function that loads NVIDIA's wheels.
+    pub preloads_with: Option<&'static str>,
+    /// Those of its variables that it reads once, as it is imported.
+    pub read_at_import: &'static [&'static str],
+    /// Whether it matters only to a program that is known to compute with it, since other packages bring it along.
+    pub is_tool: bool,
+    /// The tools that it computes with.
+    pub needs: &'static [PackageId],
+    /// Where most of it serves the CPU: the one module that uses a GPU, and the distribution that people install for that.
+    pub gpu_part: Option<(&'static str, &'static str)>,
     pub builds: Builds,
     pub controls: ControlVariables,
 }
@@ -63,6 +76,36 @@ pub struct Builds {
     /// The conda package that holds its files, if that has another name than its module.
     pub conda_files: Option<&'static str>,
     pub conda_has_windows: bool,
+    /// How an add-on is brought to fit its host.
+    pub fit: Fit,
+    /// An add-on's distributions for each CUDA, the best first.
+    pub cuda_builds: &'static [CudaBuild],
+    /// What an installer is given to compile it with CUDA.
+    pub compile_with: &'static [&'static str],
+    /// The distribution with its GPU builds, where only its makers' own index has current ones.
+    pub makers_index: Option<&'static str>,
+    /// The first release that needs no cuDNN.
+    pub without_cudnn: Option<&'static str>,
+    /// How to get the libraries that it needs besides CUDA's.
+    pub other_libraries: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fit {
+    /// Which of its builds would fit is not known.
+    Unknown,
+    /// It has a release for each of its host's, on the host's index.
+    FollowsHost,
+    /// Each release is for one of its host's, and is what the user came for.
+    HostFollows,
+    /// A newer release fits more.
+    Newer,
+}
+
+pub struct CudaBuild {
+    pub distribution: &'static str,
+    pub cuda: u32,
+    pub oldest_gpu: Capability,
 }
 
 /// What `gpuwhy run` sets for it.
@@ -98,6 +141,12 @@ impl About {
         newest_known: None,
         how_to_choose_gpu: None,
         own_way_to_wheels: None,
+        starts: &[],
+        preloads_with: None,
+        read_at_import: &[],
+        is_tool: false,
+        needs: &[],
+        gpu_part: None,
         builds: Builds::BLANK,
         controls: ControlVariables::BLANK,
     };
@@ -113,6 +162,12 @@ impl Builds {
         conda: None,
         conda_files: None,
         conda_has_windows: true,
+        fit: Fit::Unknown,
+        cuda_builds: &[],
+        compile_with: &[],
+        makers_index: None,
+        without_cudnn: None,
+        other_libraries: None,
     };
 }
 

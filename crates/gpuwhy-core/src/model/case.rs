@@ -58,6 +58,17 @@ impl<'a> Case<'a> {
         self.packages.get(id)
     }
 
+    /// Whether a distribution is one of those that install a package.
+    pub fn installs(&self, distribution: &str, install: &Install) -> bool {
+        let is_owner = install.native.is_some() && install.files.owners.iter().any(|owner| owner.name == distribution);
+        is_owner || self.package(install.name).is_distribution(distribution)
+    }
+
+    /// The installed package that an add-on imports first.
+    pub fn host(&self) -> Option<&'a Install> {
+        self.facts.framework(self.install?.host()?)
+    }
+
     pub fn about(&self, id: PackageId) -> &'static About {
         self.package(id).about()
     }

@@ -1,27 +1,15 @@
 //! What a rule is given of a job that has run.
 
-use crate::facts::{Facts, Observed, Placed, Record, Shell, Trace};
+use crate::facts::{Facts, Observed, Placed, Record, Shell, Trace, VariableChange};
 use crate::logs::Log;
 use crate::model::package::Packages;
 use crate::package_id::PackageId;
 use crate::text::unique;
 
-/// A variable that the program set in `os.environ`.
-#[derive(Clone, Debug)]
-pub struct VariableChange {
-    pub name: String,
-    /// `None` if it was removed.
-    pub value: Option<String>,
-    /// The file and the line.
-    pub place: String,
-    /// Whether whatever reads it had done so already.
-    pub late: bool,
-}
-
 /// The machine, with one of the job's Pythons and its variables if any was seen.
 pub struct Examined {
     pub facts: Facts,
-    /// The frameworks that it imported.
+    /// The packages that it imported.
     pub imported: Vec<PackageId>,
     /// Whether the program itself told its variables, and so also those that it changed.
     pub hooked: bool,

@@ -10,8 +10,12 @@ pub enum LibraryFaultKind {
     Shadowed,
     WrongVersion,
     Broken,
-    /// One of the framework's own files.
+    /// One of the package's own files.
     Own,
+    /// An add-on needs what only another release or CUDA of its host has.
+    OtherHost,
+    /// An add-on needs a function that the driver lacks.
+    OldDriver,
 }
 
 pub struct LibraryFault<'a> {

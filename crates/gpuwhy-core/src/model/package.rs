@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::facts::{Build, Facts, Hook, Install, LibraryFile, Os, Variables};
+use crate::facts::{Build, Facts, Hook, Install, LibraryFile, LoadStep, Os, Variables};
 use crate::model::about::About;
 use crate::model::effect::Effect;
 use crate::model::fault::Fault;
@@ -34,7 +34,7 @@ impl fmt::Display for WheelRequest {
 }
 
 pub trait Package: Sync {
-    fn about(&self) -> &'static About;
+    fn about(&self) -> &About;
 
     /// Reads the copy in `folder`, which has an `__init__.py`.
     fn inspect(&self, site: &Site, folder: &str) -> Inspection;
@@ -47,6 +47,11 @@ pub trait Package: Sync {
     /// Whether a distribution comes and goes with its build.
     fn is_part(&self, name: &str) -> bool {
         self.is_distribution(name)
+    }
+
+    /// What the function of `About::preloads_with` loads.
+    fn preloads(&self, _site: &Site, _install: &Install) -> Vec<LoadStep> {
+        Vec::new()
     }
 
     fn reactions(&self, _install: &Install, _facts: &Facts, _machine: &Machine) -> Reactions {
@@ -122,13 +127,16 @@ pub trait Package: Sync {
 
 /// The packages that gpuwhy knows.
 #[derive(Clone, Copy)]
-pub struct Packages(pub &'static [&'static dyn Package]);
+pub struct Packages {
+    pub frameworks: &'static [&'static dyn Package],
+    pub add_on: fn(PackageId) -> Option<&'static dyn Package>,
+}
 
-/// Stands for a package that only a snapshot names.
+/// Stands for an add-on that has no row, and for a package that only a snapshot names.
 struct Unknown;
 
 impl Package for Unknown {
-    fn about(&self) -> &'static About {
+    fn about(&self) -> &About {
         &About::BLANK
     }
 
@@ -138,8 +146,9 @@ impl Package for Unknown {
 }
 
 impl Packages {
+    /// Of the frameworks, as are `ids`, `engines` and `find`.
     pub fn abouts(self) -> impl Iterator<Item = &'static About> + Clone {
-        self.0.iter().map(|package| package.about())
+        self.frameworks.iter().map(|package| package.about())
     }
 
     pub fn ids(self) -> impl Iterator<Item = PackageId> + Clone {
@@ -156,7 +165,8 @@ impl Packages {
     }
 
     pub fn get(self, id: PackageId) -> &'static dyn Package {
-        self.0.iter().copied().find(|package| package.about().id == id).unwrap_or(&Unknown)
+        let framework = self.frameworks.iter().copied().find(|package| package.about().id == id);
+        framework.or_else(|| (self.add_on)(id)).unwrap_or(&Unknown)
     }
 
     pub fn is_frontend(self, id: PackageId) -> bool {
@@ -165,11 +175,11 @@ impl Packages {
 
     /// Whether a distribution installs any of them.
     pub fn has_distribution(self, name: &str) -> bool {
-        self.0.iter().any(|package| package.is_distribution(name))
+        self.frameworks.iter().any(|package| package.is_distribution(name))
     }
 
     pub fn title(self, id: PackageId) -> &'static str {
-        self.abouts().find(|about| about.id == id).map_or(id.module(), |about| about.title)
+        Some(self.get(id).about().title).filter(|title| !title.is_empty()).unwrap_or(id.module())
     }
 
     /// "PyTorch 2.5.1".

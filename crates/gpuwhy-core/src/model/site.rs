@@ -12,6 +12,10 @@ pub trait Files: Sync {
     fn list(&self, folder: &str) -> Vec<String>;
     /// The libraries that a shared object links to.
     fn needed(&self, path: &str) -> Option<Vec<String>>;
+    /// Whether a shared object offers a symbol to others.
+    fn exports(&self, path: &str, symbol: &str) -> bool;
+    /// Whether there is a program at this path, or of this name on `PATH`.
+    fn has_program(&self, name: &str) -> bool;
     /// Whether a file has the size that the package recorded for it.
     fn is_as_recorded(&self, package: &Distribution, path: &str) -> bool;
 }

@@ -81,7 +81,7 @@ fn cuda_plan(site: &Site, install: &Install, major: u32) -> Vec<LoadStep> {
 }
 
 impl Package for CuPy {
-    fn about(&self) -> &'static About {
+    fn about(&self) -> &About {
         &ABOUT
     }
 

@@ -39,6 +39,8 @@ const ABOUT: About = About {
     own_libraries: &["jax"],
     mapped_files: &["/jaxlib/"],
     native_module: Some("jaxlib"),
+    starts: &["devices", "local_devices", "device_count", "default_backend"],
+    read_at_import: &["JAX_PLATFORMS", "JAX_PLATFORM_NAME"],
     variables: &[
         ("CUDA_ROOT", "the toolkit that JAX compiles with"),
         (PREALLOCATE, "JAX's memory use"),
@@ -302,7 +304,7 @@ fn wrong_platforms(variables: &Variables) -> Option<Fault> {
 }
 
 impl Package for Jax {
-    fn about(&self) -> &'static About {
+    fn about(&self) -> &About {
         &ABOUT
     }
 

@@ -22,6 +22,7 @@ const ABOUT: About = About {
         ("KERAS_HOME", "the folder of `keras.json`"),
         ("KERAS_TORCH_DEVICE", "the device that Keras uses on PyTorch"),
     ],
+    read_at_import: &["KERAS_BACKEND", "KERAS_HOME", "KERAS_TORCH_DEVICE"],
     one_liner: "import keras; print(keras.backend.backend())",
     ..About::BLANK
 };
@@ -58,7 +59,7 @@ pub fn configured_backend(files: &dyn Files, variables: &Variables, home: Option
 }
 
 impl Package for Keras {
-    fn about(&self) -> &'static About {
+    fn about(&self) -> &About {
         &ABOUT
     }
 

@@ -1,5 +1,6 @@
 //! One file for each package: how to read its build, its load plan, how it reacts to faults, and how to install it.
 
+pub mod add_ons;
 pub mod cupy;
 pub mod inspect;
 pub mod jax;

@@ -2,13 +2,14 @@
 //! its own, so it finds NVIDIA's wheels only if something has loaded them first.
 
 use crate::advice::pip;
-use crate::facts::{Build, Fact, Facts, Install, Need, Open, Os, stem, suffix};
+use crate::facts::{Build, Fact, Facts, Install, LoadStep, Need, Open, Os, stem, suffix};
 use crate::logs::{Message, Shown, messages};
 use crate::model::{About, Builds, Effect, Inspection, Machine, Package, Reactions, Site, WheelRequest};
 use crate::package_id::PackageId;
 use crate::packages::shared::source::assigned;
 use crate::report::Step;
-use crate::vendors::nvidia::libraries::{driver_name, name_on, soname};
+use crate::text::parent;
+use crate::vendors::nvidia::libraries::{driver_name, folder_in_wheels, name_on, soname};
 use crate::vendors::{amd, apple, intel};
 use crate::version::{BuildCuda, Version};
 
@@ -26,6 +27,8 @@ const ABOUT: About = About {
     one_liner: "import onnxruntime as o, onnxruntime.datasets as d; \
         print(o.InferenceSession(d.get_example(\"sigmoid.onnx\"), providers=[\"CUDAExecutionProvider\"]).get_providers())",
     has_trial: true,
+    starts: &["InferenceSession"],
+    preloads_with: Some("preload_dlls"),
     newest_known: Some((1, 32)),
     own_way_to_wheels: Some(
         "a program that first calls `onnxruntime.preload_dlls()`, or imports a PyTorch of the same CUDA, can get them",
@@ -83,7 +86,7 @@ fn build(site: &Site, folder: &str, main: &str, linked: &[String]) -> Build {
 }
 
 impl Package for OnnxRuntime {
-    fn about(&self) -> &'static About {
+    fn about(&self) -> &About {
         &ABOUT
     }
 
@@ -115,6 +118,21 @@ impl Package for OnnxRuntime {
         }
         let plan = plan.into_iter().map(Into::into).collect();
         Inspection { plan, code_files: vec![cuda_provider], ..install.into() }
+    }
+
+    fn preloads(&self, site: &Site, install: &Install) -> Vec<LoadStep> {
+        let Some(cuda) = install.cuda() else { return Vec::new() };
+        let sonames =
+            ["cublasLt", "cublas", "nvrtc", "curand", "cufft", "cudart"].map(|stem| soname(stem, (cuda.major(), 8)));
+        let names = sonames.into_iter().chain(["libcudnn.so.9".into()]).map(|name| name_on(site.os, &name));
+        let beside = parent(&install.location);
+        let open = |name: String| {
+            let wheel = format!("nvidia/{}/{name}", folder_in_wheels(site.os, &name, cuda.major()));
+            // On Windows it also takes those that PyTorch brings.
+            let path = site.existing(beside, &[&format!("torch/lib/{name}"), &wheel]);
+            Open::new(path.unwrap_or(name), Need::Nothing).into()
+        };
+        names.map(open).collect()
     }
 
     fn reactions(&self, install: &Install, _: &Facts, _: &Machine) -> Reactions {

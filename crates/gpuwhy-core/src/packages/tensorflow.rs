@@ -2,14 +2,16 @@
 //! devices are first listed, so only that file's search path counts.
 
 use crate::advice::pip;
-use crate::facts::{Build, Companion, Distribution, Fact, Facts, Install, Need, Open, Os, Role, stem, suffix};
+use crate::facts::{
+    Behaviour, Build, Companion, Distribution, Fact, Facts, Install, Need, Open, Os, Role, stem, suffix,
+};
 use crate::logs::{Message, Shown, messages};
 use crate::model::{
     About, Builds, ControlVariables, Effect, Fault, Inspection, Machine, Package, Reactions, Site, WheelRequest,
 };
 use crate::package_id::PackageId;
 use crate::packages::shared::source::{cudnn_header_version, defined, keyed, literals};
-use crate::packages::shared::xla;
+use crate::packages::shared::{llvm, xla};
 use crate::report::{CauseId, Step};
 use crate::vendors::apple;
 use crate::vendors::nvidia::libraries::{driver_name, name_on, soname};
@@ -47,6 +49,7 @@ const ABOUT: About = About {
         ..Builds::BLANK
     },
     controls: ControlVariables { grow: Some((ALLOW_GROWTH, "true")), tells_placement: true, ..ControlVariables::BLANK },
+    starts: &["config.list_physical_devices", "config.experimental.list_physical_devices", "test.is_gpu_available"],
     one_liner: "from tensorflow.python.client import device_lib; print(device_lib.list_local_devices())",
     has_trial: true,
     newest_known: Some((2, 22)),
@@ -279,7 +282,7 @@ fn skipped_gpus(facts: &Facts, machine: &Machine) -> Option<Fault> {
 }
 
 impl Package for TensorFlow {
-    fn about(&self) -> &'static About {
+    fn about(&self) -> &About {
         &ABOUT
     }
 
@@ -306,6 +309,11 @@ impl Package for TensorFlow {
         install.build = build(site, root, &install, &sources);
         if install.version.is_some() {
             install.companions.extend(site.numpy(install.since(2, 18)).into_iter().chain(protobuf(site, &install)));
+        }
+        if site.files.exists(&format!("{root}/python/pywrap_dlopen_global_flags.py"))
+            && llvm::is_exported_by(site, &format!("{root}/libtensorflow_framework.so.2"))
+        {
+            install.behaviours.insert(Behaviour::SharesLlvm);
         }
         let toolkit = defined(&sources.config, "TF_CUDA_TOOLKIT_PATH").map(str::to_owned);
         let own = ["./cuda_sdk_lib".to_owned()].into_iter().chain(toolkit).collect();

@@ -46,6 +46,7 @@ const ABOUT: About = About {
         ..Builds::BLANK
     },
     controls: ControlVariables { tells_placement: true, ..ControlVariables::BLANK },
+    starts: &["cuda.is_available", "cuda.init", "cuda.current_device", "cuda.set_device", "cuda.get_device_name"],
     one_liner: "import torch; print(torch.cuda.is_available())",
     has_trial: true,
     newest_known: Some((2, 16)),
@@ -167,7 +168,7 @@ fn add_on(site: &Site, name: &str) -> Option<Companion> {
 }
 
 impl Package for Torch {
-    fn about(&self) -> &'static About {
+    fn about(&self) -> &About {
         &ABOUT
     }
 

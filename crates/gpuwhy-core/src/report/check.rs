@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::facts::Shell;
+use crate::facts::{Shell, Target};
 use crate::package_id::PackageId;
 use crate::report::finding::Finding;
 use crate::report::fix::Fix;
@@ -16,6 +16,9 @@ pub struct Report {
     /// The worst verdict of the frameworks that count.
     pub verdict: Verdict,
     pub headline: String,
+    /// The script, the notebook or the package that was judged, if one was named.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Target>,
     /// The interpreter that was examined.
     pub python: Option<String>,
     /// Whether the GPU or the driver was assumed, not found.
@@ -23,6 +26,7 @@ pub struct Report {
     /// The file of `--machine`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub machine: Option<String>,
+    /// The frameworks, and then every other package that reaches a GPU.
     pub frameworks: Vec<FrameworkReport>,
     /// Root cause first.
     pub findings: Vec<Finding>,
@@ -47,6 +51,12 @@ pub enum Verdict {
     Gpu,
 }
 
+impl Verdict {
+    pub fn is_unknown(self) -> bool {
+        self == Self::Unknown
+    }
+}
+
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct FrameworkReport {
     pub name: PackageId,
@@ -58,7 +68,7 @@ pub struct FrameworkReport {
     pub counts: bool,
     /// The copy that `import` reaches.
     pub location: String,
-    /// For Keras, the framework that it runs on.
+    /// The package that it runs on, as for Keras or torchvision.
     pub backend: Option<String>,
 }
 
@@ -81,6 +91,8 @@ pub enum Area {
     Libraries,
     Compiler,
     Settings,
+    /// The add-ons that have no fault of their own, together.
+    Packages,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]

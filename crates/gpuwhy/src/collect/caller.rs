@@ -6,6 +6,7 @@ use std::io::{self, BufRead, Read};
 
 use gpuwhy_core::facts::Facts;
 use gpuwhy_core::package_id::PackageId;
+use gpuwhy_core::registry::READ_AT_START;
 use gpuwhy_core::text::encode;
 use gpuwhy_core::vendors::nvidia::visibility;
 
@@ -13,9 +14,6 @@ use super::collector::Collector;
 use super::error::Error;
 use super::python::Choice;
 use super::{disk, running};
-
-/// The loader reads these when a process starts.
-const READ_AT_START: [&str; 3] = ["LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES"];
 
 /// Items of `name=value`, each ending in a zero.
 struct Account(String);
@@ -65,8 +63,9 @@ impl Collector {
             account.all("python").next().filter(|path| !path.is_empty()).map(|path| disk::text_of(disk::path_of(path)));
         let (process, at_start) = running::beside(pid, python)?;
         let start = |name: &str| at_start.iter().find(|(own, _)| own == name).map(|(_, value)| disk::text_of(value));
-        let mut late: Vec<&str> =
-            READ_AT_START.into_iter().filter(|name| start(name) != disk::variable(name)).collect();
+        // The caller tells its `sys.path` as it is now.
+        let of_loader = READ_AT_START.into_iter().filter(|name| *name != "PYTHONPATH");
+        let mut late: Vec<&str> = of_loader.filter(|name| start(name) != disk::variable(name)).collect();
         let choice = Choice { path: Some(account.all("path").map(str::to_owned).collect()), ..process.choice.clone() };
         let choice = late.iter().fold(choice, |choice, name| with(&choice, name, start(name).as_deref()));
         let mut facts = self.gather(Some(&choice));
@@ -86,7 +85,7 @@ impl Collector {
             }
         }
         let failed_earlier = !is_settled(&facts) && got.is_empty();
-        process.complete(&mut facts, asked);
+        process.complete(&mut facts, asked, &account.all("module").collect::<Vec<_>>());
         if let Some(running) = &mut facts.running {
             (running.from_outside, running.failed_earlier) = (false, failed_earlier);
             running.late = late.into_iter().map(|name| (name.to_owned(), disk::variable(name))).collect();

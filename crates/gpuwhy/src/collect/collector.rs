@@ -1,25 +1,25 @@
 //! Gathers the facts of the machine and of one Python, with as much at a time as can be.
 
+use std::convert::Infallible;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::scope;
 use std::time::Duration;
 
-use gpuwhy_core::facts::{Driver, Fact, Facts, Nvml, Tool};
-use gpuwhy_core::model::Site;
-use gpuwhy_core::registry::PACKAGES;
-use itertools::Itertools;
+use gpuwhy_core::facts::{Fact, Facts, Nvml, Tool};
 use log::debug;
 
+use super::add_ons::Inventories;
+use super::environment::{self, Follow, Shared};
+use super::error::TargetError;
 use super::loader::{Image, Process, System};
-use super::nvidia::copies::Copies;
 use super::nvidia::{compiler, driver};
-use super::os::{OS, host, places};
+use super::os::{host, places};
+use super::program::{self, Target};
 use super::python::{self, Choice, Probed, Unanswered};
-use super::site::Disk;
 use super::threads::{self, join};
 use super::waiting::Waiting;
-use super::{cluster, disk, framework, packages, record, variables};
+use super::{cluster, disk, packages, record, variables};
 
 const LOADER: &str = "the system's loader to list its folders";
 
@@ -58,8 +58,23 @@ impl Collector {
 
     /// The machine, and this Python.
     pub fn gather(&self, choice: Option<&Choice>) -> Facts {
+        let Ok(facts) = self.gather_with::<Infallible>(choice, None);
+        facts
+    }
+
+    /// The same, for what one program imports.
+    pub(super) fn gather_for(&self, choice: Option<&Choice>, target: &Target) -> Result<Facts, TargetError> {
+        let mut facts = self.gather_with(choice, Some(&|installed| program::follow(target, installed)))?;
+        let program = facts.program.get_or_insert_default();
+        program.target = Some(target.named.clone());
+        program.unseen.splice(..0, target.unseen.iter().cloned());
+        Ok(facts)
+    }
+
+    fn gather_with<E>(&self, choice: Option<&Choice>, follow: Option<Follow<E>>) -> Result<Facts, E> {
         let waiting = &self.waiting;
-        let (audits, answered) = (record::Audits::default(), AtomicBool::new(false));
+        let (audits, inventories) = (record::Audits::default(), Inventories::default());
+        let answered = AtomicBool::new(false);
         scope(|outer| {
             let nvml = outer.spawn(|| self.nvml.get_or_init(|| driver::nvml(waiting)));
             // What the loader does is the same for every program of this system, so it is asked while Python starts.
@@ -69,81 +84,45 @@ impl Collector {
             let nvcc = outer.spawn(|| self.nvcc.get_or_init(|| compiler::nvcc(waiting)));
             // The packages beside an interpreter are nearly always those that it imports.
             outer.spawn(|| {
-                let sites = choice.map(|choice| places::sites(&python::identity(&choice.program).0));
-                audits.begin(&packages::installed(&sites.unwrap_or_default()), || answered.load(Ordering::Relaxed));
+                let sites =
+                    choice.map(|choice| places::sites(&python::identity(&choice.program).0)).unwrap_or_default();
+                inventories.of(&sites);
+                audits.begin(&packages::installed(&sites), || answered.load(Ordering::Relaxed));
             });
-            let python_32_bit = choice.map(|choice| choice.program.clone()).filter(|program| Image::is_32_bit(program));
-            let mut slow_python = None;
-            let (python, variables, process) = match choice.map(|choice| (choice, python::probe(choice, waiting))) {
-                Some((choice, Ok(Probed { python, variables, process }))) => {
-                    (Fact::known(python, choice.source), variables, process)
+            let mut facts = Facts {
+                python_32_bit: choice.map(|choice| choice.program.clone()).filter(|program| Image::is_32_bit(program)),
+                unmade_project: choice.and_then(|choice| choice.unmade_project.clone()),
+                ..Facts::default()
+            };
+            let (process, standard) = match choice.map(|choice| (choice, python::probe(choice, waiting))) {
+                Some((choice, Ok(Probed { python, variables, process, standard }))) => {
+                    (facts.python, facts.variables) = (Fact::known(python, choice.source), variables);
+                    (process, standard)
                 }
-                Some((_, Err(Unanswered { why, slow }))) => {
-                    slow_python = slow;
-                    (Fact::Unknown { why }, variables::own(), Process::own())
+                unanswered => {
+                    if let Some((_, Err(Unanswered { why, slow }))) = unanswered {
+                        (facts.python, facts.slow_python) = (Fact::Unknown { why }, slow);
+                    }
+                    facts.variables = variables::own();
+                    (Process::own(), Vec::new())
                 }
-                None => (Fact::Absent, variables::own(), Process::own()),
             };
             answered.store(true, Ordering::Relaxed);
             let own_system = join(own_system);
             let other_system = waiting.wait_for(LOADER, |limit| own_system.unless_shared_by(&process.program, limit));
             let system = other_system.as_ref().unwrap_or(own_system);
-            let packages = python.value().map(|python| packages::installed(&python.path)).unwrap_or_default();
-            let home = disk::home();
-            let site = python.value().map(|python| Site {
-                os: OS,
-                files: &Disk,
-                python,
-                packages: &packages,
-                variables: &variables,
-                home: home.as_deref(),
-            });
-            let copies = Copies::new(python.value(), &packages, &variables, system);
-            let context = framework::Context {
-                system,
-                process: &process,
-                copies: &copies,
-                audits: &audits,
-                variables: &variables,
-                waiting,
-                cuda: &self.cuda,
-            };
-
-            let (libcuda, dependents, frameworks) = scope(|inner| {
-                let context = &context;
-                let mut threads = Vec::new();
-                for (site, name) in site.iter().cartesian_product(PACKAGES.ids()) {
-                    if site.python.modules.contains_key(name.module()) {
-                        threads.push(inner.spawn(move || framework::collect(context, site, name)));
-                    }
-                }
-                let libcuda = context.libcuda();
-                copies.files();
-                let dependents = python.value().map(|python| packages::dependents(&python.path)).unwrap_or_default();
-                (libcuda, dependents, threads.into_iter().filter_map(join).collect::<Vec<_>>())
-            });
-            let frameworks = frameworks.into_iter().map(|found| found.with_driver(&context, &libcuda)).collect();
-            let driver = Driver { libcuda, nvml: join(nvml).clone() };
+            let sites = facts.python.value().map_or(&[][..], |python| &python.path);
+            facts.distributions = packages::installed(sites);
+            let inventory = inventories.of(sites);
+            let shared = Shared { system, process: &process, audits: &audits, waiting, cuda: &self.cuda };
+            environment::examine(&mut facts, &shared, inventory, standard, follow)?;
+            facts.driver.nvml = join(nvml).clone();
             // Starting the driver can load its module and create its device files, so the host is read last.
-            let host = host::collect("");
-            debug!("the host: {}", serde_json::to_string(&host).unwrap_or_default());
-            Facts {
-                host,
-                driver,
-                copies: copies.files().to_vec(),
-                modules: cluster::modules(&variables),
-                variables,
-                python,
-                distributions: packages,
-                dependents,
-                frameworks,
-                nvcc: join(nvcc).clone(),
-                installers: python::installers(),
-                python_32_bit,
-                slow_python,
-                unmade_project: choice.and_then(|choice| choice.unmade_project.clone()),
-                ..Facts::default()
-            }
+            facts.host = host::collect("");
+            debug!("the host: {}", serde_json::to_string(&facts.host).unwrap_or_default());
+            facts.modules = cluster::modules(&facts.variables);
+            (facts.nvcc, facts.installers) = (join(nvcc).clone(), python::installers());
+            Ok(facts)
         })
     }
 }

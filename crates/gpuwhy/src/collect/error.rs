@@ -2,16 +2,26 @@
 
 use std::io;
 
+use gpuwhy_core::python_source::SyntaxError;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot use `--python {name}`: {source}")]
     Python { name: String, source: PythonError },
     #[error("cannot examine process {pid}: {source}")]
     Process { pid: u32, source: ProcessError },
+    #[error("cannot judge `{name}`: {source}")]
+    Target { name: String, source: TargetError },
     #[error("cannot read from the caller: {0}")]
     Caller(#[source] io::Error),
     #[error("cannot read {name}: {source}")]
     Read { name: String, source: io::Error },
+}
+
+impl Error {
+    pub(super) fn of_target(name: &str) -> impl Fn(TargetError) -> Self {
+        move |source| Self::Target { name: name.to_owned(), source }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -39,4 +49,25 @@ pub enum ProcessError {
     NotPython(String),
     #[error("{path}: {source}")]
     Read { path: String, source: io::Error },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TargetError {
+    /// With the interpreter that was asked.
+    #[error("it is no command of gpuwhy, no file, no package of {0} and no program on PATH")]
+    NotFound(String),
+    #[error("it is neither a Python script nor a notebook; `gpuwhy run` shows what any program does with the GPU")]
+    NotPython,
+    #[error("it is larger than {0} MiB")]
+    TooLarge(u64),
+    #[error(transparent)]
+    Syntax(#[from] SyntaxError),
+    #[error("it imports {file}, whose {source}")]
+    Module { file: String, source: SyntaxError },
+    #[error("it is not a whole, valid notebook: {0}")]
+    Notebook(#[from] serde_json::Error),
+    #[error("it is a notebook for {0}, not for Python")]
+    Language(String),
+    #[error(transparent)]
+    Io(#[from] io::Error),
 }

@@ -1,22 +1,22 @@
-//! One framework: its own account of itself, completed by the loader model and the other collectors.
+//! What is added to a package once it has been loaded: the state of its files, its GPU code, its cuDNN and its driver.
 
 use gpuwhy_core::facts::{
-    Build, Distribution, Fact, Failure, Install, Libcuda, Library, Loading, Need, Open, Os, Problem, Variables, stem,
+    Build, Code, Distribution, Fact, Failure, FileCheck, Install, Libcuda, Library, Loading, Need, Open, Os, Problem,
+    Variables, stem,
 };
-use gpuwhy_core::model::{Inspection, Site};
 use gpuwhy_core::package_id::PackageId;
-use gpuwhy_core::packages::inspect::inspect;
 use gpuwhy_core::registry::PACKAGES;
-use gpuwhy_core::text::{file_name, parent};
+use gpuwhy_core::text::file_name;
 use gpuwhy_core::vendors::nvidia::libraries::{ZLIB, driver_name, is_driver};
 
+use super::installed::Installed;
 use super::load_plan::Simulation;
 use super::loader::{Image, Process, System};
 use super::nvidia::copies::Copies;
 use super::nvidia::{compiler, cudnn, driver, fatbin};
 use super::os::OS;
+use super::record;
 use super::waiting::Waiting;
-use super::{record, threads};
 
 pub struct Context<'a> {
     pub system: &'a System,
@@ -29,15 +29,16 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    fn simulate(&self) -> Simulation<'_> {
+    pub fn simulate(&self) -> Simulation<'_> {
         Simulation::new(self.system, self.process, self.copies)
     }
 
     /// The driver's library as the interpreter itself would find it, and its answer.
     pub fn libcuda(&self) -> Libcuda {
         let mut simulation = self.simulate();
-        simulation.open(&Open::new(driver_name(OS), Need::Nothing).native());
-        self.ask(&simulation.finish()).unwrap_or_default()
+        let mut loading = simulation.at_start();
+        simulation.open(&Open::new(driver_name(OS), Need::Nothing).native(), &mut loading);
+        self.ask(&loading).unwrap_or_default()
     }
 
     /// `None` if the plan never came to the driver.
@@ -59,68 +60,72 @@ fn driver_library(loading: &Loading) -> Option<&Library> {
     loading.libraries.iter().find(|library| is_driver(&library.file.name))
 }
 
-/// An install whose `libcuda` has yet to be compared with the interpreter's.
-pub struct Found(Install);
-
-impl Found {
-    pub fn with_driver(self, context: &Context, shared: &Libcuda) -> Install {
-        let mut install = self.0;
-        let own = driver_library(&install.loading).map(|library| &library.file.real);
-        if own != shared.found().map(|library| &library.file) {
-            install.libcuda = context.ask(&install.loading);
-        }
-        install
+/// Gives a package its own `libcuda`, if its search leads to another than the interpreter's, which is `shared`.
+pub fn add_driver(install: &mut Install, context: &Context, shared: &Libcuda) {
+    let own = driver_library(&install.loading).map(|library| &library.file.real);
+    if own != shared.found().map(|library| &library.file) {
+        install.libcuda = context.ask(&install.loading);
     }
 }
 
-pub fn collect(context: &Context, site: &Site, name: PackageId) -> Option<Found> {
-    let Inspection { mut install, plan, cudnn_start, code_files, compiler, parts } = inspect(site, PACKAGES.get(name))?;
-    if matches!(install.build, Build::Impostor) {
-        return Some(Found(install));
+/// What a package's files show without being loaded. It is read while they are.
+pub struct OnDisk {
+    pub id: PackageId,
+    files: FileCheck,
+    code: Option<Fact<Code>>,
+}
+
+/// `None` for an add-on that only one distribution has installed. Its files are put to the test by loading them.
+pub fn read_disk(context: &Context, installed: &Installed, install: &Install) -> Option<OnDisk> {
+    let (id, site) = (install.name, installed.site);
+    let is_rival = |package: &&Distribution| install.is_in(package) && PACKAGES.get(id).is_distribution(&package.name);
+    let rivals: Vec<_> = site.packages.iter().filter(is_rival).collect();
+    let Some(inspection) = installed.framework(id) else {
+        return (rivals.len() > 1).then(|| OnDisk {
+            id,
+            files: record::check(context.audits, id.module(), &rivals, &[]),
+            code: None,
+        });
+    };
+    if matches!(install.build, Build::Impostor) || cfg!(target_os = "macos") {
+        return None;
     }
-    if cfg!(target_os = "macos") && !matches!(install.build, Build::Frontend { .. }) {
+    let parts: Vec<_> = inspection.parts.iter().filter_map(|part| site.package(part)).collect();
+    let files = if matches!(install.build, Build::Cuda { .. }) { &inspection.code_files[..] } else { &[] };
+    let code = files.iter().map(|file| fatbin::code(file)).find(|code| !code.is_absent());
+    Some(OnDisk { id, files: record::check(context.audits, id.module(), &rivals, &parts), code })
+}
+
+pub fn complete(install: &mut Install, context: &Context, installed: &Installed, on_disk: Option<&OnDisk>) {
+    if cfg!(target_os = "macos") && !matches!(install.build, Build::Frontend { .. } | Build::Impostor) {
         // There is no CUDA there, and no model of its loader.
         install.build = Build::Other { platform: "macOS".into() };
-        return Some(Found(install));
     }
-    let beside = |package: &&Distribution| {
-        package.site() == parent(&install.location) && PACKAGES.get(name).is_distribution(&package.name)
-    };
-    let rivals: Vec<_> = site.packages.iter().filter(beside).collect();
-    let parts: Vec<_> = parts.iter().filter_map(|part| site.package(part)).collect();
-    let is_cuda = matches!(install.build, Build::Cuda { .. });
-    let ((files, code), loading) = std::thread::scope(|scope| {
-        let on_disk = scope.spawn(|| {
-            let files = if is_cuda { &code_files[..] } else { &[] };
-            let code = files.iter().map(|file| fatbin::code(file)).find(|code| !code.is_absent());
-            (record::check(context.audits, name.module(), &rivals, &parts), code.unwrap_or_default())
-        });
-        let mut simulation = context.simulate();
-        // The libraries of another maker's build are not ours to judge.
-        if !matches!(install.build, Build::Other { .. }) {
-            plan.iter().for_each(|step| simulation.step(step));
+    if let Some(OnDisk { files, code, .. }) = on_disk {
+        if files.shared
+            && let Some(winner) = files.owners.first()
+        {
+            install.version = Some(winner.version.clone());
         }
-        open_cudnn_parts(&mut simulation, cudnn_start);
-        (threads::join(on_disk), simulation.finish())
-    });
-    if files.shared
-        && let Some(winner) = files.owners.first()
-    {
-        install.version = Some(winner.version.clone());
+        install.files = files.clone();
+        install.code = code.clone().unwrap_or(std::mem::take(&mut install.code));
     }
-    (install.files, install.code, install.loading) = (files, code, loading);
-    if is_cuda {
-        describe_cudnn(&mut install);
-        install.compiler = compiler
-            .map(|search| compiler::search(&search, site.python, context.variables, context.copies, context.waiting));
+    if let Some(row) = installed.add_on(install.name).and_then(|add_on| add_on.reading.row) {
+        (row.after_loading)(installed.site, install);
     }
-    Some(Found(install))
+    let Build::Cuda { cudnn, .. } = &install.build else { return };
+    // An add-on that links to its host's cuDNN leaves it to the host.
+    if install.native.is_none() || (install.host().is_none() && !cudnn.is_absent()) {
+        describe_cudnn(install);
+    }
+    let search = installed.framework(install.name).and_then(|inspection| inspection.compiler.as_ref());
+    let Context { variables, copies, waiting, .. } = context;
+    install.compiler = search.map(|search| compiler::search(search, installed.site.python, variables, copies, waiting));
 }
 
 /// The loads that hide inside `libcudnn`.
-fn open_cudnn_parts(simulation: &mut Simulation, first: Need) {
-    let Some(file) =
-        simulation.loading().library("cudnn").filter(|library| library.loads).map(|library| library.file.clone())
+pub fn open_cudnn_parts(simulation: &mut Simulation, loading: &mut Loading, first: Need) {
+    let Some(file) = loading.library("cudnn").filter(|library| library.loads).map(|library| library.file.clone())
     else {
         return;
     };
@@ -133,10 +138,10 @@ fn open_cudnn_parts(simulation: &mut Simulation, first: Need) {
         });
         let name =
             exact.into_iter().flatten().find(|name| simulation.can_find(name, &file.name)).unwrap_or(part.clone());
-        simulation.open(&Open::new(name, if index == 0 { first } else { Need::Work }).by(&file.name));
+        simulation.open(&Open::new(name, if index == 0 { first } else { Need::Work }).by(&file.name), loading);
     }
     if OS == Os::Windows && file.version.is_some_and(|version| ((8, 3, 0)..(8, 9, 4)).contains(&version.triple())) {
-        simulation.open(&Open::new(ZLIB, Need::Work).by(&file.name));
+        simulation.open(&Open::new(ZLIB, Need::Work).by(&file.name), loading);
     }
 }
 

@@ -13,9 +13,10 @@ use itertools::Itertools;
 
 use super::collector::Collector;
 use super::disk;
-use super::error::Error;
+use super::error::{Error, TargetError};
 use super::metadata::{self, normalise};
 use super::os::{is_trusted, places};
+use super::program::Target;
 use super::python::{self, Choice, identity};
 
 /// Whether it is worth starting an interpreter: its own folders have one of these frameworks.
@@ -78,6 +79,7 @@ fn working(collector: &Collector, facts: &Facts, own: &Python, tied: &[Neighbour
     let engines: Vec<_> = facts.frameworks.iter().filter(|install| !PACKAGES.is_frontend(install.name)).collect();
     if answer.is_none_or(|answer| answer.gpus.is_empty())
         || engines.iter().any(|install| !matches!(install.build, Build::Cpu))
+        || facts.add_ons.iter().any(|install| install.host().is_none() && matches!(install.build, Build::Cuda { .. }))
     {
         return Vec::new();
     }
@@ -124,11 +126,28 @@ fn find(collector: &Collector, facts: &Facts, is_the_shells: bool) -> Vec<Neighb
 }
 
 impl Collector {
-    /// The machine, and the Python that was named or that the user would run.
-    pub fn everything(&self, python: Option<&Path>) -> Result<Facts, Error> {
-        let choice = python::find(python)?;
-        let mut facts = self.gather(choice.as_ref());
+    fn with_neighbours(&self, python: Option<&Path>, target: Option<&Target>) -> Result<Facts, Error> {
+        let own = target.and_then(|target| target.python.clone()).filter(|_| python.is_none());
+        let choice = if own.is_some() { own } else { python::find(python)? };
+        let choice = choice.map(|choice| Choice { folder: target.and_then(|target| target.folder.clone()), ..choice });
+        let mut facts = match target {
+            Some(target) => self.gather_for(choice.as_ref(), target).map_err(Error::of_target(&target.named.name))?,
+            None => self.gather(choice.as_ref()),
+        };
         facts.neighbours = find(self, &facts, choice.is_some_and(|choice| choice.is_the_shells));
         Ok(facts)
+    }
+
+    /// The machine, and the Python that was named or that the user would run. With a `target`, what that imports.
+    pub fn everything(&self, python: Option<&Path>, target: Option<&Path>) -> Result<Facts, Error> {
+        let Some(argument) = target else { return self.with_neighbours(python, None) };
+        let name = disk::text_of(argument);
+        let target = Target::named(argument).map_err(Error::of_target(&name))?;
+        match self.with_neighbours(python, Some(&target)) {
+            Err(Error::Target { source: TargetError::NotFound(_), .. }) if let Some(command) = target.on_path() => {
+                self.with_neighbours(python, Some(&command.map_err(Error::of_target(&name))?))
+            }
+            result => result,
+        }
     }
 }

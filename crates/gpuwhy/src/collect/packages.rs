@@ -16,29 +16,32 @@ fn entries(sites: &[String]) -> impl Iterator<Item = (&String, String)> {
 }
 
 pub fn installed(sites: &[String]) -> Vec<Distribution> {
-    let packages = entries(sites).filter_map(|(site, entry)| package(site, &entry));
-    packages.inspect(|package| debug!("{} has {} {}", package.site(), package.name, package.version)).collect()
+    let packages =
+        entries(sites).filter_map(|(site, entry)| named(site, &entry)).filter(|package| matters(&package.name));
+    packages
+        .map(with_details)
+        .inspect(|package| debug!("{} has {} {}", package.site(), package.name, package.version))
+        .collect()
 }
 
-fn package(site: &str, entry: &str) -> Option<Distribution> {
+/// What the name of a metadata folder says.
+pub fn named(site: &str, entry: &str) -> Option<Distribution> {
     let stem = entry.strip_suffix(".dist-info").or(entry.strip_suffix(".egg-info"))?;
     let (name, rest) = stem.split_once('-')?;
-    let name = Some(normalise(name)).filter(|name| matters(name))?;
-    let metadata = format!("{site}/{entry}");
+    let (version, metadata) = (rest.split('-').next()?.to_owned(), format!("{site}/{entry}"));
+    Some(Distribution { name: normalise(name), version, metadata, ..Distribution::default() })
+}
+
+/// Adds what the files in that folder say.
+pub fn with_details(mut package: Distribution) -> Distribution {
+    let metadata = &package.metadata;
     // NVIDIA's wheels require nothing that a rule asks about, and suit any Python.
-    let (requires, python) = if name.starts_with("nvidia-") {
-        Default::default()
-    } else {
-        (required_versions(&metadata), disk::read(&format!("{metadata}/WHEEL")).and_then(|text| built_for(&text)))
-    };
-    Some(Distribution {
-        name,
-        version: rest.split('-').next()?.to_owned(),
-        installer: disk::read(&format!("{metadata}/INSTALLER")).map(|text| text.trim().to_owned()),
-        metadata,
-        requires,
-        python,
-    })
+    if !package.name.starts_with("nvidia-") {
+        package.requires = required_versions(metadata);
+        package.python = disk::read(&format!("{metadata}/WHEEL")).and_then(|text| built_for(&text));
+    }
+    package.installer = disk::read(&format!("{metadata}/INSTALLER")).map(|text| text.trim().to_owned());
+    package
 }
 
 /// From the middle part of tags such as `cp312-cp312-win_amd64`. `abi3` and `none` there suit many versions.

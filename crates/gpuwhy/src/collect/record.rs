@@ -15,7 +15,7 @@ use super::loader::{Image, Rejection};
 use super::metadata::record_line;
 use super::os::Sizes;
 
-const LARGEST_RECORD: u64 = 64 << 20;
+pub const LARGEST_RECORD: u64 = 64 << 20;
 
 pub struct Entry {
     /// From the package's folder of `sys.path`.
@@ -48,7 +48,7 @@ fn is_code(path: &str) -> bool {
 }
 
 /// Whether this is a file that nothing imports in use, and that images often lack.
-fn is_spare(path: &str) -> bool {
+pub fn is_spare(path: &str) -> bool {
     path.starts_with("..") || path.split('/').any(|part| ["test", "tests", "examples", "include"].contains(&part))
 }
 

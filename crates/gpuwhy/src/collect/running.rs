@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use gpuwhy_core::facts::{Build, Facts, Running};
+use gpuwhy_core::facts::{Build, Facts, Install, Running};
 use gpuwhy_core::package_id::PackageId;
 use gpuwhy_core::registry::PACKAGES;
 use gpuwhy_core::text::{file_name, is_inside, parent};
@@ -73,22 +73,31 @@ pub fn interpreter(living: &Living) -> String {
 
 impl Adopted {
     /// Keeps the frameworks that it has imported, if it has any and none is asked for, and notes what has changed under it.
-    pub fn complete(&self, facts: &mut Facts, asked: &[PackageId]) {
+    /// `modules` are the top-level modules that it has, where it has told them.
+    pub fn complete(&self, facts: &mut Facts, asked: &[PackageId], modules: &[&str]) {
         let deleted = self.deleted.iter().map(String::as_str);
         let files: Vec<&str> = self.choice.loaded.iter().flatten().map(String::as_str).chain(deleted.clone()).collect();
         let has = |name: PackageId, location: &str| {
             let native = PACKAGES.get(name).about().native_module;
             let folder = native.map_or(location.to_owned(), |module| format!("{}/{module}", parent(location)));
             let folder = disk::real(&folder);
-            files.iter().any(|file| is_inside(file, &folder) || is_inside(file, &format!("{folder}_core")))
+            files
+                .iter()
+                .any(|file| *file == folder || is_inside(file, &folder) || is_inside(file, &format!("{folder}_core")))
         };
-        let imported = facts.frameworks.iter().filter(|install| has(install.name, &install.location));
-        let imported: Vec<&str> = imported.map(|install| install.name.module()).collect();
-        facts.frameworks.retain(|install| {
-            let runs_on =
-                if let Build::Frontend { backend, .. } = &install.build { backend } else { install.name.module() };
+        let is_imported = |install: &&Install| has(install.name, &install.location) || install.is_among(modules);
+        let hosts = facts.add_ons.iter().filter(is_imported).filter_map(Install::host);
+        let imported = facts.installs().filter(is_imported).map(|install| install.name).chain(hosts);
+        let imported: Vec<&str> = imported.map(PackageId::module).collect();
+        let is_kept = |install: &Install| {
+            let runs_on = match &install.build {
+                Build::Frontend { backend, .. } if install.native.is_none() => backend,
+                _ => install.name.module(),
+            };
             imported.is_empty() || !asked.is_empty() || imported.contains(&runs_on)
-        });
+        };
+        facts.frameworks.retain(is_kept);
+        facts.add_ons.retain(is_kept);
         let site = facts.python.value().and_then(|python| python.site());
         let is_hook = |path: &String| file_name(path).starts_with("gpuwhy-") && path.ends_with(".pth");
         let hooks = site.iter().flat_map(|site| disk::children(site)).filter(is_hook);
@@ -105,7 +114,7 @@ impl Collector {
     pub fn running(&self, pid: u32) -> Result<Facts, Error> {
         let process = adopt(pid).map_err(|source| Error::Process { pid, source })?;
         let mut facts = self.gather(Some(&process.choice));
-        process.complete(&mut facts, &[]);
+        process.complete(&mut facts, &[], &[]);
         Ok(facts)
     }
 }

@@ -27,6 +27,14 @@ impl Files for Disk {
         Image::open(path).ok().map(|image| image.needed)
     }
 
+    fn exports(&self, path: &str, symbol: &str) -> bool {
+        Image::open(path).is_ok_and(|image| image.exports(symbol))
+    }
+
+    fn has_program(&self, name: &str) -> bool {
+        if name.contains('/') { disk::is_program(name) } else { disk::on_path(name).next().is_some() }
+    }
+
     fn is_as_recorded(&self, package: &Distribution, path: &str) -> bool {
         let size = fs::metadata(disk::path_of(path)).ok().map(|found| found.len());
         let entries = record::entries(package);

@@ -34,8 +34,8 @@ pub fn from_snapshot(file: &Path) -> Result<Facts, Error> {
     read_snapshot(file).map_err(|source| Error::ReadSnapshot { file: text_of(file), source })
 }
 
-pub fn live(live: &Live) -> Result<Facts, Error> {
-    let facts = Collector::new(live.limit.timeout).everything(live.python.as_deref())?;
+pub fn live(live: &Live, target: Option<&Path>) -> Result<Facts, Error> {
+    let facts = Collector::new(live.limit.timeout).everything(live.python.as_deref(), target)?;
     unfinished::mention_for(&facts, live.python.as_deref());
     Ok(facts)
 }
@@ -44,7 +44,7 @@ pub fn from_source(source: &Source) -> Result<Facts, Error> {
     if let Some(file) = &source.from {
         return from_snapshot(file);
     }
-    let Some(pid) = source.pid else { return live(&source.live) };
+    let Some(pid) = source.pid else { return live(&source.live, source.target.as_deref()) };
     unfinished::mention_for_process(pid);
     let collector = Collector::new(source.live.limit.timeout);
     Ok(if source.caller { collector.caller(pid, &source.framework)? } else { collector.running(pid)? })

@@ -32,7 +32,7 @@ pub fn save(args: &SnapshotArgs, format: Format) -> Result<(), Error> {
     if format == Format::Markdown {
         return Err(Error::SnapshotAsMarkdown);
     }
-    let text = snapshot::write(&facts::live(&args.live)?, &collect::identity())?;
+    let text = snapshot::write(&facts::live(&args.live, args.target.as_deref())?, &collect::identity())?;
     let Some(file) = args.output.as_deref().filter(|file| *file != "-") else { return print(&text) };
     let file = &files::named_for_host(file).map_err(Error::writing(file))?;
     check_replaceable(file).and_then(|()| files::write(file, &text)).map_err(Error::writing(file))?;

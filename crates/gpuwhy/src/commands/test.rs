@@ -15,7 +15,7 @@ use crate::collect::python;
 use crate::present::{self, Progress};
 
 pub fn test(args: TestArgs, format: Format) -> Result<u8, Error> {
-    let facts = facts::live(&args.live)?;
+    let facts = facts::live(&args.live, None)?;
     let check = judge(&facts, &Options { only: args.framework, ..Options::default() });
     let mut progress = Progress::default();
     let (mut kernels, mut late) = (Vec::new(), Vec::new());

@@ -1,9 +1,10 @@
 //! The facts about a job's Pythons, for a job that was not seen working on a GPU.
 
-use gpuwhy_core::facts::Variables;
+use gpuwhy_core::facts::{Facts, Install, Variables};
 use gpuwhy_core::model::Examined;
 use gpuwhy_core::package_id::PackageId;
-use gpuwhy_core::registry;
+use gpuwhy_core::registry::{self, PACKAGES};
+use gpuwhy_core::text::unique;
 use itertools::Itertools;
 
 use super::events::{Events, Importer};
@@ -18,10 +19,11 @@ use crate::collect::{Collector, disk};
 /// Each Python takes as long as a check.
 const MOST_PYTHONS: usize = 3;
 
-/// A Python of the job that imported a framework.
+/// A Python of the job that imported a package.
 pub struct JobPython {
     choice: Choice,
-    imported: Vec<PackageId>,
+    /// The top-level modules, in its order if it was hooked.
+    modules: Vec<String>,
     hooked: bool,
 }
 
@@ -42,12 +44,15 @@ fn from_inside(importer: &Importer, seen: &Observation) -> JobPython {
     let loaded = importer.loaded.clone().or(last_seen);
     let path = (!importer.path.is_empty()).then(|| importer.path.iter().map(|entry| normalized(entry)).collect());
     let choice = Choice { path, ..choice(&importer.python, importer.variables.clone(), loaded) };
-    JobPython { choice, imported: importer.imported.clone(), hooked: true }
+    JobPython { choice, modules: importer.modules.clone(), hooked: true }
 }
 
 fn from_outside(python: &OutsidePython) -> JobPython {
     let choice = choice(&python.interpreter, python.variables.clone(), Some(python.libraries.clone()));
-    JobPython { choice, imported: python.imported.clone(), hooked: false }
+    let in_site = python.libraries.iter().filter_map(|path| path.split_once("-packages/")?.1.split(['/', '.']).next());
+    let modules =
+        python.imported.iter().map(|id| -> &str { id.module() }).chain(in_site).unique().map(str::to_owned).collect();
+    JobPython { choice, modules, hooked: false }
 }
 
 /// The Pythons in which the hook did not run. One that has rewritten its title only looks as if it had lost the hook.
@@ -65,7 +70,7 @@ fn covers(known: &JobPython, python: &JobPython) -> bool {
     known.choice.program == python.choice.program
         && registry::variable_names(OS)
             .all(|name| known.choice.variables.get(name) == python.choice.variables.get(name))
-        && python.imported.iter().all(|name| known.imported.contains(name))
+        && python.modules.iter().all(|name| known.modules.contains(name))
 }
 
 /// The Pythons to check, one of each kind.
@@ -75,11 +80,12 @@ pub fn pythons_to_check(events: Option<&Events>, seen: &Observation) -> Vec<JobP
     let outside = unhooked(events, seen).map(|(python, _)| from_outside(python));
     let mut pythons = Vec::new();
     for python in importers.map(|importer| from_inside(importer, seen)).chain(outside) {
-        if !python.imported.is_empty() && !pythons.iter().any(|known| covers(known, &python)) {
+        if !python.modules.is_empty() && !pythons.iter().any(|known| covers(known, &python)) {
             pythons.push(python);
         }
     }
     // The last are kept, since a launcher starts before the program that it launches.
+    pythons.sort_by_key(|python| python.modules.iter().any(|module| PACKAGES.find(module).is_some()));
     pythons.split_off(pythons.len().saturating_sub(MOST_PYTHONS))
 }
 
@@ -100,18 +106,27 @@ pub fn unseen(events: Option<&Events>, seen: &Observation) -> Vec<String> {
     lines
 }
 
-/// The facts of each Python, or of the machine alone if there is none.
+/// The packages among these modules that reach a GPU. Programs also try to import what is not there.
+fn packages_among(modules: &[String], facts: &Facts) -> Vec<PackageId> {
+    let package = |module: &String| {
+        let is_it = |install: &&Install| install.name.module() == module || install.is_among(&[module]);
+        let installed = facts.installs().find(is_it).map(|install| install.name);
+        if facts.python.value().is_some() { installed } else { PACKAGES.find(module) }
+    };
+    unique(modules.iter().filter_map(package))
+}
+
+/// The facts of each Python that imported such a package, or of the machine alone if there is none.
 pub fn examine(collector: &Collector, pythons: Vec<JobPython>) -> Vec<Examined> {
-    if pythons.is_empty() {
+    let examine = |JobPython { choice, modules, hooked }| {
+        let facts = collector.gather(Some(&choice));
+        let imported = packages_among(&modules, &facts);
+        let is_of_use = !imported.is_empty() || modules.iter().any(|module| PACKAGES.find(module).is_some());
+        is_of_use.then_some(Examined { facts, imported, hooked })
+    };
+    let examined = pythons.into_iter().filter_map(examine).collect_vec();
+    if examined.is_empty() {
         return vec![Examined { facts: collector.machine(), imported: Vec::new(), hooked: false }];
     }
-    let examine = |JobPython { choice, mut imported, hooked }| {
-        let facts = collector.gather(Some(&choice));
-        // Programs try to import what is not there.
-        if facts.python.value().is_some() {
-            imported.retain(|name| facts.framework(*name).is_some());
-        }
-        Examined { facts, imported, hooked }
-    };
-    pythons.into_iter().map(examine).collect()
+    examined
 }

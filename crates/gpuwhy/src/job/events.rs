@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use gpuwhy_core::facts::{Placed, Variables};
-use gpuwhy_core::model::VariableChange;
-use gpuwhy_core::package_id::PackageId;
+use gpuwhy_core::facts::{Placed, VariableChange, Variables};
 use gpuwhy_core::registry::PACKAGES;
 use gpuwhy_core::text::{encode, unique};
 use itertools::Itertools;
@@ -13,19 +11,26 @@ const MOST_ROWS: usize = 10_000;
 const MOST_OTHERS: usize = 100;
 const MOST_IMPORTS: usize = 5;
 
-/// A process that imported a framework.
+/// A process that imported a package.
 #[derive(Default)]
 pub struct Importer {
     pub pid: u32,
     pub python: String,
     /// What tells its root folder from ours.
     pub root: String,
-    pub imported: Vec<PackageId>,
+    /// The top-level modules, in its order.
+    pub modules: Vec<String>,
     pub variables: Variables,
     /// Its `sys.path` at its last such import.
     pub path: Vec<String>,
     /// The libraries that it had at its end.
     pub loaded: Option<Vec<String>>,
+}
+
+impl Importer {
+    pub fn has_framework(&self) -> bool {
+        self.modules.iter().any(|module| PACKAGES.find(module).is_some())
+    }
 }
 
 #[derive(Default)]
@@ -59,8 +64,10 @@ impl Events {
             ["loaded", pid, ref paths @ ..] if let Some(importer) = self.importer(pid) => {
                 importer.loaded = Some(owned(paths))
             }
-            ["other", name] if self.other_imports.len() < MOST_IMPORTS => {
+            ["other", pid, name] => {
                 self.other_imports = unique(self.other_imports.drain(..).chain([name.to_owned()]));
+                self.other_imports.truncate(MOST_IMPORTS);
+                self.add_module(pid, name);
             }
             [kind @ ("set" | "reset"), pid, name, place, late, ref value @ ..] => {
                 let value = value.first().map(|value| (*value).to_owned());
@@ -88,6 +95,12 @@ impl Events {
     }
 
     fn import(&mut self, pid: &str, name: &str, python: &str, root: &str, pairs: &[&str]) {
+        if self.importer(pid).is_none()
+            && self.importers.len() == MOST_OTHERS
+            && let Some(plainest) = self.importers.iter().position(|importer| !importer.has_framework())
+        {
+            self.importers.remove(plainest);
+        }
         if self.importer(pid).is_none() && self.importers.len() < MOST_OTHERS {
             let variables = pairs.iter().filter_map(|pair| pair.split_once('='));
             self.importers.push(Importer {
@@ -98,8 +111,16 @@ impl Events {
                 ..Importer::default()
             });
         }
-        if let Some(importer) = self.importer(pid) {
-            importer.imported = unique(importer.imported.drain(..).chain(PACKAGES.find(name)));
+        self.add_module(pid, name);
+    }
+
+    fn add_module(&mut self, pid: &str, name: &str) {
+        if let Some(Importer { modules, .. }) = self.importer(pid)
+            && !name.is_empty()
+            && modules.len() < MOST_ROWS
+            && modules.iter().all(|known| known != name)
+        {
+            modules.push(name.to_owned());
         }
     }
 

@@ -35,6 +35,7 @@ pub fn check(page: &mut Page, report: &Report) {
             Area::Libraries => "libraries",
             Area::Compiler => "compiler",
             Area::Settings => "settings",
+            Area::Packages => "packages",
         };
         page.prose(&format!("  {status}  {area:<9}  "), &check.detail);
     }
@@ -79,7 +80,9 @@ fn offer_fix(page: &mut Page, report: &Report) {
     let text = format!("Run `gpuwhy fix`{same}. It {}:", what_fix_does(&report.plan.steps));
     page.paragraph(&format!("  {} ", paint(BOLD, "fix:")), &text);
     let python = report.python.iter().flat_map(|python| ["--python", python]);
-    let line = command(["gpuwhy", "fix"].into_iter().chain(python)).text(report.shell.unwrap_or(page.shell));
+    let target = report.target.iter().map(|target| target.name.as_str());
+    let line =
+        command(["gpuwhy", "fix"].into_iter().chain(python).chain(target)).text(report.shell.unwrap_or(page.shell));
     page.line(&format!("         {}", paint(CYAN, &line)));
 }
 

@@ -4,8 +4,9 @@
 
 use gpuwhy_core::analysis::explain::read_log;
 use gpuwhy_core::analysis::job::report;
+use gpuwhy_core::facts::VariableChange;
 use gpuwhy_core::facts::{Activity, GpuSample, Held, Ownership, Placed, Record, Sample, Shell, Trace};
-use gpuwhy_core::model::{JobFacts, VariableChange};
+use gpuwhy_core::model::JobFacts;
 
 use crate::{pin, transcript};
 

@@ -18,7 +18,7 @@ fn empty_target(case: &Case, framework: PackageId, planned: bool) -> HookTarget 
 pub fn installed_target(case: &Case, install: &Install) -> HookTarget {
     let mut target = empty_target(case, install.name, false);
     for package in &case.facts.distributions {
-        if package.site() == parent(&install.location) && case.package(install.name).is_distribution(&package.name) {
+        if install.is_in(package) && case.installs(&package.name, install) {
             let versions = target.packages.entry(package.name.clone()).or_default();
             *versions = format!("{versions} {}", package.version).trim_start().to_owned();
         }
@@ -50,6 +50,9 @@ fn path(case: &Case, python: &Python, kind: HookKind, framework: PackageId) -> O
         return Some(hook.path.clone());
     }
     let site = python.site()?;
+    if case.packages.find(framework.module()).is_none() {
+        return add_on_path(case, site, kind, framework);
+    }
     let name = match kind {
         HookKind::Libraries => return Some(format!("{site}/gpuwhy-{}.pth", framework.module())),
         HookKind::KerasBackend => return Some(format!("{site}/gpuwhy-keras-backend.pth")),
@@ -64,6 +67,14 @@ fn path(case: &Case, python: &Python, kind: HookKind, framework: PackageId) -> O
     let is_first = case.packages.ids().find(present) == Some(framework);
     let taken = python.hooks.iter().any(|hook| hook.path == plain && hook.framework.is_some());
     Some(if is_first && !taken { plain } else { format!("{site}/gpuwhy-{name}-{}.pth", framework.module()) })
+}
+
+/// `None` for an add-on that is no top-level package, since a hook waits for the import of one.
+fn add_on_path(case: &Case, site: &str, kind: HookKind, add_on: PackageId) -> Option<String> {
+    let (module, install) = (add_on.module(), case.facts.framework(add_on)?);
+    let kind = if kind == HookKind::DllFolders { "dlls" } else { "libraries" };
+    let is_package = file_name(&install.location) == module && module.is_ascii();
+    is_package.then(|| format!("{site}/gpuwhy-{kind}-for-{}.pth", module.replace('_', "-")))
 }
 
 fn description(case: &Case, recipe: &HookRecipe) -> String {

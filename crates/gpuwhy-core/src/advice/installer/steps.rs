@@ -6,10 +6,10 @@ use crate::advice::installer::requirement::{exact, index_of};
 use crate::facts::Distribution;
 use crate::model::Case;
 use crate::report::{Action, Installer, Step};
-use crate::text::{parent, unique};
+use crate::text::unique;
 
 /// uv, where it made the environment what it is and is at hand, or where there is no pip.
-fn wheel_installer(case: &Case) -> Installer {
+pub fn wheel_installer(case: &Case) -> Installer {
     let Some(python) = case.python() else { return Installer::Pip };
     let by_uv = case.facts.distributions.iter().any(|package| package.installer.as_deref() == Some("uv"));
     let prefers_uv = !python.modules.contains_key("pip") || (by_uv && case.facts.installers.uv);
@@ -70,6 +70,6 @@ pub fn reinstall(case: &Case, package: &Distribution) -> Step {
 /// The package that installed the framework.
 pub fn own_package<'a>(case: &Case<'a>) -> Option<&'a Distribution> {
     let install = case.install?;
-    let mut beside = case.facts.distributions.iter().filter(|package| package.site() == parent(&install.location));
-    beside.find(|package| case.package(install.name).is_distribution(&package.name))
+    let mut beside = case.facts.distributions.iter().filter(|package| install.is_in(package));
+    beside.find(|package| case.installs(&package.name, install))
 }

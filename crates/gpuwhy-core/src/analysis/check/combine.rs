@@ -73,6 +73,11 @@ pub fn plan(judged: &[Judged]) -> Fix {
         if let Some(plan) = unanswered::ask_again(&package.case).filter(|plan| own.contains(&plan)) {
             return plan;
         }
+        // Whether an add-on fits is seen once its host has been replaced.
+        let is_host = |other: &&Judged| package.is_add_on() && other.name() == package.backend();
+        if judged.iter().filter(is_host).flat_map(|host| to_mend(host, installing)).any(|fault| fault.fix.replaces) {
+            continue;
+        }
         // A new build comes with all that it needs, so nothing is done for the one that goes.
         let goes = package.name().is_some_and(|name| all.iter().any(|fix| removes(&package.case, fix, name)));
         let replaced = goes || own.iter().any(|fix| fix.replaces);

@@ -1,20 +1,18 @@
 //! The report of `check`.
 
-use std::collections::BTreeMap;
-
-use itertools::Itertools;
-
+use super::headline::headline;
 use super::judged::{Judged, judge_all};
 use super::{combine, rows};
 use crate::advice::adapt::adapt;
 use crate::advice::unanswered;
 use crate::analysis::findings::finding;
-use crate::facts::{Build, Facts};
-use crate::model::{Case, Effect, Fault, Options};
+use crate::causes::no_framework;
+use crate::facts::{Build, Facts, Target};
+use crate::model::{Case, Fault, Options};
 use crate::package_id::PackageId;
-use crate::registry::{self, PACKAGES};
+use crate::registry::{self};
 use crate::report::{FrameworkReport, Report, SCHEMA, Verdict};
-use crate::text::{and_list, printable, unique};
+use crate::text::{printable, unique};
 
 /// A fault, with the first case that has it and all the packages that it affects.
 struct Merged<'a> {
@@ -45,56 +43,19 @@ fn merge_faults<'a>(judged: &'a [Judged]) -> Vec<Merged<'a>> {
     merged
 }
 
-/// What will happen to the packages that have these titles.
-fn prediction(effect: Effect, titles: &[String]) -> String {
-    let who = and_list(titles);
-    let (gets, looks) = if titles.len() == 1 { ("it gets", "it looks") } else { ("they get", "they look") };
-    match effect {
-        Effect::FailsAtImport => format!("{who} will crash before {gets} to the GPU"),
-        Effect::FallsBack => format!("{who} will run on the CPU"),
-        Effect::FailsAtStart => format!("{who} will fail when {looks} for the GPU"),
-        Effect::Unknown => format!("gpuwhy cannot tell whether {who} will use the GPU"),
-        Effect::FailsOnWork => format!("{who} will list the GPU, but work on it will fail"),
-        Effect::WorkUnknown => format!("{who} will list the GPU, but gpuwhy cannot tell whether work will run on it"),
-        Effect::None => format!("{who} will use the GPU"),
-    }
-}
-
-fn headline(facts: &Facts, judged: &[Judged], only: &[PackageId]) -> String {
-    // A frontend that fares as its backend does is named only if it was asked about.
-    let echoes = |package: &Judged| {
-        judged.iter().any(|other| package.backend() == other.name() && other.effect == package.effect)
-    };
-    let asked = |package: &Judged| package.name().is_some_and(|name| only.contains(&name));
-    let mut titles: BTreeMap<_, Vec<String>> = BTreeMap::new();
-    for package in judged.iter().filter(|package| package.counts && (asked(package) || !echoes(package))) {
-        let Some(install) = package.case.install else { continue };
-        titles.entry((package.effect.verdict(), package.effect)).or_default().push(PACKAGES.release_title(install));
-    }
-    if !titles.is_empty() {
-        return titles.iter().map(|((_, effect), titles)| prediction(*effect, titles)).join("; ");
-    }
-    match facts.python.value() {
-        None if facts.python_32_bit.is_some() => "This Python is 32-bit, and cannot use the GPU".into(),
-        None if facts.slow_python.is_some() => {
-            "The Python did not answer in time, so gpuwhy cannot tell whether it will use the GPU".into()
-        }
-        None => "There is no working Python to check".into(),
-        Some(_) if only.is_empty() => "This Python has no TensorFlow, Keras, PyTorch, JAX, ONNX Runtime or CuPy".into(),
-        Some(_) => format!("This Python does not have {}", and_list(only.iter().map(|name| PACKAGES.title(*name)))),
-    }
-}
-
 fn framework_report(package: &Judged) -> Option<FrameworkReport> {
     let install = package.case.install?;
     Some(FrameworkReport {
         name: install.name,
         version: install.version.as_deref().map(printable),
-        lists_gpu: package.effect.lists_gpu(),
+        lists_gpu: package.effect.lists_gpu().filter(|_| !package.case.about(install.name).one_liner.is_empty()),
         verdict: package.effect.verdict(),
-        counts: package.counts,
+        counts: package.counts(),
         location: printable(&install.location),
-        backend: if let Build::Frontend { backend, .. } = &install.build { Some(printable(backend)) } else { None },
+        backend: match &install.build {
+            Build::Frontend { backend, .. } => Some(printable(backend)),
+            _ => install.host().map(|host| host.module().into()),
+        },
     })
 }
 
@@ -106,10 +67,14 @@ pub fn judge(facts: &Facts, options: &Options) -> Report {
     adapt(&mut plan, &errors, &facts.host);
     let frameworks: Vec<FrameworkReport> = judged.iter().filter_map(framework_report).collect();
     let verdicts = frameworks.iter().filter(|framework| framework.counts).map(|framework| framework.verdict);
+    let verdicts = verdicts.chain(no_framework::missing(facts, &options.only).map(|_| Verdict::Fails));
+    let verdicts = verdicts.chain(no_framework::not_found(facts, &options.only).iter().map(|_| Verdict::Unknown));
+    let target = facts.program.as_ref().and_then(|program| program.target.as_ref()).filter(|_| options.only.is_empty());
     Report {
         schema: SCHEMA,
         verdict: verdicts.min().unwrap_or(Verdict::Unknown),
         headline: printable(&headline(facts, &judged, &options.only)),
+        target: target.map(|target| Target { name: printable(&target.name), ..*target }),
         python: facts.python.value().map(|python| printable(&python.executable)),
         assumed: options.assumption.any(),
         machine: options.machine.as_deref().map(printable),

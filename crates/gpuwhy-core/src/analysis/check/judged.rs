@@ -2,24 +2,36 @@
 
 use itertools::Itertools;
 
+use super::weigh;
 use crate::advice::unanswered;
-use crate::analysis::findings::add_remedy;
-use crate::facts::{Build, Facts, Install};
+use crate::analysis::findings::{add_remedy, own_line, setting_of};
+use crate::causes::no_framework;
+use crate::facts::{Build, Facts, Import, Install};
 use crate::model::{Case, Effect, Fault, Options};
 use crate::package_id::PackageId;
 use crate::registry::{self, CAUSES, PACKAGES};
 use crate::report::{Area, CauseId, Severity};
 use crate::text::{as_clause, code_list, unique};
 
+/// What a package's verdict means for the report's.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    Counts,
+    /// It does not count, and the headline says what may go wrong with it.
+    Possible,
+    /// It does not count.
+    Aside,
+}
+
 /// A case with the rules' results.
 pub struct Judged<'a> {
     pub case: Case<'a>,
     pub faults: Vec<Fault>,
     pub effect: Effect,
-    pub counts: bool,
+    pub standing: Standing,
 }
 
-impl Judged<'_> {
+impl<'a> Judged<'a> {
     pub fn name(&self) -> Option<PackageId> {
         self.case.install.map(|install| install.name)
     }
@@ -28,25 +40,61 @@ impl Judged<'_> {
         self.case.install.and_then(backend_of)
     }
 
-    /// Whether it is only lying around: a CPU-only build, or a Keras without its backend.
-    pub fn is_spare(&self) -> bool {
-        let cpu_only = self.case.install.is_some_and(|install| matches!(install.build, Build::Cpu));
-        cpu_only || self.faults.iter().any(|fault| fault.cause == CauseId::BackendMissing)
+    pub fn counts(&self) -> bool {
+        self.standing == Standing::Counts
+    }
+
+    pub fn is_add_on(&self) -> bool {
+        self.case.install.is_some_and(|install| install.native.is_some())
+    }
+
+    pub fn has(&self, cause: CauseId) -> bool {
+        self.faults.iter().any(|fault| fault.cause == cause)
+    }
+
+    /// How the program that is judged comes to import it.
+    pub fn import(&self) -> Option<&'a Import> {
+        self.case.facts.program.as_ref().filter(|_| self.case.options.only.is_empty())?.import(self.name()?)
+    }
+
+    pub fn is_certain(&self) -> bool {
+        self.import().is_none_or(|import| import.is_certain)
+    }
+
+    /// Whether any package would have this fault here.
+    pub fn is_of_machine(&self, fault: &Fault) -> bool {
+        let is_drivers =
+            self.case.machine.fault.is_some_and(|own| own.cause() == fault.cause && fault.area == Some(own.area()));
+        is_drivers || matches!(area_of(fault), Some(Area::Gpu | Area::Python)) || OF_ANY_PACKAGE.contains(&fault.cause)
     }
 }
+
+const OF_ANY_PACKAGE: [CauseId; 4] =
+    [CauseId::MemoryHeldByOthers, CauseId::SettingIgnored, CauseId::RestartNeeded, CauseId::GpuExclusiveMode];
 
 fn backend_of(install: &Install) -> Option<PackageId> {
     match &install.build {
-        Build::Frontend { backend, .. } => PACKAGES.find(backend).filter(|name| *name != install.name),
-        _ => None,
+        Build::Frontend { backend, .. } if install.native.is_none() => {
+            PACKAGES.find(backend).filter(|name| *name != install.name)
+        }
+        _ => install.host(),
     }
 }
 
-/// The frameworks that were asked about, and their backends.
+/// The packages that were asked about, or that the program imports, with their backends.
 fn chosen<'a>(facts: &'a Facts, only: &[PackageId]) -> Vec<&'a Install> {
-    let backends = only.iter().filter_map(|name| backend_of(facts.framework(*name)?));
-    let wanted: Vec<PackageId> = only.iter().copied().chain(backends).collect();
-    facts.frameworks.iter().filter(|install| only.is_empty() || wanted.contains(&install.name)).collect()
+    let mut wanted = only.to_vec();
+    match &facts.program {
+        // A framework is asked about together with its own add-ons.
+        _ if !only.is_empty() => {
+            let own = only.iter().flat_map(|name| PACKAGES.get(*name).about().add_ons);
+            wanted.extend(own.map(|add_on| PackageId(add_on)));
+        }
+        Some(program) => wanted.extend(program.imports.iter().map(|import| import.package)),
+        None => return facts.installs().collect(),
+    }
+    let backends = wanted.iter().filter_map(|name| backend_of(facts.framework(*name)?)).collect_vec();
+    facts.installs().filter(|install| wanted.contains(&install.name) || backends.contains(&install.name)).collect()
 }
 
 fn run_rules(case: Case) -> Judged {
@@ -67,8 +115,13 @@ fn run_rules(case: Case) -> Judged {
         if let Some(fix) = unanswered::in_place_of(&case, &fault.fix) {
             fault.fix = fix;
         }
+        let settings = case.facts.program.as_ref().map_or(&[][..], |program| &program.settings);
+        if let Some((evidence, fix)) = setting_of(&fault.culprits, settings).map(own_line) {
+            fault.evidence.push(evidence);
+            fault.fix = fix;
+        }
     }
-    Judged { case, faults, effect, counts: true }
+    Judged { case, faults, effect, standing: Standing::Counts }
 }
 
 /// The machine's fault, if its cause's rule has passed it over. A machine that offers no GPU must never seem healthy.
@@ -98,42 +151,34 @@ fn fold_into_no_gpu(faults: &mut Vec<Fault>) {
     }
 }
 
-/// A frontend such as Keras fares no better than its backend.
+/// A frontend such as Keras, and an add-on, fares no better than its backend, and does not repeat its faults.
 fn follow_backends(judged: &mut [Judged]) {
     for index in 0..judged.len() {
         let Some(backend) = judged[index].backend() else { continue };
-        if let Some(effect) = judged.iter().find(|other| other.name() == Some(backend)).map(|other| other.effect) {
-            judged[index].effect = judged[index].effect.min(effect);
+        let Some(backend) = judged.iter().find(|other| other.name() == Some(backend)) else { continue };
+        let effect = backend.effect;
+        let errors = backend.faults.iter().filter(|fault| fault.is_error()).map(|fault| fault.cause).collect_vec();
+        let package = &mut judged[index];
+        if package.is_add_on() {
+            package.faults.retain(|fault| effect != Effect::FailsAtImport && !errors.contains(&fault.cause));
         }
+        package.effect = package.effect.min(effect);
     }
 }
 
-/// A spare package does not count where another one gets the GPU.
-fn excuse_spare_packages(judged: &mut [Judged]) {
-    if !judged.iter().any(|package| package.name().is_some() && package.effect == Effect::None) {
-        return;
-    }
-    let spare: Vec<_> = judged.iter().filter(|package| package.is_spare()).map(Judged::name).collect();
-    let is_excused = |package: &&mut Judged| spare.contains(&package.name()) || spare.contains(&package.backend());
-    for package in judged.iter_mut().filter(is_excused) {
-        // A CPU package that overwrote the GPU one was not meant, so it stays an error.
-        if package.faults.iter().any(|fault| fault.cause == CauseId::PackagesConflict && fault.is_error()) {
-            continue;
-        }
-        package.counts = false;
-        for fault in &mut package.faults {
-            fault.severity = fault.severity.max(Severity::Warning);
-        }
-    }
-}
-
-/// One for each package that is asked about, or one for the machine if there is none.
+/// One for each package that is asked about. One for the machine is added if there is none, or if one is missing.
 pub fn judge_all<'a>(facts: &'a Facts, options: &'a Options) -> Vec<Judged<'a>> {
-    let installs = chosen(facts, &options.only).into_iter().map(Some).pad_using(1, |_| None);
-    let mut judged: Vec<Judged> = installs.map(|install| run_rules(registry::case(facts, install, options))).collect();
-    follow_backends(&mut judged);
-    if options.only.is_empty() {
-        excuse_spare_packages(&mut judged);
+    let mut installs = chosen(facts, &options.only).into_iter().map(Some).collect_vec();
+    if installs.is_empty()
+        || no_framework::missing(facts, &options.only).next().is_some()
+        || !no_framework::not_found(facts, &options.only).is_empty()
+    {
+        installs.push(None);
     }
+    let mut judged =
+        installs.into_iter().map(|install| run_rules(registry::case(facts, install, options))).collect_vec();
+    judged.iter_mut().for_each(weigh::admit_doubts);
+    follow_backends(&mut judged);
+    weigh::weigh(&mut judged, facts, options);
     judged
 }

@@ -2,9 +2,11 @@
 
 use itertools::Itertools;
 
-use super::judged::{Judged, area_of};
-use crate::facts::{Build, Fact, Facts, Gpu, Hook, HookKind, HookState, Install, Need, PciVendor, Python, stem};
-use crate::model::{Assumption, Effect, Fault, LibraryFaultKind, Machine, MachineFault};
+use super::judged::{Judged, Standing, area_of};
+use crate::facts::{
+    Behaviour, Build, Fact, Facts, Gpu, Hook, HookKind, HookState, Install, Need, PciVendor, Python, stem,
+};
+use crate::model::{Assumption, Effect, Fault, Machine, MachineFault};
 use crate::package_id::PackageId;
 use crate::registry::PACKAGES;
 use crate::report::{Area, CauseId, Check, Severity, Status};
@@ -34,14 +36,21 @@ pub fn rows(facts: &Facts, judged: &[Judged], assumption: &Assumption) -> Vec<Ch
     for (framework, status, detail) in facts.python.value().into_iter().flat_map(|python| left_by_fix(python, judged)) {
         add(Area::Python, framework, status, detail);
     }
-    for package in judged {
+    let (mut healthy, others): (Vec<&Judged>, Vec<&Judged>) =
+        judged.iter().partition(|package| is_healthy_add_on(package));
+    // One that fails with its host has not been put to the test, and a tool that nothing uses is of no interest.
+    let fails_with_host =
+        |package: &Judged| judged.iter().any(|host| host.name() == package.backend() && host.effect.keeps_off_gpu());
+    healthy.retain(|package| package.standing != Standing::Aside && !fails_with_host(package));
+    for package in others {
         let (case, of) = (&package.case, |area| status(std::slice::from_ref(package), area));
         let Some(install) = case.install else { continue };
         let (name, moot) = (Some(install.name), case.machine.has_no_nvidia_gpu());
         add(Area::Build, name, of(Area::Build), build(install, &case.machine));
-        // One of the framework's own libraries is the build's fault, and still does not load.
-        let own_fails = !case.library_faults(LibraryFaultKind::Own).is_empty();
-        let loading = of(Area::Libraries).min(if own_fails { of(Area::Build) } else { Status::Ok });
+        // A library that does not load can be the fault of the build, or of a setting.
+        let is_failing = case.libraries.iter().any(|fault| fault.effect.keeps_off_gpu());
+        let others = if is_failing { of(Area::Build).min(of(Area::Settings)) } else { Status::Ok };
+        let loading = if of(Area::Libraries) == Status::Ok { others } else { of(Area::Libraries) };
         if (!moot || loading != Status::Ok)
             && let Some(detail) = libraries(install)
         {
@@ -53,9 +62,20 @@ pub fn rows(facts: &Facts, judged: &[Judged], assumption: &Assumption) -> Vec<Ch
         {
             add(Area::Compiler, name, of(Area::Compiler), detail);
         }
+        if package.is_add_on() && of(Area::Compiler) != Status::Ok {
+            add(Area::Compiler, name, of(Area::Compiler), "see below".into());
+        }
         if of(Area::Settings) != Status::Ok {
             add(Area::Settings, name, of(Area::Settings), "see below".into());
         }
+    }
+    // Without a GPU, the rules have not said all that is wrong with them.
+    if !healthy.is_empty() && !machine.has_no_nvidia_gpu() {
+        let titles = healthy.iter().filter_map(|package| Some(PACKAGES.release_title(package.case.install?)));
+        add(Area::Packages, None, Status::Ok, titles.collect_vec().join(", "));
+    }
+    for unseen in facts.program.iter().flat_map(|program| &program.unseen) {
+        add(Area::Settings, None, Status::Unknown, unseen.clone());
     }
     if facts.running.as_ref().is_some_and(|running| running.from_outside) {
         let detail = "what the process has set in `os.environ` since it started is not seen, and can hide the GPU; \
@@ -63,6 +83,12 @@ pub fn rows(facts: &Facts, judged: &[Judged], assumption: &Assumption) -> Vec<Ch
         add(Area::Settings, None, Status::Unknown, detail.into());
     }
     rows
+}
+
+/// Whether it is an add-on with no fault of its own.
+fn is_healthy_add_on(package: &Judged) -> bool {
+    let is_harmless = |fault: &Fault| fault.severity == Severity::Note || package.is_of_machine(fault);
+    package.is_add_on() && package.faults.iter().all(is_harmless)
 }
 
 fn status(judged: &[Judged], area: Area) -> Status {
@@ -164,6 +190,7 @@ fn python(facts: &Facts) -> String {
 
 fn build(install: &Install, machine: &Machine) -> String {
     let details = match &install.build {
+        Build::Cuda { .. } if install.has(Behaviour::UsesOpenCl) => "OpenCL".into(),
         Build::Cuda { cuda, cudnn } => {
             let support =
                 install.code.value().zip(machine.capability()).map(|(code, gpu)| support(code, gpu, cuda.as_ref()));
@@ -178,6 +205,7 @@ fn build(install: &Install, machine: &Machine) -> String {
         }
         Build::Cpu => "CPU only".into(),
         Build::Other { platform } => format!("for {platform}"),
+        Build::Frontend { .. } if let Some(host) = install.host() => format!("runs on {}", PACKAGES.title(host)),
         Build::Frontend { backend, chosen_by } => format!("runs on {backend} ({chosen_by})"),
         Build::Impostor => "not the real one".into(),
         Build::Empty => "an empty module".into(),

@@ -83,7 +83,7 @@ pub fn of(facts: &Facts) -> Vec<Trait> {
     traits.machine(facts);
     traits.add("Python", facts.python.value().map(|python| python.version.short()), true);
     traits.add("interpreter", facts.python.value().map(|python| &python.executable), false);
-    facts.frameworks.iter().for_each(|install| traits.framework(install));
+    facts.installs().for_each(|install| traits.framework(install));
     for (name, value) in &facts.variables {
         // A scheduler gives each job other numbers, and what a folder leads to is compared already.
         let weighty = !OF_THE_MACHINE.contains(&name.as_str()) && !value.contains('/');

@@ -186,7 +186,7 @@ fn hold_memory(settings: &mut Settings, memory: Memory, gpus: &[&Device]) -> Res
             (bytes.to_string(), sizes().max().map_or(0.0, |largest| bytes as f64 / largest as f64), bytes)
         }
     };
-    for (name, value) in PACKAGES.0.iter().flat_map(|package| package.memory_limit(&amount, share)) {
+    for (name, value) in PACKAGES.frameworks.iter().flat_map(|package| package.memory_limit(&amount, share)) {
         settings.hold(name, &value);
     }
     settings.memory = Some(format!("{amount} {share} {bytes}"));

@@ -5,14 +5,14 @@ use itertools::Itertools;
 use super::verdict::{is_of_the_library, machine_fault, work_elsewhere};
 use crate::analysis::check::judge;
 use crate::analysis::explain::explain;
-use crate::analysis::findings::seen_finding;
+use crate::analysis::findings::{blame_program, seen_finding};
 use crate::causes::{cause_unseen, gpu_idle, gpu_not_requested, setting_ignored};
-use crate::facts::{Contact, Record};
-use crate::model::{Examined, Fault, Job, JobFacts, Options, VariableChange};
+use crate::facts::{Contact, Import, Program, Record};
+use crate::model::{Examined, Fault, Job, JobFacts, Options};
 use crate::registry::{CAUSES, PACKAGES};
 use crate::report::CauseId::*;
-use crate::report::{Finding, Fix, Report, Severity, Use, Verdict};
-use crate::text::{code_list, printable, quote};
+use crate::report::{Finding, Report, Severity, Use, Verdict};
+use crate::text::code_list;
 
 pub fn all(verdict: Use, record: &Record, facts: &JobFacts) -> Vec<Finding> {
     let job = Job { record, facts, packages: PACKAGES, used_gpu: verdict == Use::Used };
@@ -30,7 +30,7 @@ pub fn all(verdict: Use, record: &Record, facts: &JobFacts) -> Vec<Finding> {
             found.iter_mut().for_each(|finding| finding.severity = Severity::Warning);
         }
     }
-    found.iter_mut().for_each(|finding| blame_script(finding, &facts.settings));
+    found.iter_mut().for_each(|finding| blame_program(finding, &facts.settings));
     let in_the_way = found.iter().any(Finding::is_error);
     let on_purpose = Fault::note(GpuNotRequested, "`--cpu` kept the job off the GPU");
     match verdict {
@@ -40,7 +40,11 @@ pub fn all(verdict: Use, record: &Record, facts: &JobFacts) -> Vec<Finding> {
         _ => {}
     }
     let late = facts.settings.iter().filter(|setting| setting.late);
-    found.extend(late.filter(|setting| in_the_way || setting.name != "LD_LIBRARY_PATH").map(too_late));
+    found.extend(
+        late.filter(|setting| in_the_way || setting.name != "LD_LIBRARY_PATH")
+            .map(setting_ignored::set_too_late)
+            .map(seen_finding),
+    );
     for warning in CAUSES.iter().flat_map(|cause| (cause.check_job)(&job)).map(seen_finding) {
         // The samples decide what the log left open.
         match found.iter_mut().find(|known| known.id == warning.id || known.alternatives.contains(&warning.id)) {
@@ -94,9 +98,11 @@ fn check(examined: &Examined, had_gpu: bool, elsewhere: bool) -> Option<Report> 
     }
     let mut facts = examined.facts.clone();
     if machine_only {
-        facts.frameworks.clear();
+        (facts.frameworks, facts.add_ons) = Default::default();
     }
-    let mut report = judge(&facts, &Options { only: examined.imported.clone(), ..Options::default() });
+    let imports = examined.imported.iter().copied().map(Import::certain).collect();
+    facts.program = Some(Program { imports, ..Program::default() });
+    let mut report = judge(&facts, &Options::default());
     // A job need not be a Python program at all.
     report.findings.retain(|finding| !matches!(finding.id, NoFramework | PythonUnusable | WrongEnvironment));
     if had_gpu {
@@ -115,21 +121,6 @@ fn check(examined: &Examined, had_gpu: bool, elsewhere: bool) -> Option<Report> 
 }
 
 const OWN_WAY: &str = "a program can have a way of its own to the driver's library, so this may not be the job's cause";
-
-/// A variable that the program sets is not mended in the shell.
-fn blame_script(finding: &mut Finding, settings: &[VariableChange]) {
-    let named = |setting: &&VariableChange| !setting.late && finding.culprits.contains(&setting.name);
-    if let Some(setting) = settings.iter().rfind(named) {
-        finding.evidence.push(printable(&format!("the program sets it itself, at {}", setting.place)));
-        finding.fix = Fix::manual(&format!("Remove or correct that line of {}", setting.place));
-    }
-}
-
-fn too_late(setting: &VariableChange) -> Finding {
-    let value = setting.value.as_deref();
-    let place = format!("the program sets it at {}, to {}", setting.place, value.map_or("nothing".into(), quote));
-    seen_finding(setting_ignored::too_late(&setting.name, value).evidence([place]))
-}
 
 /// What keeps us from saying that the program could have had the GPU and did not ask for it.
 fn doubts(facts: &JobFacts, checks: &[Report]) -> Vec<String> {

@@ -178,8 +178,11 @@ fn had_no_gpu(facts: &JobFacts) -> bool {
     let observed = &facts.observed;
     let never_loaded_it = observed.contact == Contact::None && was_observed(facts) && observed.leftovers.is_empty();
     let is_refused = |examined: &Examined| {
-        let frameworks = &examined.facts.frameworks;
-        if frameworks.iter().any(|install| install.libcuda.is_some() || matches!(install.build, Build::Other { .. })) {
+        if examined
+            .facts
+            .installs()
+            .any(|install| install.libcuda.is_some() || matches!(install.build, Build::Other { .. }))
+        {
             return false;
         }
         let saw_inside = examined.hooked && observed.unhooked_worker.is_none() && observed.leftovers.is_empty();

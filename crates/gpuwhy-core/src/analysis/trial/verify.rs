@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::events::{ChildOutput, Event};
 use crate::analysis::findings::seen_finding;
-use crate::facts::{Facts, Role};
+use crate::facts::{Facts, FoundBy, Install, Role};
 use crate::model::Fault;
 use crate::package_id::PackageId;
 use crate::registry::PACKAGES;
@@ -31,8 +31,12 @@ const GPU_DECLINED: [&str; 10] = [
 #[derive(Clone)]
 pub struct Question {
     pub name: PackageId,
-    /// Packages to import with it, such as torchaudio.
-    pub add_ons: Vec<String>,
+    /// What to import, in order: what the program imports before it, itself, and its own add-ons.
+    pub imports: Vec<String>,
+    /// The libraries that an add-on opens when work begins, and that the fix has provided.
+    pub libraries: Vec<String>,
+    /// The variables that the program sets. `None` is for one that it removes.
+    pub variables: Vec<(String, Option<String>)>,
     /// Whether it is expected to get a GPU of this machine. If not, it is only imported.
     pub expects_gpu: bool,
     /// Whether the plan was for another machine than this one.
@@ -61,6 +65,22 @@ pub struct Answer {
     pub detail: Option<String>,
 }
 
+fn imports_with(facts: &Facts, install: &Install, after: &Report) -> Vec<String> {
+    let works = |name: &str| {
+        after.frameworks.iter().any(|other| other.name.module() == name && other.verdict != Verdict::Fails)
+    };
+    let program = facts.program.iter().flat_map(|program| &program.imports);
+    let before = program.take_while(|import| import.package != install.name).filter(|import| import.is_certain);
+    let before = before
+        .map(|import| import.package)
+        .chain(install.host())
+        .map(|id| -> &str { id.module() })
+        .filter(|name| works(name));
+    let add_ons = install.companions.iter().filter(|other| other.role == Role::AddOn && other.version.is_some());
+    let add_ons = add_ons.filter(|other| !other.is_judged_apart || works(&other.name)).map(|other| other.name.as_str());
+    before.chain([install.name.module()]).chain(add_ons).unique().map(str::to_owned).collect()
+}
+
 /// The frameworks that a fix may have affected: those that it was for, and all if it changed packages, which they
 /// share. `before` and `after` judge every framework. One that was failing and still is has nothing to add.
 pub fn questions(facts: &Facts, before: &Report, after: &Report, changed_packages: bool) -> Vec<Question> {
@@ -70,16 +90,25 @@ pub fn questions(facts: &Facts, before: &Report, after: &Report, changed_package
         let name = framework.name;
         let earlier = before.frameworks.iter().find(|other| other.name == name).map(|other| other.verdict);
         let had_finding = before.findings.iter().any(|finding| finding.frameworks.contains(&name));
-        let is_affected = changed_packages || had_finding || earlier != Some(framework.verdict);
+        let Some(install) = facts.framework(name) else { continue };
+        // An environment can have dozens of add-ons, and importing one runs code that the user may never have run.
+        let was_mended = earlier.is_some_and(|earlier| had_finding || earlier != framework.verdict);
+        let is_affected = was_mended || (install.native.is_none() && (changed_packages || earlier.is_none()));
         if !is_affected || (framework.verdict == Verdict::Fails && earlier == Some(Verdict::Fails)) {
             continue;
         }
-        let companions = facts.framework(name).into_iter().flat_map(|install| &install.companions);
-        let add_ons = companions.filter(|other| matches!(other.role, Role::AddOn) && other.version.is_some());
+        let by_hook = install.loading.libraries.iter().filter(|library| library.found_by == FoundBy::Path);
+        let libraries = by_hook.filter(|_| install.native.is_some()).map(|library| library.file.name.clone());
+        let settings = facts.program.iter().flat_map(|program| &program.settings).filter(|setting| !setting.late);
+        // A program can have a way of its own to the libraries, which the question would lack.
+        let is_as_alone = facts.program.is_none() || was_mended;
+        let gets_gpu = framework.verdict == Verdict::Gpu || earlier == Some(Verdict::Gpu);
         questions.push(Question {
             name,
-            add_ons: add_ons.map(|add_on| add_on.name.clone()).collect(),
-            expects_gpu: !is_elsewhere && (framework.verdict == Verdict::Gpu || earlier == Some(Verdict::Gpu)),
+            imports: imports_with(facts, install, after),
+            libraries: libraries.collect(),
+            variables: settings.map(|setting| (setting.name.clone(), setting.value.clone())).collect(),
+            expects_gpu: !is_elsewhere && is_as_alone && gets_gpu,
             is_elsewhere,
         });
     }
@@ -124,7 +153,8 @@ pub fn answer(question: &Question, run: &ChildOutput) -> Answer {
         (Outcome::Gpu, "imports and gets the GPU".into(), None)
     } else if done && (question.is_elsewhere || gpus.is_none()) {
         let reason = if question.is_elsewhere { ", since the plan was not for this machine's" } else { "" };
-        (Outcome::Imports, format!("imports. It was not asked for the GPU{reason}"), None)
+        let loads = (!question.libraries.is_empty()).then(|| format!(", and loads {}", and_list(&question.libraries)));
+        (Outcome::Imports, format!("imports{}. It was not asked for the GPU{reason}", loads.unwrap_or_default()), None)
     } else if run.timed_out && !has_ended {
         (Outcome::TimedOut, format!("{} while {doing}", run.end), None)
     } else if lacks_driver && question.is_elsewhere {

@@ -1,6 +1,7 @@
 //! What several packages have in common.
 
-pub(crate) mod hooked;
+pub mod hooked;
+pub(crate) mod llvm;
 pub(crate) mod pathfinder;
 pub mod source;
 pub mod xla;

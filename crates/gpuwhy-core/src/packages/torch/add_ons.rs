@@ -1,11 +1,12 @@
-//! The torchvision and the torchaudio that go with a release of PyTorch.
+//! The releases of PyTorch's own add-ons that go with a release of PyTorch.
 //!
 //! An installer cannot be left to choose: torchaudio 2.11.0 requires no PyTorch at all, and is built for one CUDA.
 //! Source: the requirements and the version files in their wheels.
 
 use crate::version::Version;
 
-/// `None` for a PyTorch that is newer than the add-on's last release of its own. The newest one suits those.
+/// `None` for a PyTorch that is newer than the add-on's last release of its own. The newest one suits those. Releases of
+/// xFormers before 0.0.35 pin their PyTorch, so an installer finds the right one.
 fn fitting(add_on: &str, torch: &Version) -> Option<[u32; 3]> {
     let (major, minor, patch) = torch.triple();
     match (add_on, major, minor) {
@@ -15,6 +16,13 @@ fn fitting(add_on: &str, torch: &Version) -> Option<[u32; 3]> {
         ("torchaudio", 1, 8..) => Some([0, minor, patch]),
         ("torchaudio", 2, 0) => Some([2, 0, patch.saturating_add(1)]),
         ("torchaudio", 2, ..=11) => Some([2, minor, patch]),
+        ("torchcodec", 2, 5) => Some([0, 1, 1]),
+        ("torchcodec", 2, 6) => Some([0, 2, 1]),
+        ("torchcodec", 2, 7) => Some([0, 5, 0]),
+        ("torchcodec", 2, 8) => Some([0, 7, 0]),
+        ("torchcodec", 2, 9) => Some([0, 9, 1]),
+        ("torchcodec", 2, 10) => Some([0, 10, 0]),
+        ("xformers", 2, 10) => Some([0, 0, 35]),
         _ => None,
     }
 }

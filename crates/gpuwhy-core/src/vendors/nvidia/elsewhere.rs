@@ -1,6 +1,6 @@
 //! This environment, on the machine of a snapshot.
 
-use crate::facts::{Facts, FoundBy, Libcuda, Tie};
+use crate::facts::{Facts, FoundBy, Lack, Libcuda, Tie};
 use crate::vendors::nvidia::variables::OF_THE_MACHINE;
 use crate::vendors::nvidia::{codes, libraries};
 
@@ -25,8 +25,20 @@ pub fn on_machine(mut here: Facts, there: Facts) -> Result<Facts, String> {
     if is_part_of_environment(&own) {
         here.driver.libcuda = own;
     }
-    for install in &mut here.frameworks {
+    for install in here.frameworks.iter_mut().chain(&mut here.add_ons) {
         install.libcuda.take_if(|libcuda| !is_part_of_environment(libcuda));
+    }
+    // How this machine has its driver says nothing of the other.
+    for native in here.add_ons.iter_mut().filter_map(|install| install.native.as_mut()) {
+        native
+            .lacks
+            .retain(|lack| !matches!(lack, Lack::DriverLink { .. } | Lack::DriverInCache { .. } | Lack::OpenCl));
+    }
+    if let Some(program) = &mut here.program {
+        let of_machine = program.settings.extract_if(.., |setting| OF_THE_MACHINE.contains(&setting.name.as_str()));
+        let unseen =
+            of_machine.map(|own| format!("what `{}` from {} does on that machine is not judged", own.name, own.place));
+        program.unseen.extend(unseen);
     }
     here.variables.retain(|name, _| !OF_THE_MACHINE.contains(&name.as_str()));
     here.variables.extend(there.variables.into_iter().filter(|(name, _)| OF_THE_MACHINE.contains(&name.as_str())));

@@ -1,6 +1,7 @@
 //! NVIDIA's libraries. Source: the files of NVIDIA's wheels and of conda-forge's `cudatoolkit`.
 
 use crate::facts::{Os, dll_parts, stem, suffix};
+use crate::version::Version;
 
 pub const LIBCUDA: &str = "libcuda.so.1";
 pub const NVCUDA: &str = "nvcuda.dll";
@@ -25,6 +26,7 @@ const LIBRARIES: &[(&str, &str, &str)] = &[
     ("nvrtc", "cuda-nvrtc", "nvrtc"),
     ("nvshmem", "nvshmem", "nvshmem"),
     ("nvToolsExt", "nvtx", "nvtx"),
+    ("nvjpeg", "nvjpeg", "nvjpeg"),
 ];
 
 /// One spelling for a DLL, whose name Windows reads in any case: NVIDIA's own, or else lower case.
@@ -43,6 +45,9 @@ pub fn wheel(name: &str) -> Option<&'static str> {
         return None;
     }
     let family = stem(name).split(['_', '-']).next()?;
+    if family.starts_with("npp") {
+        return Some("npp");
+    }
     LIBRARIES.iter().find(|(stem, ..)| *stem == family).map(|(_, wheel, _)| *wheel)
 }
 
@@ -66,6 +71,29 @@ pub fn load_order(name: &str) -> usize {
 /// Whether a file is a CUDA library or the driver's.
 pub fn is_cuda(name: &str) -> bool {
     wheel(name).is_some() || name.starts_with("libcuda.so") || name == NVCUDA
+}
+
+/// Whether a file is one of NVIDIA's libraries for computing, also under the name that a wheel has given its copy.
+pub fn is_of_nvidia(name: &str) -> bool {
+    const FURTHER: [&str; 8] =
+        ["cudart.", "nvjpeg.", "nvinfer", "nvonnxparser", "cutensor", "custatevec", "nvcomp", "nvvm"];
+    let is_further = FURTHER.iter().any(|start| stem(name).starts_with(start));
+    (is_cuda(name) && stem(name) != "nvToolsExt") || is_further
+}
+
+/// The oldest CUDA that these names of libraries belong to.
+pub fn cuda_of_names<'a>(names: impl Iterator<Item = &'a str>) -> Option<Version> {
+    let cuda = |name: &str| {
+        let (family, version) = (stem(name).split('.').next()?, suffix(name)?);
+        match version.major() {
+            ..11 if family == "cudart" => Some(version),
+            major @ 11.. if ["cudart", "cublas", "cublasLt", "nvrtc", "nvJitLink"].contains(&family) => {
+                Some(Version::of(&[major]))
+            }
+            _ => None,
+        }
+    };
+    names.filter_map(cuda).min()
 }
 
 pub fn is_driver(name: &str) -> bool {

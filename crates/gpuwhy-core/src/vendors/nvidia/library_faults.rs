@@ -6,7 +6,7 @@ use crate::facts::{
     Build, Fact, Facts, Failure, FoundBy, Install, Library, LibraryFile, Need, Problem, Searched, stem, suffix,
 };
 use crate::model::LibraryFaultKind::*;
-use crate::model::{Effect, LibraryFault, Packages, Reactions};
+use crate::model::{Effect, LibraryFault, LibraryFaultKind, Packages, Reactions};
 use crate::text::{file_name, is_inside, parent, unique};
 use crate::vendors::nvidia::libraries::{is_cuda, is_driver};
 
@@ -46,11 +46,31 @@ fn is_own(packages: Packages, install: &Install, failure: &Failure) -> bool {
     let by_path = failure.name.contains('/') && !is_cuda(name);
     let recorded = install.files.damaged.iter().any(|file| file_name(&file.path) == name);
     let own_name = name.strip_prefix("lib").or(name.strip_suffix(".dll")).unwrap_or_default();
-    let named = packages.abouts().flat_map(|about| about.own_libraries).any(|own| own_name.starts_with(own));
+    let named = install.native.is_none()
+        && packages.abouts().flat_map(|about| about.own_libraries).any(|own| own_name.starts_with(own));
     match &failure.problem {
         Problem::NotFound { .. } | Problem::Undefined { .. } => by_path || recorded || named,
         Problem::Refused { file, .. } => by_path || is_inside(&file.path, &install.location),
         Problem::Lacks { path, .. } => is_inside(path, &install.location),
+    }
+}
+
+/// Whether an add-on asks for what only another build of its host would bring.
+fn is_for_other_host(facts: &Facts, install: &Install, failure: &Failure, kind: LibraryFaultKind) -> bool {
+    let Some(host) = install.host().and_then(|host| facts.framework(host)) else { return false };
+    let name = file_name(&failure.name);
+    match &failure.problem {
+        Problem::Undefined { .. } => install.native.as_ref().is_some_and(|native| native.links_host),
+        Problem::Lacks { path, .. } => is_inside(path, &host.location),
+        Problem::NotFound { .. } if is_cuda(name) => {
+            let cudas = [install, host].map(|own| own.cuda().map(|cuda| cuda.major()));
+            kind != NotOnPath && host.native.is_none() && cudas[0].is_some() && cudas[0] != cudas[1]
+        }
+        Problem::NotFound { .. } => {
+            let is_hosts = |own: &&str| stem(name).starts_with(own) && !stem(name).starts_with(install.name.module());
+            !failure.name.contains('/') && ["torch", "c10", "tensorflow_"].iter().any(is_hosts)
+        }
+        Problem::Refused { .. } => false,
     }
 }
 
@@ -134,7 +154,14 @@ fn load_fault<'a>(
             fault.evidence.push(format!("{path} needs the symbol {symbol}, which no library that it loads defines"));
         }
     }
-    if is_own(packages, install, failure) {
+    if is_for_other_host(facts, install, failure, fault.kind) {
+        fault.kind = OtherHost;
+        if matches!(failure.problem, Problem::NotFound { .. }) {
+            (fault.evidence, fault.searched) = (vec![format!("{asker} needs {name}")], &[]);
+        }
+    } else if install.native.is_some() && is_driver(name) {
+        fault.kind = OldDriver;
+    } else if is_own(packages, install, failure) {
         if matches!(failure.problem, Problem::NotFound { .. }) {
             fault.evidence.push(format!("{} is missing", failure.name));
         }

@@ -10,7 +10,7 @@ mod windows;
 
 pub use file::Rejection;
 #[cfg(unix)]
-pub use glibc::{Cache, Elf as Image, Linker, Process, System};
+pub use glibc::{Cache, Elf as Image, Linker, Mark, Process, System};
 pub(super) use model::{Outcome, Start};
 #[cfg(windows)]
-pub use windows::{Linker, Pe as Image, Process, System};
+pub use windows::{Linker, Mark, Pe as Image, Process, System};

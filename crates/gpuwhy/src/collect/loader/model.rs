@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use gpuwhy_core::facts::{Failure, FoundBy, LibraryFile, Python, Variables};
+use gpuwhy_core::facts::{Failure, FoundBy, LibraryFile, Need, Open, Problem, Python, Variables};
+use gpuwhy_core::vendors::nvidia::libraries::is_driver;
 
 #[cfg(unix)]
 use super::glibc::elf::Elf as Image;
@@ -42,6 +43,24 @@ pub struct Mapped {
 #[derive(Default)]
 pub struct Outcome {
     pub mapped: Vec<Mapped>,
+    /// The names of the CUDA libraries that it asked for, and that were loaded already.
+    pub reused: Vec<String>,
     /// The real loader stops at the first. The model goes on to find every library that is missing.
     pub failures: Vec<Failure>,
+    /// The failure to find the driver's library, if the call was to go on without it.
+    pub no_driver: Option<Failure>,
+}
+
+impl Outcome {
+    /// Takes the missing driver out of the failures, for a call that assumes one.
+    pub(super) fn excuse_driver(&mut self, open: &Open) {
+        let is_excused = |failure: &mut Failure| {
+            open.assumes_driver && is_driver(&failure.name) && matches!(failure.problem, Problem::NotFound { .. })
+        };
+        self.no_driver = self.failures.extract_if(.., is_excused).last();
+    }
+
+    pub fn set_need(&mut self, need: Need) {
+        self.failures.iter_mut().chain(&mut self.no_driver).for_each(|failure| failure.need = need);
+    }
 }

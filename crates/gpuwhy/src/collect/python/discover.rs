@@ -2,7 +2,7 @@
 
 use gpuwhy_core::facts::Variables;
 
-use super::interpreter::{Choice, identity, in_environment};
+use super::interpreter::{Choice, identity, in_environment, of_application};
 use super::{conda, editors, jupyter, manager};
 use crate::collect::disk::{self, variable};
 use crate::collect::os::{is_trusted, places};
@@ -54,6 +54,9 @@ pub fn discover() -> Vec<Found> {
             list.folders(if config.lines().any(|line| line.starts_with("uv =")) { "uv" } else { "venv" }, [folder]);
         }
     }
+    let is_new = |program: &String| list.0.iter().all(|(known, _)| *known != identity(program));
+    let of_application: Vec<String> = of_application().into_iter().filter(is_new).collect();
+    list.programs("application", of_application);
     list.folders("uv", variable("UV_PROJECT_ENVIRONMENT"));
     list.folders("pixi", disk::children(&format!("{project}/.pixi/envs")));
     list.folders("conda", conda::prefixes());

@@ -6,7 +6,7 @@ use gpuwhy_core::facts::{Lock, Project};
 use log::debug;
 
 use super::conda;
-use super::interpreter::{Choice, expand_home, first_on_path, identity, in_environment};
+use super::interpreter::{Choice, expand_home, first_on_path, identity, in_environment, of_application};
 use super::project::{self, Nearest};
 use crate::collect::disk::{self, variable};
 use crate::collect::error::{Error, PythonError};
@@ -50,6 +50,7 @@ fn usual() -> Option<Choice> {
         .as_ref()
         .and_then(managed)
         .or_else(|| choice(project_environment(), "this project's .venv, which is not activated"))
+        .or_else(|| choice(of_application().into_iter().find(|program| is_trusted(program)), "this application's own"))
         .or_else(|| unmade(project.as_ref()?, first.as_deref()))
         .or_else(|| choice(first.clone(), "the first on PATH"))
         .or_else(|| choice(disk::on_path("python2").next(), "the first on PATH"))

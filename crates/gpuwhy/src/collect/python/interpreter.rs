@@ -21,6 +21,8 @@ pub struct Choice {
     pub loaded: Option<Vec<String>>,
     /// For the calling process, its `sys.path`.
     pub path: Option<Vec<String>>,
+    /// For a script, what it has first on `sys.path` in place of the current folder.
+    pub folder: Option<String>,
     /// The project that it would belong to, if that has no environment yet.
     pub unmade_project: Option<Project>,
 }
@@ -56,4 +58,20 @@ pub(super) fn first_on_path() -> Option<String> {
 
 pub(super) fn expand_home(path: &str) -> String {
     path.strip_prefix("~/").zip(disk::home()).map_or(path.to_owned(), |(rest, home)| format!("{home}/{rest}"))
+}
+
+/// The Pythons that an application brings or makes in its folder, which is the current one: that of a web UI, of
+/// ComfyUI's portable build (also from the folder `ComfyUI` inside that), of Forge, and of text-generation-webui.
+pub(super) fn of_application() -> Vec<String> {
+    const FOLDERS: [&str; 7] = [
+        "venv",
+        "python_embeded",
+        "python_embedded",
+        "../python_embeded",
+        "system/python",
+        "../system/python",
+        "installer_files/env",
+    ];
+    let Some(here) = disk::current_folder() else { return Vec::new() };
+    FOLDERS.iter().filter_map(|folder| in_environment(&disk::tidy_folder(&format!("{here}/{folder}")))).collect()
 }

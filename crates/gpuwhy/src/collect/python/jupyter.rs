@@ -5,9 +5,9 @@ use gpuwhy_core::text::file_name;
 use regex_lite::{Captures, Regex};
 use serde::Deserialize;
 
-use super::interpreter::{identity, in_environment};
+use super::interpreter::{Choice, identity, in_environment};
 use crate::collect::disk::{self, variable};
-use crate::collect::os::{OS, places};
+use crate::collect::os::{OS, is_trusted, places};
 
 pub struct Kernel {
     pub name: String,
@@ -64,4 +64,11 @@ pub fn default_kernel(python: &str) -> Option<String> {
     let kernels = kernels();
     let has_own = kernels.iter().any(|kernel| identity(&kernel.program) == identity(python));
     kernels.into_iter().find(|kernel| kernel.name == "python3" && !has_own).map(|kernel| kernel.program)
+}
+
+/// The interpreter of a notebook's kernel. `None` for the default kernel, whose name every environment has.
+pub fn of_kernel(name: &str) -> Option<Choice> {
+    let kernel =
+        kernels().into_iter().find(|kernel| kernel.name == name && name != "python3" && is_trusted(&kernel.program))?;
+    Some(Choice { variables: kernel.variables, ..Choice::new(kernel.program, "the notebook's kernel") })
 }

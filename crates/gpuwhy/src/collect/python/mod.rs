@@ -17,7 +17,7 @@ pub use discover::{Found, discover};
 pub use find::find;
 pub(super) use interpreter::in_environment;
 pub use interpreter::{Choice, identity};
-pub(super) use jupyter::default_kernel;
+pub(super) use jupyter::{default_kernel, of_kernel};
 pub(super) use manager::installers;
 pub(super) use probe::{Probed, Unanswered, probe};
 pub use trial::trial;

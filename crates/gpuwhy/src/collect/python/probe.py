@@ -3,7 +3,7 @@
 # Says where this interpreter would import from, without importing anything that it has not loaded already.
 # It has to run on Python 2.7, hence the type comments. The arguments are variable names, "--", and module names.
 # "--site" before them means that Python was started with -S, and that its start-up code is to be run from here.
-# "--path" after them is followed by the `sys.path` to take.
+# "--path" after them is followed by the `sys.path` to take, and "--folder" by the folder of a script.
 import os
 import sys
 
@@ -81,11 +81,17 @@ if sys.argv[1] == "--site":
 if "--path" in sys.argv:
     given = sys.argv.index("--path")
     sys.path[:], sys.argv[given:] = sys.argv[given + 1 :], []
+if "--folder" in sys.argv:
+    folder = sys.argv.pop()
+    sys.argv.pop()
+    if sys.path[:1] == [""]:
+        sys.path[0] = folder
 split = sys.argv.index("--")
 say("version", ".".join(str(part) for part in sys.version_info[:3]))
 say("executable", sys.executable or "")
 say("prefix", sys.prefix)
 say("program", program())
+say("standard", *getattr(sys, "stdlib_module_names", sys.builtin_module_names))
 say("added", *added)
 say("hooked", *getattr(sys, "gpuwhy", ()))
 say("path", *(entry for entry in sys.path if isinstance(entry, str)))

@@ -24,6 +24,8 @@ pub struct Probed {
     /// As the interpreter has them, which a wrapper script or start-up code may have changed.
     pub variables: Variables,
     pub process: Process,
+    /// The modules that come with it, or at least those that are no files.
+    pub standard: Vec<String>,
 }
 
 pub struct Unanswered {
@@ -81,6 +83,9 @@ fn ask(choice: &Choice, timeout: Duration) -> Result<Probed, Unanswered> {
         .args(registry::variable_names(OS))
         .arg("--")
         .args(registry::modules());
+    if let Some(folder) = &choice.folder {
+        command.arg("--folder").arg(disk::path_of(folder));
+    }
     if let Some(path) = &choice.path {
         command.arg("--path").args(path.iter().map(|entry| disk::path_of(entry)));
     }
@@ -156,5 +161,5 @@ fn parse(answer: &str, choice: &Choice) -> Option<Probed> {
         mapped_by: if choice.loaded.is_some() { FoundBy::Process } else { FoundBy::Startup },
         added: all("added").flatten().map(ToString::to_string).collect(),
     });
-    Some(Probed { python, variables, process })
+    Some(Probed { python, variables, process, standard: all("standard").flatten().map(ToString::to_string).collect() })
 }

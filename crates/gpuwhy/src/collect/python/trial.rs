@@ -21,7 +21,14 @@ pub fn trial(python: &str, task: Task, limit: Duration, mut progress: impl FnMut
         Task::Compute(name) => command.args(["-B", "-c", include_str!("trial.py"), name.module()]),
         Task::Verify(question) => {
             let depth = if question.expects_gpu { "gpu" } else { "import" };
-            command.args(["-B", "-c", include_str!("verify.py"), question.name.module(), depth]).args(&question.add_ons)
+            command.args(["-B", "-c", include_str!("verify.py"), question.name.module(), depth]);
+            for (name, value) in &question.variables {
+                match value {
+                    Some(value) => command.env(name, disk::path_of(value)),
+                    None => command.env_remove(name),
+                };
+            }
+            command.args(&question.imports).arg("--").args(&question.libraries)
         }
     };
     // Somebody's job may be on the same GPU, and the test needs little.

@@ -1,5 +1,6 @@
-# Imports a framework and asks it for the GPU and its libraries, without computing anything:
-# verify.py FRAMEWORK import|gpu [ADD_ON...]. It prints lines as trial.py does, and also runs on Python 2.7.
+# Imports a package and asks it for the GPU and its libraries, without computing anything:
+# verify.py PACKAGE import|gpu MODULE... -- LIBRARY... It prints lines as trial.py does, and also runs on Python 2.7.
+import ctypes
 import importlib
 import json
 import os
@@ -67,10 +68,13 @@ QUESTIONS = {
 }
 
 
-def verify(name, depth, add_ons):  # type: (str, str, list[str]) -> None
-    for module in [name] + add_ons:
+def verify(name, depth, modules, libraries):  # type: (str, str, list[str], list[str]) -> None
+    for module in modules:
         say(doing="importing " + module)
         importlib.import_module(module)
+    for library in libraries:
+        say(doing="loading " + library)
+        ctypes.CDLL(library)
     say(imported=True)
     if depth != "gpu" or name not in QUESTIONS:
         return
@@ -84,7 +88,8 @@ def verify(name, depth, add_ons):  # type: (str, str, list[str]) -> None
 
 
 try:
-    verify(sys.argv[1], sys.argv[2], sys.argv[3:])
+    split = sys.argv.index("--")
+    verify(sys.argv[1], sys.argv[2], sys.argv[3:split], sys.argv[split + 1 :])
     say(done=True)
 except Exception as error:
     traceback.print_exc()

@@ -53,8 +53,7 @@ fn package_outside(facts: &Facts, python: &Python, report: &Report) -> Option<St
     let errors: Vec<&Finding> = report.findings.iter().filter(|finding| finding.severity == Severity::Error).collect();
     let at_fault = |name| errors.iter().any(|finding| finding.frameworks.contains(&name));
     let outside = |location: &str| !is_inside(&disk::real(parent(location)), &disk::real(&python.prefix));
-    let framework =
-        facts.frameworks.iter().find(|install| installs && at_fault(install.name) && outside(&install.location));
+    let framework = facts.installs().find(|install| installs && at_fault(install.name) && outside(&install.location));
     // A plan also removes the packages of a framework that works, where that has to change its CUDA.
     let is_removed = |package: &&Distribution| {
         let removes = |step: &&Step| matches!(&step.action, Action::Uninstall { packages, .. } if packages.contains(&package.name));
@@ -81,7 +80,8 @@ pub struct Fixer<'a> {
 }
 
 fn examine(args: &FixArgs, options: &Options, there: Option<Facts>) -> Result<(Facts, Report), Error> {
-    let facts = Collector::new(args.live.limit.timeout).everything(args.live.python.as_deref())?;
+    let facts =
+        Collector::new(args.live.limit.timeout).everything(args.live.python.as_deref(), args.target.as_deref())?;
     let facts = facts::on_machine(facts, args.elsewhere.machine.as_deref().zip(there))?;
     let mut report = judge(&facts, options);
     mark_unanswered(&mut report, &facts, options);

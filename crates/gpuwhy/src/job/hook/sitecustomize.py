@@ -21,7 +21,7 @@ READ_AT_START = ("LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES", "PYTHONPATH"
 TRIED_BY_PYTHON = ("org", "sitecustomize", "usercustomize", "apport_python_hook")
 # The parts of Python's library through which a program can reach a GPU, or a server that has one.
 WAYS_OUT = ("ctypes", "socket")
-MOST_OTHER_IMPORTS = 5
+MOST_OTHER_IMPORTS = 1000
 
 # From the file `settings`. Under a nested `run` there are several folders, and this one is the first.
 FOLDERS = [FOLDER]
@@ -290,12 +290,18 @@ class Watcher(object):
         if len(self.others) >= MOST_OTHER_IMPORTS or "." in name or name in FRAMEWORKS or name in TRIED_BY_PYTHON:
             return
         self.library = self.library or library_names()
-        if name not in self.others and (name in WAYS_OUT or not (name in self.library or name.startswith("_"))):
+        is_installed = not (name in self.library or name.startswith("_"))
+        if name not in self.others and (is_installed or name in WAYS_OUT) and self.is_import():
             self.others.add(name)
-            tell(("other", name))
+            # Any package may be one that reaches a GPU.
+            if is_installed and "at exit" not in told:
+                tell_import("")
+            tell(("other", os.getpid(), name))
 
     def is_import(self):  # type: () -> bool
         """A mere question, such as `importlib.util.find_spec`, has another caller."""
+        if sys.version_info[0] == 2:
+            return True
         frame = sys._getframe()  # type: Any
         while frame.f_globals is globals() or frame.f_code.co_name in ("find_spec", "_find_spec"):
             frame = frame.f_back

@@ -116,7 +116,8 @@ impl Supervisor<'_> {
         if let Some(folder) = &mut self.folder {
             folder.catch_up();
             let events = &folder.events;
-            let mask = events.importers.first().and_then(|importer| importer.variables.get("CUDA_VISIBLE_DEVICES"));
+            let first = events.importers.iter().find(|importer| importer.has_framework());
+            let mask = first.and_then(|importer| importer.variables.get("CUDA_VISIBLE_DEVICES"));
             evidence.allowed = mask.map(|list| list.split(',').count()).or(evidence.allowed);
             (evidence.hooked, evidence.other_imports) = (!events.started.is_empty(), events.other_imports.clone());
             (evidence.settings, evidence.placement) = (events.settings.clone(), events.placement());

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::advice::installer;
-use crate::facts::{Distribution, Lock, Os};
+use crate::facts::{Distribution, Install, Lock, Os};
 use crate::model::Case;
 use crate::package_id::PackageId;
 use crate::report::Fix;
@@ -30,7 +30,9 @@ pub fn replace(case: &Case, name: PackageId) -> Option<Fix> {
         return None;
     }
     // A text can name a release from another channel, which conda-forge never had.
-    let own = install.filter(|install| install.cuda().is_none() && case.log.is_none()).and_then(|install| {
+    // conda keeps an add-on's libraries in a package with versions of its own, and fits that to the add-on.
+    let is_kept = |install: &&Install| install.cuda().is_none() && install.native.is_none() && case.log.is_none();
+    let own = install.filter(is_kept).and_then(|install| {
         // conda's package can be a companion with a version of its own, as `jaxlib` is.
         let companion = install.companions.iter().find(|companion| companion.name == package);
         companion.map_or(install.release(), |companion| Version::parse(companion.version.as_ref()?))

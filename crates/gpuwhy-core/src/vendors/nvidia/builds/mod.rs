@@ -1,5 +1,6 @@
 //! Choosing and installing a package's build for NVIDIA's GPUs.
 
+pub(crate) mod add_on;
 mod any_release;
 pub mod catalogue;
 pub(crate) mod choice;

@@ -11,7 +11,9 @@ use crate::vendors::nvidia::architectures::Support;
 use crate::vendors::nvidia::builds::catalogue::{Release, releases};
 use crate::vendors::nvidia::builds::choice::{fits_driver, fits_python, runs};
 use crate::vendors::nvidia::builds::stack::{Agreement, Sharing};
-use crate::vendors::nvidia::builds::{any_release, choice, conda_forge, dependents, stack, wheel_names, wheels};
+use crate::vendors::nvidia::builds::{
+    add_on, any_release, choice, conda_forge, dependents, stack, wheel_names, wheels,
+};
 use crate::vendors::nvidia::libraries::SEPARATE_WHEELS;
 use crate::vendors::nvidia::{case, driver_install, drivers};
 
@@ -122,6 +124,9 @@ fn none_fits(case: &Case, name: PackageId, for_gpu: &[&Release]) -> String {
 
 /// All the steps to a build of `name` that works on this machine, from whatever is installed now, or from nothing.
 pub fn replace(case: &Case, name: PackageId) -> Fix {
+    if let Some(install) = case.facts.framework(name).filter(|install| install.native.is_some()) {
+        return add_on::replace(case, install);
+    }
     let is_listed = |os| releases(os).iter().any(|release| release.framework == name);
     if !is_listed(Os::Linux) {
         return Fix::default();

@@ -10,7 +10,7 @@ use crate::report::{Fix, HookTarget, Step};
 use crate::text::{file_name, parent, unique};
 use crate::vendors::nvidia::architectures::Support;
 use crate::vendors::nvidia::builds::catalogue::{LAST_CUDNN_FOR_OLD_GPUS, Release};
-use crate::vendors::nvidia::builds::{any_release, catalogue, choice, dependents, replace, wheel_names};
+use crate::vendors::nvidia::builds::{add_on, any_release, catalogue, choice, dependents, replace, wheel_names};
 use crate::vendors::nvidia::{architectures, libraries};
 use crate::version::{BuildCuda, Version};
 
@@ -179,8 +179,13 @@ pub fn libraries(case: &Case, install: &Install, sonames: &[&str]) -> Fix {
     let release = catalogue::find(case.os(), install.name, version, cuda.major());
     let (cudnn, sonames) = (cudnn.value(), sonames.to_vec());
     let wants = Wants { framework: install.name, version, cuda, cudnn, sonames, release };
-    if installer::own_package(case).is_some_and(Distribution::is_from_conda) || !wants.has_wheels() {
+    // Only a toolkit has the names without a version.
+    let needs_toolkit = !wants.has_wheels() || wants.sonames.iter().any(|soname| soname.ends_with(".so"));
+    if installer::own_package(case).is_some_and(Distribution::is_from_conda) || needs_toolkit {
         return Fix::new(wants.without_wheels(case));
+    } else if install.native.is_some() {
+        return add_on::avoid_conflict(case, install, &wants.sonames)
+            .unwrap_or_else(|| from_wheels(case, install, wants));
     } else if release.is_some_and(|release| release.cuda == *cuda && choice::runs(case, release) == Support::None) {
         return replace::replace(case, install.name);
     }
@@ -201,7 +206,9 @@ fn from_wheels(case: &Case, install: &Install, mut wants: Wants) -> Fix {
         requirements.extend(outdated.flat_map(|soname| wants.loose_wheels(case, &[soname])));
     }
     requirements.extend(wants.cudnn_pin(case));
-    let index = installer::own_package(case).and_then(|package| installer::index_of(&package.version));
+    // An add-on's label is not that of an index.
+    let own = installer::own_package(case).filter(|_| install.native.is_none());
+    let index = own.and_then(|package| installer::index_of(&package.version));
     let step =
         installer::install_from(case, "Install the CUDA libraries that this release asks for", requirements, index);
     let fix = Fix::new([step].into_iter().chain(wants.exposure(case)));

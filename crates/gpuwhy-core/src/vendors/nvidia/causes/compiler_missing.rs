@@ -1,9 +1,10 @@
 use crate::advice::{hooks, installer};
-use crate::facts::Install;
+use crate::facts::{Distribution, Install, Lack};
 use crate::logs::{Message, messages};
-use crate::model::{Case, Cause, Fault};
+use crate::model::{Case, Cause, Effect, Fault};
 use crate::report::{Area, CauseId, Fix, Step};
 use crate::text::and_list;
+use crate::vendors::nvidia::architectures::needs_old_cudnn;
 use crate::vendors::nvidia::builds::wheel_names;
 
 pub const CAUSE: Cause = Cause {
@@ -14,7 +15,7 @@ pub const CAUSE: Cause = Cause {
         Without them the GPU is listed, and the first compiled step fails.",
     advice: "Install NVIDIA's nvcc wheel, or point `XLA_FLAGS=--xla_gpu_cuda_data_dir` at a toolkit.",
     area: Area::Compiler,
-    check: |case| Vec::from_iter(check(case)),
+    check: |case| Vec::from_iter(check(case).or_else(|| nvvm(case))),
     messages: MESSAGES,
     remedy,
     ..Cause::BLANK
@@ -64,6 +65,23 @@ fn check(case: &Case) -> Option<Fault> {
     let unsearched = !case.package(install.name).finds_compiler_wheel(install);
     let hook = if unsearched { hooks::wheel_toolkit(case, target) } else { None };
     Some(fault.fix([wheel].into_iter().chain(hook)))
+}
+
+/// Numba's compiler.
+fn nvvm(case: &Case) -> Option<Fault> {
+    if !case.install?.lacking().contains(&Lack::Nvvm) {
+        return None;
+    }
+    let is_old = case.machine.capability().is_some_and(needs_old_cudnn);
+    let cuda = if is_old { 12 } else { case.machine.cuda.as_ref().map_or(12, |cuda| cuda.major().clamp(12, 13)) };
+    let step = if installer::own_package(case).is_some_and(Distribution::is_from_conda) {
+        installer::conda_install(case, "Install it", vec!["numba-cuda".into(), format!("cuda-version={cuda}")])
+    } else {
+        installer::install(case, "Install it from NVIDIA's wheels", vec![format!("numba-cuda[cu{cuda}]")])
+    };
+    let summary = format!("{} cannot find NVVM, the library that compiles its kernels", case.title());
+    let searched = "it searched this environment, `CUDA_HOME` and /usr/local/cuda";
+    Some(Fault::new(CAUSE.id, Effect::FailsAtStart, summary).evidence([searched]).fix([step]))
 }
 
 fn set_xla_flags(case: &Case, toolkit: &str) -> Step {

@@ -1,7 +1,7 @@
 use crate::advice::search_path;
 use crate::facts::Runtime;
 use crate::logs::{Message, messages};
-use crate::model::{Case, Cause, Effect, Fault, MachineFault};
+use crate::model::{Case, Cause, Effect, Fault, LibraryFaultKind, MachineFault};
 use crate::report::{Area, CauseId, Fix, Safety, Step};
 use crate::vendors::nvidia::architectures::{Support, support};
 use crate::vendors::nvidia::driver_facts::{found_through, is_compat};
@@ -47,7 +47,7 @@ messages! {
 }
 
 fn check(case: &Case) -> Option<Fault> {
-    let fault = too_new_library(case).or_else(|| too_new_build(case));
+    let fault = too_new_library(case).or_else(|| too_new_build(case)).or_else(|| missing_function(case));
     if fault.is_none() && case.machine.assumed && case.needs_nvidia() {
         return compat_in_image(case).or_else(|| too_new_gpu(case));
     }
@@ -67,6 +67,13 @@ fn too_new_library(case: &Case) -> Option<Fault> {
     let which = needed.map_or(" in a newer version".into(), |version| format!(" {} or later", version.major()));
     let module = search_path::blame_module(case, &library.found_by);
     Some(fault.evidence(module).fix(install_driver(case, &which)).otherwise(removal))
+}
+
+fn missing_function(case: &Case) -> Option<Fault> {
+    let fault = *case.library_faults(LibraryFaultKind::OldDriver).first().filter(|_| !case.machine.assumed)?;
+    let summary = format!("{} needs a function that this driver does not have", case.title());
+    let upgrade = install_driver(case, " in its newest version");
+    Some(Fault::new(CAUSE.id, fault.effect, summary).evidence(&fault.evidence).fix(upgrade))
 }
 
 const ONLY_DATA_CENTRE: &str = "`cuda-compat` lends a newer CUDA to an older driver on data-centre cards only";
@@ -116,6 +123,9 @@ fn too_new_build(case: &Case) -> Option<Fault> {
     let upgrade = Fix::new(install_driver(case, &which));
     let avoids_it = matches!(older.safety, Safety::Environment | Safety::Project)
         && older.steps.iter().all(|step| step.command.is_some());
+    if install.native.is_some() && !avoids_it {
+        return Some(fault.with_fix(upgrade.otherwise(older.steps)));
+    }
     Some(fault.with_fix(if avoids_it { Fix { otherwise: older.steps, replaces: true, ..upgrade } } else { upgrade }))
 }
 

@@ -20,6 +20,7 @@ pub(crate) mod linux_driver_in_wsl;
 pub(crate) mod mig_mode;
 pub(crate) mod mps_unavailable;
 pub(crate) mod no_gpu;
+pub(crate) mod opencl_not_registered;
 pub(crate) mod ptx_compiled;
 pub(crate) mod secure_boot;
 pub(crate) mod stub_libcuda;

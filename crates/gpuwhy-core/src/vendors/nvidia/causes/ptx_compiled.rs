@@ -28,6 +28,10 @@ fn check(case: &Case) -> Option<Fault> {
     let title = case.packages.release_title(install);
     let why = format!("it has no machine code for compute capability {gpu}, and the driver will compile its PTX");
     let fault = Fault::warning(CAUSE.id, format!("{title} is older than this GPU, so its first start will be slow"));
+    if let Some(native) = &install.native {
+        // An add-on's code is a small part of a framework's, and takes seconds to compile.
+        return (!native.is_guess).then(|| Fault::note(CAUSE.id, fault.summary).evidence([why]));
+    }
     let enlarge = Step::set_variable("Let the driver keep what it compiles", "CUDA_CACHE_MAXSIZE", "4294967296");
     Some(fault.evidence([why]).fix([enlarge]))
 }

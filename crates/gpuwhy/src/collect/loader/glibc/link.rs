@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use gpuwhy_core::facts::{BadFile, Failure, FoundBy, Need, Open, Problem};
 use gpuwhy_core::text::{encode, file_name, unique};
-use gpuwhy_core::vendors::nvidia::libraries::{is_cuda, provides};
+use gpuwhy_core::vendors::nvidia::libraries::{LIBCUDA, is_cuda, provides};
 
 use super::elf::Elf;
 use super::search::{Hit, Object, Search};
@@ -21,6 +21,12 @@ pub struct Linker<'a> {
     objects: Vec<Object>,
     /// The objects whose symbols every later one sees.
     global: Vec<usize>,
+}
+
+/// How far a process had got.
+pub struct Mark {
+    objects: usize,
+    global: usize,
 }
 
 impl<'a> Linker<'a> {
@@ -51,6 +57,16 @@ impl<'a> Linker<'a> {
         }
         outcome.failures.clear();
         (linker, outcome)
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { objects: self.objects.len(), global: self.global.len() }
+    }
+
+    pub fn rewind(&mut self, mark: Mark) {
+        self.objects.truncate(mark.objects);
+        self.global.truncate(mark.global);
+        self.search.close_unused();
     }
 
     fn index_of(&self, name: &str) -> Option<usize> {
@@ -105,6 +121,7 @@ impl<'a> Linker<'a> {
         outcome: &mut Outcome,
     ) -> Option<usize> {
         if let Some(index) = self.index_of(name) {
+            outcome.reused.extend(is_cuda(name).then(|| name.to_owned()));
             return Some(index);
         }
         let found = self.search.find(&self.objects, asker, name);
@@ -177,12 +194,14 @@ impl<'a> Linker<'a> {
         let mut outcome = Outcome::default();
         let root = self.map(&open.target, caller, None, None, open.need, &mut outcome);
         let group = self.map_dependencies(root.into_iter().collect(), open.need, &mut outcome);
+        outcome.excuse_driver(open);
         if outcome.failures.is_empty() {
+            let lacks_driver = open.assumes_driver && self.index_of(LIBCUDA).is_none();
             let new = || (first_new..self.objects.len()).rev();
             let scope: Vec<&Elf> =
                 unique(self.global.iter().chain(&group)).into_iter().map(|&index| &*self.objects[index].elf).collect();
             let version = new().find_map(|index| self.missing_version(index, open.need));
-            let symbol = || new().find_map(|index| self.missing_symbol(index, &scope, open.need));
+            let symbol = || new().find_map(|index| self.missing_symbol(index, &scope, open.need, lacks_driver));
             outcome.failures.extend(version.or_else(symbol));
         }
         if !outcome.failures.is_empty() {
@@ -213,7 +232,7 @@ impl<'a> Linker<'a> {
         })
     }
 
-    fn missing_symbol(&self, index: usize, scope: &[&Elf], need: Need) -> Option<Failure> {
+    fn missing_symbol(&self, index: usize, scope: &[&Elf], need: Need, lacks_driver: bool) -> Option<Failure> {
         let object = &self.objects[index];
         // Any definition in the scope will do, so the one that served the last symbol is asked first.
         let mut likely = 0;
@@ -221,10 +240,13 @@ impl<'a> Linker<'a> {
             if let Some(found) = [likely].into_iter().chain(0..scope.len()).find(|&at| scope[at].defines(reference)) {
                 likely = found;
                 return None;
-            } else if !object.elf.uses(reference) {
-                return None;
             }
             let symbol = encode(reference.name);
+            let is_drivers =
+                || lacks_driver && object.elf.needed.iter().any(|name| name == LIBCUDA) && provides(LIBCUDA, &symbol);
+            if is_drivers() || !object.elf.uses(reference) {
+                return None;
+            }
             let blame = |provider| {
                 self.lacks(index, provider, format!("the symbol {symbol}"), need, |elf| elf.defines(reference))
             };

@@ -9,5 +9,5 @@ mod system;
 
 pub use cache::Cache;
 pub use elf::Elf;
-pub use link::Linker;
+pub use link::{Linker, Mark};
 pub use system::{Process, System};

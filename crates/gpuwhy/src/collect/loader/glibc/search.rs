@@ -147,6 +147,11 @@ impl<'a> Search<'a> {
         Ok(Rc::clone(self.opened.borrow_mut().entry(elf.identity).or_insert_with(|| Rc::new(elf))))
     }
 
+    /// Closes the files that no object has any longer.
+    pub fn close_unused(&self) {
+        self.opened.borrow_mut().retain(|_, elf| Rc::strong_count(elf) > 1);
+    }
+
     /// Every file of this name on the search path, whether or not the search would get that far.
     pub fn candidates(&self, objects: &[Object], asker: usize, name: &str) -> Vec<String> {
         let places = self.places(objects, asker, name);

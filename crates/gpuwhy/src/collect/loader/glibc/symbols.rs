@@ -192,6 +192,10 @@ impl Elf {
         self.bytes(self.offset_of(symbol.st_value.get(LE))?, symbol.st_size.get(LE).min(most) as usize)
     }
 
+    pub fn exports(&self, name: &str) -> bool {
+        self.defines(&Reference::new(name.as_bytes(), None, 0))
+    }
+
     pub fn imports(&self, name: &str) -> bool {
         self.find_reference(|reference| (reference.name == name.as_bytes()).then_some(())).is_some()
     }

@@ -30,6 +30,13 @@ pub struct Linker<'a> {
     path: Vec<String>,
 }
 
+/// How far a process had got.
+pub struct Mark {
+    modules: usize,
+    added: usize,
+    path: Vec<String>,
+}
+
 /// What holds for a call and for all that it brings in.
 struct Call {
     places: Vec<Searched>,
@@ -88,6 +95,16 @@ impl<'a> Linker<'a> {
         (linker, call.outcome)
     }
 
+    pub fn mark(&self) -> Mark {
+        Mark { modules: self.modules.len(), added: self.added.len(), path: self.path.clone() }
+    }
+
+    pub fn rewind(&mut self, mark: Mark) {
+        self.modules.truncate(mark.modules);
+        self.added.truncate(mark.added);
+        self.path = mark.path;
+    }
+
     pub fn add_folder(&mut self, folder: &str) {
         self.added.push(folder.to_owned());
     }
@@ -115,6 +132,9 @@ impl<'a> Linker<'a> {
         // API sets are names for parts of Windows, and no files.
         let is_api_set = target.starts_with("api-ms-") || target.starts_with("ext-ms-");
         let has_failed = call.outcome.failures.iter().any(|failure| failure.name == target);
+        if is_cuda(target) && self.loaded(target).is_some() {
+            call.outcome.reused.push(dll_name(target));
+        }
         if is_api_set || has_failed || self.loaded(target).is_some() || self.modules.len() >= MOST_OBJECTS {
             return;
         }
@@ -160,6 +180,7 @@ impl<'a> Linker<'a> {
         let (first_new, mut call) = (self.modules.len(), self.call(&open.target, open.native, open.need));
         self.map(&open.target, &caller, &mut call);
         self.map_imports(first_new, &mut call);
+        call.outcome.excuse_driver(open);
         if call.outcome.failures.is_empty() {
             let mut new = self.modules[first_new..].iter().rev().filter(|module| self.is_examined(module));
             call.outcome.failures.extend(new.find_map(|module| self.missing_function(module, &call)));

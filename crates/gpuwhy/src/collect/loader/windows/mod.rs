@@ -4,6 +4,6 @@ mod link;
 pub(super) mod pe;
 mod search;
 
-pub use link::Linker;
+pub use link::{Linker, Mark};
 pub use pe::Pe;
 pub use search::{Process, System};

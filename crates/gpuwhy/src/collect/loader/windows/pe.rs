@@ -154,6 +154,10 @@ impl Pe {
         self.bytes(self.offset_of(self.export(name.as_bytes(), u32::MAX)?)?, most.min(64))
     }
 
+    pub fn exports(&self, name: &str) -> bool {
+        self.export(name.as_bytes(), u32::MAX).is_some()
+    }
+
     pub fn is_library(&self) -> bool {
         self.is_dll
     }

@@ -25,10 +25,13 @@ fn pth_of(path: &str) -> Option<String> {
 /// What a hook's name says about it. `None` for a name that `fix` never gives.
 fn named(pth: &str) -> Option<(HookKind, Option<PackageId>)> {
     let stem = file_name(pth).strip_prefix("gpuwhy-")?.strip_suffix(".pth")?;
+    let add_on = |rest: &str| PackageId::named(&rest.strip_prefix("for-")?.replace('-', "_"));
     match stem.split_once('-').unwrap_or((stem, "")) {
         ("keras", "backend") => Some((HookKind::KerasBackend, Some(keras::ID))),
         ("xla", "") => Some((HookKind::Xla, None)),
         ("dlls", "") => Some((HookKind::DllFolders, None)),
+        ("libraries", rest) if let Some(id) = add_on(rest) => Some((HookKind::Libraries, Some(id))),
+        ("dlls", rest) if let Some(id) = add_on(rest) => Some((HookKind::DllFolders, Some(id))),
         ("xla", module) => Some((HookKind::Xla, Some(PACKAGES.find(module)?))),
         ("dlls", module) => Some((HookKind::DllFolders, Some(PACKAGES.find(module)?))),
         _ => Some((HookKind::Libraries, Some(PACKAGES.find(stem)?))),
@@ -60,7 +63,7 @@ fn hook(path: String, python: &Python, variables: &Variables, answers: &[&[&str]
     let answer = answers.iter().find(|answer| answer.first().is_some_and(|file| file_name(file) == file_name(&module)));
     if let Some([_, module, state, release, values @ ..]) = answer {
         hook.state = serde_json::from_value((*state).into()).unwrap_or(HookState::Broken);
-        hook.framework = PACKAGES.find(module);
+        hook.framework = PackageId::named(module);
         hook.release = (!release.is_empty()).then(|| release.to_string());
         hook.values = values.iter().map(ToString::to_string).collect();
     } else if let Some(values) = disk::read(&hook.path).and_then(|text| one_line(&hook, &text, python, variables)) {

@@ -1,0 +1,147 @@
+//! Which packages count toward the verdict. The faults of the others are at most warnings.
+
+use super::judged::{Judged, Standing};
+use crate::facts::{Behaviour, Build, Facts, Lack, TargetKind};
+use crate::model::{Effect, Fault, Options};
+use crate::package_id::PackageId;
+use crate::packages::add_ons::table::CPU_BY_DESIGN;
+use crate::report::{CauseId, Severity};
+
+/// The causes that loading a library by hand does away with.
+const OFF_THE_PATH: [CauseId; 2] = [CauseId::LibraryNotOnPath, CauseId::LibraryShadowed];
+
+fn soften(package: &mut Judged, standing: Standing, remark: Option<String>) {
+    package.standing = standing;
+    for fault in package.faults.iter_mut().filter(|fault| fault.is_error()) {
+        fault.severity = Severity::Warning;
+        fault.evidence.extend(remark.clone());
+    }
+}
+
+/// Turns errors that may not happen into warnings that leave the verdict open.
+fn doubt(package: &mut Judged, is_doubtful: impl Fn(&Fault) -> bool, why: &str) {
+    for fault in package.faults.iter_mut().filter(|fault| fault.is_error() && is_doubtful(fault)) {
+        (fault.severity, fault.effect) = (Severity::Warning, Effect::Unknown);
+        fault.evidence.push(why.to_owned());
+    }
+    package.effect = package.faults.iter().map(|fault| fault.effect).min().unwrap_or(Effect::None);
+}
+
+/// What is not known of a package itself. This comes before the packages that are built on it follow it.
+pub fn admit_doubts(package: &mut Judged) {
+    let Some(install) = package.case.install else { return };
+    if install.native.as_ref().is_some_and(|native| native.is_guess) {
+        let of_machine = package.case.machine.fault.map(|fault| fault.cause());
+        let why = "it may load only one of several files, or none, and gpuwhy cannot tell which";
+        doubt(package, |fault| Some(fault.cause) != of_machine, why);
+    }
+    if let Some(why) = package.import().and_then(|import| import.doubt.as_ref()) {
+        doubt(package, |fault| OFF_THE_PATH.contains(&fault.cause), why);
+    }
+}
+
+/// Whether the user has named it, or the program's own code does.
+pub fn is_named(package: &Judged) -> bool {
+    let (Some(name), facts) = (package.name(), package.case.facts) else { return false };
+    let has_target = facts.program.as_ref().is_some_and(|program| program.target.is_some());
+    package.case.options.only.contains(&name)
+        || (has_target && package.import().is_some_and(|own| own.through.is_none()))
+}
+
+/// Whether it is a CPU build that another package has asked for as such.
+fn is_cpu_by_design(package: &Judged, facts: &Facts) -> bool {
+    let Some(install) = package.case.install.filter(|install| matches!(install.build, Build::Cpu)) else {
+        return false;
+    };
+    let Some(owner) = install.files.owners.first().filter(|_| !install.files.shared) else { return false };
+    facts.dependents.iter().any(|dependent| {
+        let says_so = owner.name.ends_with("-cpu") || CPU_BY_DESIGN.contains(&(&dependent.name, install.name));
+        says_so && dependent.requires.iter().any(|required| required.name == owner.name)
+    })
+}
+
+/// Whether a package other than a tool computes with this one.
+fn is_needed(name: PackageId, judged: &[Judged]) -> bool {
+    let needs_it = |other: &Judged| other.name().is_some_and(|own| other.case.about(own).needs.contains(&name));
+    judged.iter().any(|other| other.is_certain() && needs_it(other))
+}
+
+/// What only lies around: a CPU-only build, a package without its backend, or one that computes on the CPU by default.
+fn is_spare(package: &Judged) -> bool {
+    let Some(install) = package.case.install else { return false };
+    let lacks_backend = package.import().is_none() && package.has(CauseId::BackendMissing);
+    let lacks_opencl = install.has(Behaviour::UsesOpenCl) && install.lacking().contains(&Lack::OpenCl);
+    // A CPU package that overwrote the GPU one was not meant, so it stays an error.
+    let overwrote = package.faults.iter().any(|fault| fault.cause == CauseId::PackagesConflict && fault.is_error());
+    (matches!(install.build, Build::Cpu) || lacks_backend || lacks_opencl) && !overwrote
+}
+
+/// A spare package does not count where another one gets the GPU. Only a framework makes up for a framework.
+fn excuse_spare_packages(judged: &mut [Judged]) {
+    let working = || {
+        judged.iter().filter(|package| package.name().is_some() && package.counts() && package.effect == Effect::None)
+    };
+    let (any_works, framework_works) = (working().next().is_some(), working().any(|package| !package.is_add_on()));
+    let is_made_up_for =
+        |package: &&Judged| is_spare(package) && if package.is_add_on() { any_works } else { framework_works };
+    let spare: Vec<_> = judged.iter().filter(is_made_up_for).map(Judged::name).collect();
+    for package in judged {
+        // What is built on a CPU build and crashes for it is not excused.
+        let follows = spare.contains(&package.backend()) && !package.has(CauseId::CompanionMismatch);
+        if spare.contains(&package.name()) || follows {
+            soften(package, Standing::Aside, None);
+        }
+    }
+}
+
+/// Where the program's imports are all uncertain, those are all that it has to reach a GPU with.
+fn weigh_possible(judged: &mut [Judged]) {
+    let is_possible = |package: &Judged| package.counts() && !package.is_certain();
+    let any_certain = judged.iter().any(|package| package.name().is_some() && package.counts() && package.is_certain());
+    let any_works = judged.iter().any(|package| is_possible(package) && !package.effect.keeps_off_gpu());
+    if !any_certain && !any_works {
+        return;
+    }
+    for package in judged.iter_mut().filter(|package| is_possible(package)) {
+        let place = package.import().and_then(|import| import.describe(package.case.title()));
+        if any_certain {
+            soften(package, Standing::Possible, place);
+        } else {
+            doubt(package, |_| true, &place.unwrap_or_default());
+        }
+    }
+}
+
+pub fn weigh(judged: &mut [Judged], facts: &Facts, options: &Options) {
+    for index in 0..judged.len() {
+        let package = &judged[index];
+        let Some(name) = package.name().filter(|_| !is_named(package)) else { continue };
+        let is_used = package.import().is_some_and(|import| import.is_used) || is_needed(name, judged);
+        let has_company = judged.iter().any(|other| other.name().is_some_and(|own| !other.case.about(own).is_tool));
+        let is_idle_tool = package.case.about(name).is_tool && !is_used && !package.has(CauseId::ImportOrder);
+        let is_unsure_add_on =
+            package.is_add_on() && package.import().is_none() && package.effect.verdict().is_unknown();
+        let package = &mut judged[index];
+        if is_cpu_by_design(package, facts) {
+            package.faults.clear();
+            package.standing = Standing::Aside;
+        } else if is_idle_tool && has_company {
+            // The packages that count report what is wrong with the machine.
+            let of_machine = package.case.machine.fault.map(|fault| fault.cause());
+            package.faults.retain(|fault| Some(fault.cause) != of_machine);
+            soften(
+                package,
+                Standing::Aside,
+                Some(format!("only a program that computes with {} is affected", package.case.title())),
+            );
+        } else if is_unsure_add_on && judged.iter().any(|other| other.counts() && !other.effect.verdict().is_unknown())
+        {
+            judged[index].standing = Standing::Possible;
+        }
+    }
+    weigh_possible(judged);
+    let kind = facts.program.as_ref().map(|program| program.target.as_ref().map(|target| target.kind));
+    if options.only.is_empty() && matches!(kind, None | Some(Some(TargetKind::Script | TargetKind::Notebook))) {
+        excuse_spare_packages(judged);
+    }
+}

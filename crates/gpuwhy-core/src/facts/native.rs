@@ -1,0 +1,59 @@
+//! What is known of an add-on beyond what is known of any package.
+
+use serde::{Deserialize, Serialize};
+
+use crate::package_id::PackageId;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Native {
+    /// The package that it imports first, and whose libraries it then finds loaded.
+    pub host: Option<PackageId>,
+    /// Whether it is compiled against that one.
+    pub links_host: bool,
+    /// Whether it may load only one of several files, or none, and nothing tells which.
+    pub is_guess: bool,
+    /// The names by which it is imported.
+    pub modules: Vec<String>,
+    pub lacks: Vec<Lack>,
+}
+
+/// Something that an add-on needs, and that is not a library which the loader looks for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Lack {
+    /// `named` is the value of `CC`.
+    CCompiler {
+        named: Option<String>,
+    },
+    PythonHeaders {
+        path: String,
+    },
+    /// The name `libcuda.so`, by which a linker asks for the driver's library in this folder.
+    DriverLink {
+        folder: String,
+    },
+    /// The driver's library, which is in this folder, is neither in the loader's cache nor on `LD_LIBRARY_PATH`.
+    DriverInCache {
+        folder: String,
+    },
+    /// NVIDIA's compiler library.
+    Nvvm,
+    /// NVIDIA's entry among OpenCL's drivers.
+    OpenCl,
+    /// A Python package, without which some of its operations are missing.
+    Module {
+        name: String,
+    },
+    /// Its own library for its host's CUDA. `present` are those that it has.
+    FileForCuda {
+        wanted: String,
+        present: Vec<String>,
+    },
+    /// The file that a variable has chosen is not there, or is for another CUDA than its host's.
+    Override {
+        variable: String,
+        file: String,
+        exists: bool,
+    },
+}

@@ -1,0 +1,14 @@
+//! Add-ons: the packages other than the frameworks that reach a GPU. Any of them is judged by its native files alone. A
+//! row of `table.rs` adds what those do not show.
+
+mod bitsandbytes;
+pub mod files;
+pub mod implied;
+mod reading;
+mod row;
+mod special;
+pub mod table;
+pub mod triton;
+
+pub use reading::{read, settle_build};
+pub use row::{Group, Reading, Row};

@@ -1,0 +1,127 @@
+//! The short rules of single add-ons. Source: the Python code in their wheels.
+
+use super::row::{Group, Reading};
+use crate::facts::{Behaviour, Build, Fact, Install, Lack, Need, Os, stem};
+use crate::model::Site;
+use crate::package_id::PackageId;
+use crate::packages::shared::source::assigned;
+use crate::text::{file_name, parent};
+use crate::vendors::nvidia::libraries::{driver_name, name_on};
+use crate::version::{BuildCuda, Version};
+
+pub const LLAMA_FOLDER: &str = "LLAMA_CPP_LIB_PATH";
+pub const OPENCL_FOLDER: &str = "OCL_ICD_VENDORS";
+pub const OPENCL_FILES: &str = "OCL_ICD_FILENAMES";
+
+const ANY_CUDA: Build = Build::Cuda { cuda: None, cudnn: Fact::Absent };
+
+fn cuda_build(cuda: Version, cudnn: Fact<Version>) -> Build {
+    Build::Cuda { cuda: Some(BuildCuda(cuda)), cudnn }
+}
+
+pub fn vllm(_: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
+    if reading.install.version.as_ref().is_some_and(|version| version.contains("cpu")) {
+        reading.set_build(Build::Cpu);
+    }
+    true
+}
+
+/// Releases without a library of their own have their attention from `mslk`.
+pub fn xformers(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
+    let folder = &reading.install.location;
+    let wants_mslk = site.read(folder, "ops/__init__.py").is_some_and(|source| source.contains("mslk"));
+    let has_mslk = site.python.path.iter().any(|entry| site.files.exists(&format!("{entry}/mslk")));
+    reading.install.lacks((wants_mslk && !has_mslk).then(|| Lack::Module { name: "mslk".into() }));
+    true
+}
+
+/// Releases that decode images import without FFmpeg, and so without the files that link to it.
+pub fn torchcodec(_: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
+    let is_for_images = |group: &Group| group.files.iter().any(|file| stem(file_name(file)) == "torchcodec_image");
+    if reading.groups.iter().any(is_for_images) {
+        reading.groups.retain(is_for_images);
+    }
+    true
+}
+
+/// ggml's backends are libraries beside llama.cpp's own. One that does not load is passed over in silence.
+pub fn llama_cpp(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
+    let library = |folder: &str, name: &str| format!("{folder}/{}", name_on(site.os, &format!("lib{name}.so")));
+    if let Some(folder) = site.variables.get(LLAMA_FOLDER) {
+        reading.groups = vec![Group::by_rule(vec![library(folder, "llama")], Need::Import)];
+    }
+    let Some(main) = reading.groups.first().and_then(|group| group.files.first()) else { return true };
+    let backend = |name| Some(library(parent(main), name)).filter(|path| site.files.exists(path));
+    let others = [("ggml-hip", "AMD's ROCm"), ("ggml-vulkan", "Vulkan"), ("ggml-sycl", "Intel GPUs")];
+    if let Some(path) = backend("ggml-cuda") {
+        reading.groups.push(Group::by_rule(vec![path], Need::Listing));
+    } else if let Some((_, platform)) = others.into_iter().find(|(name, _)| backend(name).is_some()) {
+        reading.set_build(Build::Other { platform: platform.into() });
+    }
+    true
+}
+
+/// Whether OpenCL's loader would find NVIDIA's driver.
+fn has_opencl_driver(site: &Site) -> bool {
+    let names_nvidia = |text: &str| text.contains("nvidia");
+    let folder = site.variables.get(OPENCL_FOLDER).map_or("/etc/OpenCL/vendors", String::as_str);
+    let entries = site.files.list(folder).into_iter().filter(|name| name.ends_with(".icd"));
+    let mut texts =
+        entries.filter_map(|name| site.read(folder, &name)).chain(site.variables.get(OPENCL_FILES).cloned());
+    texts.any(|text| names_nvidia(&text))
+}
+
+/// Its wheel has no CUDA, and reaches a GPU through OpenCL. Only on Linux do its files show that.
+pub fn lightgbm(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
+    const OPENCL_LEARNER: &str = "_ZN8LightGBM14GPUTreeLearner12GPUHistogramEib";
+    let Some(library) = reading.groups.first().and_then(|group| group.files.first()) else { return false };
+    if site.files.exports(library, OPENCL_LEARNER) {
+        reading.set_build(ANY_CUDA);
+        reading.install.behaviours.insert(Behaviour::UsesOpenCl);
+        reading.install.lacks((!has_opencl_driver(site)).then_some(Lack::OpenCl));
+    }
+    site.os == Os::Linux
+}
+
+/// Recent releases are Python alone, and have their compiled code in `pylibcudf`.
+pub fn cudf(_: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
+    if let Some(native) = reading.install.native.as_mut().filter(|_| reading.groups.is_empty()) {
+        native.host = Some(PackageId("pylibcudf"));
+    }
+    true
+}
+
+/// Numba compiles its kernels with NVVM. The distribution `numba-cuda` also finds that in NVIDIA's wheels.
+pub fn numba(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
+    reading.set_build(ANY_CUDA);
+    reading.groups.clear();
+    reading.opens.push((driver_name(site.os).into(), Need::Nothing));
+    let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(|name| site.variables.get(name).cloned());
+    let mut roots: Vec<String> = toolkits.chain([site.python.prefix.clone(), "/usr/local/cuda".into()]).collect();
+    if site.package("numba-cuda").is_some() {
+        let wheels = |nvidia| ["cuda_nvcc", "cu13"].map(|wheel| format!("{nvidia}/{wheel}"));
+        roots.extend(site.folders("nvidia").iter().flat_map(wheels));
+    }
+    let inside = ["nvvm/lib64", "nvvm/bin", "nvvm/bin/x64", "lib", "Library/bin", "Library/nvvm/bin", "bin/x86_64"];
+    let folders = roots.iter().flat_map(|root| inside.map(|folder| format!("{root}/{folder}")));
+    let mut files = folders.chain(["/usr/lib/x86_64-linux-gnu".into()]).flat_map(|folder| site.files.list(&folder));
+    let has_nvvm = files.any(|name| stem(&name) == "nvvm");
+    reading.install.lacks((!has_nvvm).then_some(Lack::Nvvm));
+    true
+}
+
+/// Releases that take no libraries from NVIDIA's wheels open them by the names that have no version.
+pub fn paddle(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
+    let source = site.read(&reading.install.location, "version/__init__.py").unwrap_or_default();
+    let version = |name| assigned(&source, name).and_then(Version::parse);
+    let Some(cuda) = version("cuda_version") else { return true };
+    let cudnn = version("cudnn_version").map(|cudnn| Version::of(&[cudnn.major()]));
+    reading.set_build(cuda_build(cuda, cudnn.map_or(Fact::Absent, |cudnn| Fact::known(cudnn, "its `version` module"))));
+    if site.os == Os::Linux && assigned(&source, "with_pip_cuda_libraries") != Some("ON") {
+        for name in ["libcudnn.so", "libcublas.so"] {
+            let in_toolkit = site.existing("/usr/local/cuda/lib64", &[name]);
+            reading.opens.push((in_toolkit.unwrap_or(name.into()), Need::Work));
+        }
+    }
+    true
+}

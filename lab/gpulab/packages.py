@@ -1,0 +1,102 @@
+"""GPU packages as their users install them, each with the code that asks it whether its GPU part has loaded."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpulab.environments import HOME, Environment, environment, interpreter, run
+
+TORCH = "torch2.16"
+
+
+@dataclass(frozen=True)
+class Package:
+    requirements: tuple[str, ...]
+    module: str
+    # It raises unless the package's GPU code has loaded. Where it only imports, the simulator can answer no more.
+    question: str = ""
+    # A kept environment whose files it starts with, as hard links. The installer replaces those that do not fit.
+    base: str = ""
+    # What is really wrong with it as installed, in which case the question has to raise.
+    faults: tuple[str, ...] = ()
+
+
+def _alone(requirements: str, module: str, question: str = "", faults: tuple[str, ...] = ()) -> Package:
+    return Package(tuple(requirements.split()), module, question, "", faults)
+
+
+def _on_torch(requirements: str, module: str, question: str = "", faults: tuple[str, ...] = ()) -> Package:
+    return Package(tuple(requirements.split()), module, question, TORCH, faults)
+
+
+LOAD_CUBLAS = (
+    "import ctypes, glob, os; site = os.path.dirname(ctranslate2.__path__[0]); "
+    "ctypes.CDLL(glob.glob(site + '/ctranslate2.libs/libctranslate2*')[0]).cublasGetStatusName(0)"
+)
+
+PACKAGES = {
+    "bitsandbytes": _on_torch("bitsandbytes", "bitsandbytes", "assert bitsandbytes.cextension.lib.compiled_with_cuda"),
+    "torchvision": _on_torch("torchvision", "torchvision", "assert torchvision.extension._has_ops()"),
+    "torchaudio": _on_torch("torchaudio", "torchaudio"),
+    "torchcodec": _on_torch("torchcodec", "torchcodec"),
+    "triton": _on_torch("triton", "triton", "triton.runtime.driver.active.get_current_target()"),
+    "xformers": _on_torch(
+        "xformers", "xformers", "from xformers.ops import memory_efficient_attention", ("companion-mismatch",)
+    ),
+    "vllm": _on_torch("vllm", "vllm", "import vllm.platforms as p; assert p.current_platform.get_device_capability()"),
+    "torchao": _on_torch("torchao", "torchao"),
+    "fbgemm-gpu": _on_torch("fbgemm-gpu", "fbgemm_gpu"),
+    "fbgemm-gpu-genai": _on_torch("fbgemm-gpu-genai", "fbgemm_gpu"),
+    "sglang-kernel": _on_torch("sglang-kernel", "sgl_kernel"),
+    "autoawq-kernels": _on_torch("autoawq-kernels", "awq_ext"),
+    "tensordict": _on_torch("tensordict", "tensordict"),
+    "torchrl": _on_torch("torchrl", "torchrl"),
+    "torchtext": _on_torch("torchtext", "torchtext"),
+    "torch-harmonics": _on_torch("torch-harmonics", "torch_harmonics"),
+    "comfy-kitchen": _on_torch("comfy-kitchen", "comfy_kitchen"),
+    "cuequivariance": _on_torch("cuequivariance-ops-torch-cu13", "cuequivariance_ops_torch"),
+    "lmcache": _on_torch("lmcache", "lmcache"),
+    "dgl": _on_torch("dgl", "dgl"),
+    "faster-whisper": _alone("faster-whisper", "ctranslate2", LOAD_CUBLAS, ("library-missing",)),
+    "xgboost": _alone("xgboost", "xgboost", "assert xgboost.build_info()['USE_CUDA']"),
+    "xgboost-cu12": _alone("xgboost-cu12", "xgboost", "assert xgboost.build_info()['USE_CUDA']"),
+    "faiss-gpu": _alone("faiss-gpu", "faiss", "assert faiss.get_num_gpus()"),
+    "faiss-gpu-cu12": _alone("faiss-gpu-cu12", "faiss", "assert faiss.get_num_gpus()"),
+    "cudf": _alone("cudf-cu13", "cudf"),
+    "cuml": _alone("cuml-cu13", "cuml"),
+    "cucim": _alone("cucim-cu13", "cucim", "import cucim.clara"),
+    "numba-cuda": _alone("numba-cuda[cu13]", "numba", "from numba.cuda.cudadrv import nvvm; assert nvvm.is_available()"),
+    "paddle": _alone("paddlepaddle-gpu setuptools", "paddle"),
+    "warp": _alone("warp-lang", "warp", "warp.init()"),
+    "spconv": _alone("spconv-cu126", "spconv"),
+    "dali": _alone("nvidia-dali-cuda130", "nvidia.dali"),
+    "nvimgcodec": _alone("nvidia-nvimgcodec-cu13", "nvidia.nvimgcodec"),
+    "cvcuda": _alone("cvcuda-cu13", "cvcuda"),
+    "pynvvideocodec": _alone("pynvvideocodec", "PyNvVideoCodec"),
+    "catboost": _alone("catboost", "catboost"),
+    "open3d": _alone("open3d", "open3d"),
+    "lightning-gpu": _alone("pennylane-lightning-gpu", "pennylane_lightning.lightning_gpu"),
+    "qiskit-aer": _alone("qiskit-aer-gpu", "qiskit_aer"),
+    "mlx": _alone("mlx[cuda13]", "mlx.core"),
+    "openmm": _alone("openmm[cuda12]", "openmm"),
+    "pycolmap": _alone("pycolmap-cuda12", "pycolmap", "assert pycolmap.has_cuda"),
+    "implicit": _alone("implicit", "implicit", "import implicit.gpu._cuda"),
+    "nixl": _alone("nixl-cu13", "nixl_cu13"),
+    "genai": _alone("onnxruntime-genai-cuda", "onnxruntime_genai"),
+    "gpt4all": _alone("gpt4all[cuda]", "gpt4all"),
+    "ctransformers": _alone("ctransformers[cuda]", "ctransformers"),
+}
+
+
+@contextmanager
+def freshly_installed(*requirements: str, base: str = "", python: str = "3.12") -> Iterator[Environment]:
+    """An environment that is deleted after use."""
+    with tempfile.TemporaryDirectory(prefix="fresh-", dir=HOME) as folder:
+        fresh = Environment("fresh", "", Path(folder) / "env")
+        run("uv", "venv", "-q", "--python", interpreter(python), fresh.prefix)
+        if base:
+            run("cp", "-aln", *environment(base).site.iterdir(), fresh.site)
+        run("uv", "pip", "install", "-q", "--only-binary", ":all:", "--python", fresh.python, "pip", *requirements)
+        yield fresh

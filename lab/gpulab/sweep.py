@@ -1,6 +1,7 @@
 """Puts every release through the lab, one environment at a time: as installed, after `gpuwhy fix`, and under faults.
 
-Arguments are patterns for the releases to run. Results are kept, and `docs/releases.md` is written from them.
+Arguments are patterns for the releases to run, and as in "package-*" for the add-ons. Results are kept, and the tables
+of `docs/releases.md` and `docs/packages.md` are written from them.
 Without arguments, the scenarios that are too slow for `lab/run` are run as well.
 """
 
@@ -14,6 +15,7 @@ import sys
 from gpulab.compare import compare
 from gpulab.environments import HOME, RELEASES, Environment, environment, installer_variables
 from gpulab.machine import BINARY, LAB, Json, machine
+from gpulab.sweep_packages import sweep_packages
 
 RESULTS = HOME / "sweep"
 PAGE = LAB.parent / "docs" / "releases.md"
@@ -60,7 +62,8 @@ def write_page() -> None:
 def sweep_releases(patterns: list[str]) -> bool:
     RESULTS.mkdir(parents=True, exist_ok=True)
     failed = []
-    for name in (name for name in RELEASES if any(fnmatch.fnmatch(name, pattern) for pattern in patterns)):
+    names = [name for name in RELEASES if any(fnmatch.fnmatch(name, pattern) for pattern in patterns)]
+    for name in names:
         (RESULTS / name).unlink(missing_ok=True)
         try:
             (RESULTS / name).write_text(json.dumps(examine(environment(name))))
@@ -71,12 +74,13 @@ def sweep_releases(patterns: list[str]) -> bool:
         finally:
             for folder in (HOME / "environments" / name, HOME / "mamba"):
                 shutil.rmtree(folder, ignore_errors=True)
-    write_page()
+    if names:
+        write_page()
     return not failed
 
 
 def main(patterns: list[str]) -> int:
-    agrees = sweep_releases(patterns or ["*"])
+    agrees = all([sweep_releases(patterns or ["*"]), sweep_packages(patterns or ["*"])])
     if not patterns:
         slow = subprocess.run([*PYTEST, "-m", "slow", str(LAB / "tests")])
         agrees = agrees and slow.returncode == 0

@@ -81,6 +81,13 @@ def libraries(name: str) -> Path:
     )
 
 
+@one_at_a_time()
+def part(*requirements: str) -> Path:
+    """Wheels without their dependencies, in a folder of their own."""
+    folder = HOME / "windows" / requirements[0].replace("==", "-")
+    return build_unless_current(folder, requirements, lambda: _install(folder, "3.12", "--no-deps", *requirements))
+
+
 def dlls(name: str, pattern: str = "*") -> list[Path]:
     return sorted(libraries(name).glob(f"nvidia/*/bin/{pattern}64_*.dll"))
 

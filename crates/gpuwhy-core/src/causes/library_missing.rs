@@ -5,7 +5,7 @@ use crate::logs::{Message, messages};
 use crate::model::{Case, Cause, Fault, LibraryFaultKind, MachineFault};
 use crate::report::{Area, CauseId, Fix, Step};
 use crate::text::{code_list, unique};
-use crate::vendors::nvidia::builds::{wheel_names, wheels};
+use crate::vendors::nvidia::builds::{add_on, wheel_names, wheels};
 use crate::vendors::nvidia::driver_install::install_driver;
 use crate::vendors::nvidia::libraries::{driver_name, is_cuda};
 use crate::vendors::nvidia::{containers, dlls};
@@ -74,6 +74,12 @@ fn framework(case: &Case) -> Option<Fault> {
 
 fn install_libraries(case: &Case, install: &Install, names: &[&str]) -> Fix {
     let (cuda, system): (Vec<&str>, Vec<&str>) = names.iter().partition(|name| is_cuda(name));
+    if !system.is_empty()
+        && !cuda.is_empty()
+        && let Some(step) = add_on::with_extra(case, install)
+    {
+        return Fix::new([step]);
+    }
     // An installer does nothing for a wheel that it has on record, even if its files are gone.
     let wheel = |name: &str| wheel_names::installed(case, name);
     let (recorded, absent): (Vec<&str>, Vec<&str>) = cuda.iter().partition(|name| wheel(name).is_some());

@@ -238,6 +238,13 @@ pub struct Code {
     pub ptx: Vec<Arch>,
 }
 
+impl Code {
+    /// Whether all of it is written for features that only certain GPUs have.
+    pub fn is_for_single_generations(&self) -> bool {
+        self.machine.iter().chain(&self.ptx).all(|arch| arch.reach != Reach::Plain)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Arch {
     pub capability: Capability,

@@ -13,6 +13,10 @@ pub struct Native {
     pub links_host: bool,
     /// Whether it may load only one of several files, or none, and nothing tells which.
     pub is_guess: bool,
+    /// Whether it works without its GPU code, as far as can be told. That code is then for some further operations.
+    pub is_code_optional: bool,
+    /// Those of its extras whose names say that they are for the GPU.
+    pub extras: Vec<String>,
     /// The names by which it is imported.
     pub modules: Vec<String>,
     pub lacks: Vec<Lack>,

@@ -72,12 +72,19 @@ impl Import {
     }
 }
 
-/// A package that loads alone, and not after another.
+/// Why a package that works does not load at its place in the program.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Clash {
-    pub after: PackageId,
-    pub why: String,
-    pub works_before: bool,
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Clash {
+    After {
+        other: PackageId,
+        why: String,
+        works_before: bool,
+    },
+    /// It needs the libraries of its host, and does not import that itself.
+    Before {
+        host: PackageId,
+    },
 }
 
 /// A variable that a program sets in `os.environ`.

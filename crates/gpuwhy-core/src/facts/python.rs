@@ -129,6 +129,12 @@ pub struct Distribution {
     /// For an add-on, the distributions that it always requires.
     #[serde(skip)]
     pub needs: Vec<String>,
+    /// For an add-on, whether it came from a folder, a repository or a URL. An index may have a stranger's under its name.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_direct: bool,
+    /// For an add-on, the names of its extras.
+    #[serde(skip)]
+    pub extras: Vec<String>,
     /// The one version of Python that its wheel was built for, if it has only one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub python: Option<Version>,

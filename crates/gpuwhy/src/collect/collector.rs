@@ -9,9 +9,9 @@ use std::time::Duration;
 use gpuwhy_core::facts::{Fact, Facts, Nvml, Tool};
 use log::debug;
 
-use super::add_ons::Inventories;
 use super::environment::{self, Follow, Shared};
 use super::error::TargetError;
+use super::inventory::Inventories;
 use super::loader::{Image, Process, System};
 use super::nvidia::{compiler, driver};
 use super::os::{host, places};

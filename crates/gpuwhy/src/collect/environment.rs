@@ -9,9 +9,9 @@ use gpuwhy_core::registry::PACKAGES;
 use gpuwhy_core::text::unique;
 use itertools::Itertools;
 
-use super::add_ons::Inventory;
 use super::framework::{self, Context};
 use super::installed::Installed;
+use super::inventory::Inventory;
 use super::loader::{Process, System};
 use super::nvidia::copies::Copies;
 use super::nvidia::driver::Answers;
@@ -120,10 +120,14 @@ pub fn examine<E>(
     });
     installs.iter_mut().for_each(|install| framework::add_driver(install, context, &libcuda));
     let (add_ons, frameworks): (Vec<_>, Vec<_>) = installs.into_iter().partition(|install| install.native.is_some());
-    let mut more = installed.map(|installed| installed.distributions(&add_ons)).unwrap_or_default();
-    more.retain(|own| packages.iter().all(|known| known.metadata != own.metadata));
+    let of_add_ons = installed.map(|installed| installed.distributions(&add_ons)).unwrap_or_default();
     facts.copies = copies.files().to_vec();
-    facts.distributions.extend(more);
+    for distribution in of_add_ons {
+        match facts.distributions.iter_mut().find(|known| known.metadata == distribution.metadata) {
+            Some(known) => *known = distribution,
+            None => facts.distributions.push(distribution),
+        }
+    }
     (facts.driver.libcuda, facts.dependents, facts.variables) = (libcuda, dependents, variables);
     (facts.frameworks, facts.add_ons, facts.program) = (frameworks, add_ons, events.map(|_| program));
     Ok(())

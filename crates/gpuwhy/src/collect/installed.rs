@@ -10,7 +10,7 @@ use gpuwhy_core::registry::PACKAGES;
 use gpuwhy_core::text::is_inside;
 use itertools::Itertools;
 
-use super::add_ons::Inventory;
+use super::inventory::Inventory;
 use super::program::finder::Finder;
 use super::threads;
 
@@ -32,8 +32,9 @@ pub struct Installed<'a> {
 fn is_provider(contents: &Contents, inventory: &Inventory) -> bool {
     let others = inventory.all().filter(|other| !std::ptr::eq(*other, contents));
     let mut needed = others.flat_map(|other| &other.binaries).flat_map(|binary| &binary.needed);
+    let is_nvidias = contents.name().is_some_and(|name| name.starts_with("nvidia-"));
     let has_module = contents.binaries.iter().any(|binary| binary.is_module);
-    !has_module && needed.any(|name| contents.library(name).is_some_and(|library| library.has_gpu_code))
+    !has_module && (is_nvidias || needed.any(|name| contents.library(name).is_some_and(|library| library.has_gpu_code)))
 }
 
 impl<'a> Installed<'a> {
@@ -86,6 +87,12 @@ impl<'a> Installed<'a> {
             _ => install.host(),
         };
         backend.filter(|backend| *backend != id && self.has(*backend))
+    }
+
+    /// The file of an add-on that is a compiled module alone, and so has no code that could import its host.
+    pub fn bare_module(&self, id: PackageId) -> Option<&str> {
+        let AddOn { reading, contents } = self.add_on(id)?;
+        Some(reading.install.location.as_str()).filter(|path| contents.libraries.iter().any(|own| own == path))
     }
 
     /// The package whose way to the GPU an import of this module takes. `file` is what that import reaches.

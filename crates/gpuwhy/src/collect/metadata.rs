@@ -41,6 +41,12 @@ impl RequiresDist {
         marker.contains("extra==") || marker.contains("==extra")
     }
 
+    /// The extra that it is for, in the usual spelling of that.
+    pub fn extra(&self) -> Option<String> {
+        let marker = self.0.split_once(';')?.1.replace(' ', "");
+        Some(marker.split_once("extra==")?.1.split(['"', '\'']).nth(1)?.to_owned())
+    }
+
     /// A URL in place of the versions is left out, since it may hold a password.
     pub fn parse(&self) -> Requirement {
         let (requirement, marker) = self.0.split_once(';').unwrap_or((&self.0, ""));

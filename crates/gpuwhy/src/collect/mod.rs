@@ -10,6 +10,7 @@ mod environment;
 mod error;
 mod framework;
 mod installed;
+mod inventory;
 mod load_plan;
 pub mod loader;
 pub(crate) mod metadata;

@@ -1,12 +1,13 @@
 //! One Python process in the loader model, into which packages are imported one after another.
 
-use gpuwhy_core::facts::{Build, Install, LoadStep, Loading, Need};
+use gpuwhy_core::facts::{Build, Code, Install, LoadStep, Loading, Need, Open};
 use gpuwhy_core::model::Inspection;
 use gpuwhy_core::package_id::PackageId;
 use gpuwhy_core::packages::shared::hooked;
 use gpuwhy_core::registry::PACKAGES;
 
-use super::add_ons::{self, Loaded, Loader};
+use super::add_ons::describe::describe;
+use super::add_ons::load::{Loaded, Loader};
 use super::framework::{self, Context};
 use super::installed::{AddOn, Installed};
 use super::load_plan::Simulation;
@@ -89,8 +90,13 @@ impl<'a> Session<'a> {
 
     fn start_add_on(&mut self, AddOn { reading, contents }: &'a AddOn<'a>, state: &mut State) -> Install {
         let Installed { site, libraries, .. } = self.installed;
-        let (install, opens) = add_ons::describe(site, reading, contents, libraries, &state.loaded);
-        Loader::new(self, reading, contents, &mut state.loading).start(&opens);
+        let (mut install, opens) = describe(site, reading, contents, libraries, &state.loaded.files);
+        let loader = Loader::new(self, reading, contents, &mut state.loading);
+        let is_special = reading.row.is_none() && install.code.value().is_some_and(Code::is_for_single_generations);
+        let is_code_optional = state.loaded.has_only_plugins || (is_special && !loader.is_certain_to_import_any());
+        let native = install.native.get_or_insert_default();
+        (native.is_guess, native.is_code_optional) = (state.loaded.is_guess, is_code_optional);
+        loader.start(&opens);
         if matches!(&install.build, Build::Cuda { cudnn, .. } if !cudnn.is_absent()) {
             framework::open_cudnn_parts(&mut self.simulation, &mut state.loading, Need::Work);
         }
@@ -122,7 +128,13 @@ impl<'a> Session<'a> {
         Some(Install { loading: state.loading.clone(), ..state.started.clone()? })
     }
 
-    /// The same, in a process that then goes on as if it had never imported that package.
+    /// Whether a file loads in the process as it is now.
+    pub fn can_load(&mut self, path: &str) -> bool {
+        let open = Open { assumes_driver: true, ..Open::new(path, Need::Import) };
+        self.simulation.attempt(&open).is_some_and(|outcome| outcome.failures.is_empty())
+    }
+
+    /// The same as `finish`, in a process that then goes on as if it had never imported that package.
     pub fn try_out(&mut self, id: PackageId) -> Option<Install> {
         let (mark, count) = (self.simulation.mark(), self.states.len());
         let install = self.finish(id);

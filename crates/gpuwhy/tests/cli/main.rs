@@ -1,5 +1,7 @@
 //! The built binary, as users run it. What needs libraries or a Python on Windows is in the lab.
 
+#[cfg(unix)]
+mod add_ons;
 mod assumed_names;
 #[cfg(unix)]
 mod bad_input;
@@ -26,8 +28,12 @@ mod interpreters;
 mod jobs;
 #[cfg(unix)]
 mod left_behind;
+#[cfg(unix)]
+mod native;
 mod plans;
 mod plans_together;
+#[cfg(unix)]
+mod programs;
 #[cfg(unix)]
 mod projects;
 mod secrets;

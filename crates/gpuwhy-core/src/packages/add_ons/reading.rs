@@ -1,5 +1,7 @@
 //! From a distribution's files to an add-on: whether it is one, what it loads, and what it is built for.
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 
 use super::files::{Binary, Contents, GpuLibraries, Reach};
@@ -59,27 +61,35 @@ fn gpu_roots<'a>(site: &Site, contents: &'a Contents, libraries: &GpuLibraries<'
     roots
 }
 
-/// The file that `import` would take for a compiled module. It differs where the module is for another Python.
-fn for_this_python(site: &Site, binary: &Binary) -> String {
+/// The file that `import` would take for a compiled module, which is not there where the wheel is for another Python.
+/// Some wheels for any Python have a file with the tag of one, and load it by its path.
+fn for_this_python(site: &Site, contents: &Contents, binary: &Binary) -> String {
     let (name, (_, tag)) = (file_name(&binary.path), site.os.extension());
-    match name.split_once('.') {
-        Some((module, rest)) if rest.starts_with(tag) => site.extension(&format!("{}/{module}", parent(&binary.path))),
-        _ => binary.path.clone(),
-    }
+    let Some((module, _)) = name.split_once('.').filter(|(_, rest)| rest.starts_with(tag)) else {
+        return binary.path.clone();
+    };
+    let own = site.extension(&format!("{}/{module}", parent(&binary.path)));
+    let is_for_any = contents.distribution.as_ref().is_some_and(|distribution| distribution.python.is_none());
+    if is_for_any && !site.files.exists(&own) { binary.path.clone() } else { own }
+}
+
+fn is_named_as_module(binary: &Binary) -> bool {
+    binary.path.ends_with(".so") && !file_name(&binary.path).starts_with("lib")
 }
 
 /// Files whose paths differ only in their numbers are builds of one thing, as for several CUDAs or GPUs.
 fn groups_of_unknown(site: &Site, contents: &Contents, roots: &[Root]) -> Vec<Group> {
-    let furthest = roots.iter().map(|root| root.reach).max();
     let family = |root: &&Root| root.binary.path[contents.site.len()..].replace(|c: char| c.is_ascii_digit(), "");
     let families = roots.iter().into_group_map_by(family).into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
     let groups = families.map(|(_, roots)| Group {
-        files: roots.iter().rev().map(|root| for_this_python(site, root.binary)).unique().collect(),
+        files: roots.iter().rev().map(|root| for_this_python(site, contents, root.binary)).unique().collect(),
         need: None,
-        is_main: roots.iter().any(|root| Some(root.reach) == furthest),
-        is_for_python: roots.iter().any(|root| root.binary.is_module || root.links.is_some()),
+        reach: roots.iter().map(|root| root.reach).max().unwrap_or(Reach::Nothing),
+        is_for_python: roots
+            .iter()
+            .any(|root| root.binary.is_module || root.links.is_some() || is_named_as_module(root.binary)),
     });
-    groups.sorted_by_key(|group| !group.is_main).take(MOST_GROUPS).collect()
+    groups.sorted_by_key(|group| Reverse(group.reach)).take(MOST_GROUPS).collect()
 }
 
 fn groups_of_row(site: &Site, contents: &Contents, row: &Row, folder: &str) -> Vec<Group> {
@@ -148,7 +158,10 @@ pub fn read<'a, 'b>(
         .owners
         .extend(contents.name().zip(version).map(|(name, version)| Owner { name: name.into(), version }));
     let modules = contents.modules.clone();
-    install.native = Some(Native { host, links_host: links.is_some(), modules, ..Native::default() });
+    let extras = contents.distribution.iter().flat_map(|distribution| &distribution.extras);
+    let extras =
+        extras.filter(|extra| ["gpu", "cuda", "cu1"].iter().any(|word| extra.starts_with(word))).cloned().collect();
+    install.native = Some(Native { host, links_host: links.is_some(), extras, modules, ..Native::default() });
     let mut reading = Reading { install, row, is_build_known: false, groups, opens: Vec::new() };
 
     let host = host.and_then(host_of);

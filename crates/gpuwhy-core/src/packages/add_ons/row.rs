@@ -1,5 +1,6 @@
 //! What gpuwhy knows of an add-on, and what it has read of an installed one.
 
+use super::files::Reach;
 use crate::facts::{Build, Facts, Install, Need};
 use crate::model::{About, Effect, Inspection, Machine, Package, Reactions, Site};
 use crate::package_id::PackageId;
@@ -57,15 +58,15 @@ pub struct Group {
     pub files: Vec<String>,
     /// What is lost if none loads. `None` where no rule says, so that its Python code has to.
     pub need: Option<Need>,
-    /// Whether it is among those that hold the package's way to the GPU.
-    pub is_main: bool,
+    /// The package's main files are those that lead furthest.
+    pub reach: Reach,
     /// Whether it is of a kind that is there to be loaded by Python, unlike a plugin of some other program.
     pub is_for_python: bool,
 }
 
 impl Group {
     pub fn by_rule(files: Vec<String>, need: Need) -> Self {
-        Self { files, need: Some(need), is_main: need < Need::Feature, is_for_python: true }
+        Self { files, need: Some(need), reach: Reach::GpuCode, is_for_python: true }
     }
 }
 

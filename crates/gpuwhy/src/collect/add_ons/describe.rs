@@ -8,8 +8,7 @@ use gpuwhy_core::text::parent;
 use gpuwhy_core::vendors::nvidia::libraries::{is_of_nvidia, name_on, soname};
 use itertools::Itertools;
 
-use super::inventory::binary;
-use super::load::Loaded;
+use crate::collect::inventory::binary;
 use crate::collect::nvidia::fatbin;
 
 /// How many files' GPU code is read.
@@ -55,17 +54,16 @@ fn joined_code(files: &[&Binary]) -> Fact<Code> {
     )
 }
 
-/// The install without its loading, and what it opens when work begins.
+/// The install that has loaded these files, and what it opens when work begins.
 pub fn describe(
     site: &Site,
     reading: &Reading,
     contents: &Contents,
     libraries: &GpuLibraries,
-    loaded: &Loaded,
+    files: &[String],
 ) -> (Install, Vec<Open>) {
     let mut install = reading.install.clone();
-    install.native.get_or_insert_default().is_guess = loaded.is_guess;
-    let binaries = binaries(site, reading, contents, libraries, &loaded.files);
+    let binaries = binaries(site, reading, contents, libraries, files);
     let with_code = binaries.iter().filter(|binary| binary.has_gpu_code).collect_vec();
     let compiled_with = with_code.iter().take(MOST_FILES).filter_map(|binary| fatbin::cuda(&binary.path)).min();
     settle_build(reading, &mut install, &binaries, compiled_with);

@@ -16,6 +16,7 @@ use itertools::Itertools;
 use log::debug;
 
 use super::source::Source;
+use crate::collect::disk;
 use crate::collect::loader::Outcome;
 use crate::collect::os::OS;
 use crate::collect::program::walk::{self, Event, What};
@@ -24,12 +25,17 @@ use crate::collect::session::Session;
 /// How deep the libraries go that are loaded for one another's sake.
 const DEEPEST: usize = 6;
 
+/// Builds of one file that differ by more than a number, as for kinds of processor, are few.
+const MOST_ALTERNATIVES: usize = 3;
+
 /// What came of loading an add-on.
 #[derive(Clone, Default)]
 pub struct Loaded {
     /// The files that stand for it: those that it may have loaded, or if it has lost its GPU code, those that failed.
     pub files: Vec<String>,
     pub is_guess: bool,
+    /// Whether its Python code shows no use for any of its files.
+    pub has_only_plugins: bool,
 }
 
 pub struct Loader<'s, 'a> {
@@ -43,6 +49,12 @@ pub struct Loader<'s, 'a> {
     required: OnceCell<Vec<String>>,
     /// The libraries that it has been taken to load first, whether or not they did load.
     tried: Vec<String>,
+}
+
+/// The part of a file's name that the code which loads it would have.
+fn name_in_code(group: &Group) -> &str {
+    let name = group.files.first().map_or("", |path| stem(file_name(path)));
+    name.split('.').next().unwrap_or(name).trim_end_matches(|c: char| c.is_ascii_digit())
 }
 
 fn is_about_gpu(failure: &Failure) -> bool {
@@ -73,21 +85,28 @@ impl<'s, 'a> Loader<'s, 'a> {
             .get_or_init(|| walk::of_package(self.session.installed.finder, self.contents, self.reading.install.name))
     }
 
-    fn is_certainly_imported(&self, group: &Group) -> bool {
+    /// How surely importing the package imports one of these files. `None` if no such import is seen.
+    fn import_of(&self, group: &Group) -> Option<When> {
+        if group.files.contains(&self.reading.install.location) {
+            return Some(When::Always);
+        }
         let name = |path: &str| format!("{}/{}", parent(path), file_name(path).split('.').next().unwrap_or_default());
         let is_it =
-            |event: &Event| event.file().is_some_and(|file| group.files.iter().any(|own| name(own) == name(file)));
-        let is_loose = group.files.contains(&self.reading.install.location);
-        is_loose || self.imports().iter().any(|event| event.when == When::Always && is_it(event))
+            |event: &&Event| event.file().is_some_and(|file| group.files.iter().any(|own| name(own) == name(file)));
+        self.imports().iter().filter(is_it).map(|event| event.when).min()
+    }
+
+    pub fn is_certain_to_import_any(&self) -> bool {
+        self.reading.groups.iter().any(|group| self.import_of(group) == Some(When::Always))
     }
 
     /// Whether its Python code has a use for the file. Some wheels bring plugins for other programs.
     fn is_meant(&self, group: &Group) -> bool {
-        let named = || {
-            let (source, word) = (self.source(self.contents), stem(file_name(&group.files[0])));
-            source.loads_libraries() && source.mentions(&[word.trim_end_matches(|c: char| c.is_ascii_digit())])
+        let is_named = || {
+            let source = self.source(self.contents);
+            source.loads_libraries() && source.mentions(&[name_in_code(group)])
         };
-        group.is_for_python || named()
+        group.is_for_python || self.contents.binaries.len() == 1 || is_named()
     }
 
     /// Whether the code of `asker` shows that it loads the library `name`, of which `holder` has a copy.
@@ -218,48 +237,63 @@ impl<'s, 'a> Loader<'s, 'a> {
         failed.into_iter().min_by_key(|(outcome, _)| outcome.failures.len()).unwrap_or_default()
     }
 
-    /// What is lost with a file for which there is no rule. `has_lost_gpu` says that none of its main files loads.
-    fn need_of(&self, group: &Group, failures: &[Failure], has_lost_gpu: bool) -> Need {
-        if self.is_certainly_imported(group) {
-            Need::Import
-        } else if has_lost_gpu && group.is_main {
-            Need::Work
-        } else if !has_lost_gpu && failures.iter().any(is_about_gpu) && self.is_meant(group) {
-            Need::Feature
-        } else {
-            Need::Nothing
+    /// What is lost with a file for which there is no rule, and whether that is sure. `has_lost_gpu` says that none of
+    /// the package's main files loads, and `has_parts` that it has too many for them to be alternatives.
+    fn loss(&self, group: &Group, failures: &[Failure], has_lost_gpu: bool, has_parts: bool) -> (Need, bool) {
+        let is_loaded_at_top = || {
+            let init = disk::read(&format!("{}/__init__.py", self.reading.install.location)).unwrap_or_default();
+            group.files.len() == 1 && init.contains(name_in_code(group))
+        };
+        match self.import_of(group) {
+            Some(When::Always) => (Need::Import, true),
+            // It catches the error, and goes on without the GPU.
+            Some(_) if has_lost_gpu => (Need::Listing, true),
+            None if has_lost_gpu => (Need::Work, true),
+            _ if !failures.iter().any(is_about_gpu) => (Need::Nothing, true),
+            Some(_) => (Need::Feature, true),
+            None => (Need::Work, has_parts && is_loaded_at_top()),
         }
     }
 
     /// What it does as it is imported.
     pub fn import(mut self) -> Loaded {
-        let groups = &self.reading.groups;
-        let mut results = groups.iter().map(|group| self.open_any(group)).collect_vec();
+        let mut groups = self.reading.groups.iter().filter(|group| self.is_meant(group)).collect_vec();
+        let has_only_plugins = groups.is_empty() && !self.reading.groups.is_empty();
+        if has_only_plugins {
+            groups = self.reading.groups.iter().collect();
+        }
+        let mut results = groups.iter().map(|group| (*group, self.open_any(group))).collect_vec();
         // A file may need one that comes after it.
-        for (group, result) in groups.iter().zip(&mut results).filter(|(_, (outcome, _))| !outcome.failures.is_empty())
-        {
+        for (group, result) in results.iter_mut().filter(|(_, (outcome, _))| !outcome.failures.is_empty()) {
             *result = self.open_any(group);
         }
-        let loads = |(group, (outcome, _)): (&Group, &(Outcome, _))| group.is_main && outcome.failures.is_empty();
-        let has_lost_gpu = !groups.iter().zip(&results).any(loads);
-        let is_sure =
-            |group: &Group| group.need.is_some() || (group.is_main && group.files.len() == 1 && self.is_meant(group));
-        let mut loaded = Loaded { files: Vec::new(), is_guess: !groups.is_empty() && !groups.iter().any(is_sure) };
-        for (group, (mut outcome, files)) in groups.iter().zip(results) {
+        let furthest = groups.iter().map(|group| group.reach).max();
+        let is_main = |group: &Group| Some(group.reach) == furthest;
+        let has_lost_gpu = !results.iter().any(|(group, (outcome, _))| is_main(group) && outcome.failures.is_empty());
+        let has_parts = groups.iter().filter(|group| is_main(group)).count() > MOST_ALTERNATIVES;
+        let is_choice = |group: &&Group| group.need.is_none() && group.files.len() > 1;
+        let has_only_choices = !groups.is_empty() && groups.iter().filter(|group| is_main(group)).all(is_choice);
+        let (mut files, mut is_guess, mut is_sure_to_fail) = (Vec::new(), has_only_plugins || has_only_choices, false);
+        for (group, (mut outcome, taken)) in results {
             let has_failed = !outcome.failures.is_empty();
-            let by_code = || if has_failed { self.need_of(group, &outcome.failures, has_lost_gpu) } else { Need::Work };
-            let need = group.need.unwrap_or_else(by_code);
-            if need == Need::Nothing {
-                continue;
-            }
-            loaded.is_guess &= need != Need::Import;
+            let (need, is_sure) = match group.need {
+                Some(need) => (need, true),
+                None if !has_failed => (Need::Work, true),
+                // What goes wrong with the main files is enough to tell.
+                None if has_lost_gpu && !is_main(group) && self.import_of(group) != Some(When::Always) => continue,
+                None => self.loss(group, &outcome.failures, has_lost_gpu, has_parts),
+            };
+            is_guess |= !is_sure;
+            is_sure_to_fail |= has_failed && need == Need::Import;
             if !has_failed || need < Need::Feature {
-                loaded.files.extend(files);
+                files.extend(taken);
             }
-            outcome.set_need(need);
-            self.session.simulation.record(outcome, self.loading);
+            if need != Need::Nothing {
+                outcome.set_need(need);
+                self.session.simulation.record(outcome, self.loading);
+            }
         }
-        loaded
+        Loaded { files, is_guess: is_guess && !is_sure_to_fail, has_only_plugins }
     }
 
     /// What it opens by name when work begins.

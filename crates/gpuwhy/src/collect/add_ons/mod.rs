@@ -1,10 +1,5 @@
-//! Finding an environment's add-ons, and loading each as its Python code would.
+//! Loading an add-on as its Python code would, and telling its build from what loads.
 
-mod describe;
-mod inventory;
-mod load;
+pub mod describe;
+pub mod load;
 mod source;
-
-pub use describe::describe;
-pub use inventory::{Inventories, Inventory, of_files};
-pub use load::{Loaded, Loader};

@@ -6,7 +6,7 @@ use gpuwhy_core::packages::add_ons::files::Contents;
 use gpuwhy_core::text::file_name;
 use itertools::Itertools;
 
-use super::inventory::files_under;
+use crate::collect::inventory::files_under;
 use crate::collect::{disk, record};
 
 /// Code that loads libraries is near the top of a package.

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use gpuwhy_core::facts::Python;
 
-use crate::collect::add_ons::Inventory;
 use crate::collect::disk;
+use crate::collect::inventory::Inventory;
 use crate::collect::os::OS;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -17,9 +17,9 @@ use super::finder::Origin;
 use super::target::Target;
 use super::variables::started_by;
 use super::walk::{Event, Walker, What};
-use crate::collect::add_ons::{self, Inventory};
 use crate::collect::error::TargetError;
 use crate::collect::installed::Installed;
+use crate::collect::inventory::{self, Inventory};
 use crate::collect::metadata;
 
 /// The calls with which a program can load libraries that the loader would not find.
@@ -113,7 +113,7 @@ pub fn own_modules(events: &[Event], inventory: &Inventory) -> Vec<Contents> {
     let unlisted = compiled.unique().filter(|(_, file)| inventory.with_file(file).is_none());
     let contents = |(name, file): (&String, &String)| {
         let site = name.split('.').fold(file.as_str(), |path, _| parent(path));
-        add_ons::of_files(site, name, std::slice::from_ref(file))
+        inventory::of_files(site, name, std::slice::from_ref(file))
     };
     unlisted.map(contents).collect()
 }
@@ -138,6 +138,9 @@ impl Reader<'_, '_> {
 
     /// Adds a package, after its backend and the tools that it computes with.
     fn add(&mut self, new: Import) {
+        if self.installed.bare_module(new.package).is_some() {
+            self.add_move(new.package, Doing::Import, new.is_certain);
+        }
         let through = new.through.clone().or(Some(new.package.module().into()));
         let backend = self.installed.backend(new.package);
         let needs = PACKAGES.get(new.package).about().needs.iter().copied();

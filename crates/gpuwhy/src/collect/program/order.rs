@@ -1,6 +1,6 @@
 //! Loads a program's packages into one process, in its order.
 
-use gpuwhy_core::facts::{Clash, Install, Need, Problem, Program};
+use gpuwhy_core::facts::{Clash, Import, Install, Need, Problem, Program};
 use gpuwhy_core::package_id::PackageId;
 use gpuwhy_core::registry::PACKAGES;
 use gpuwhy_core::text::{file_name, unique};
@@ -52,7 +52,16 @@ fn clash(context: &Context, installed: &Installed, install: &Install, moves: &[M
     let earlier = moves.iter().map(|next| next.package).filter(|id| *id != install.name);
     let after = unique(earlier).into_iter().find(|other| !all_load(&[*other, install.name]).0)?;
     let why = format!("{} loads {path}, which lacks {what} that {} needs", PACKAGES.title(after), file_name(asker));
-    Some(Clash { after, why, works_before: all_load(&[install.name, after]).1 })
+    Some(Clash::After { other: after, why, works_before: all_load(&[install.name, after]).1 })
+}
+
+/// A compiled module that is imported before the framework whose libraries it needs.
+fn too_early(context: &Context, installed: &Installed, import: &Import, moves: &[Move]) -> Option<Clash> {
+    let (file, host) = (installed.bare_module(import.package)?, installed.backend(import.package)?);
+    let first = moves.iter().find(|next| [import.package, host].contains(&next.package))?;
+    // An installed package that imports it is taken to know better.
+    let is_early = first.package == import.package && import.through.is_none() && import.place.is_some();
+    (is_early && !Session::new(context, installed).can_load(file)).then_some(Clash::Before { host })
 }
 
 /// Fills in the program's imports, and gives each of those packages as the program would have it.
@@ -81,6 +90,9 @@ pub fn load<'a>(
                 import.doubt =
                     Some("it gets its libraries if the imports and calls that are only possible do happen".into());
             }
+        }
+        if loads(install) {
+            import.clash = too_early(context, installed, import, &all);
         }
         installs.push(install.clone());
     }

@@ -225,8 +225,11 @@ impl<'a> Walker<'a> {
     }
 }
 
-/// What importing an add-on does, without what happens inside other packages.
+/// What importing an add-on does, without what happens inside other packages. Some have a single file as their interface.
 pub fn of_package(finder: &Finder, contents: &Contents, id: PackageId) -> Vec<Event> {
-    let events = Walker::new(finder, &|module| contents.has_module(module), None).import_all(&[id.module()]);
+    let is_file = |module: &&String| finder.top_level(module, &[]).is_some_and(|found| found.folders.is_empty());
+    let mut modules = vec![id.module()];
+    modules.extend(contents.modules.iter().filter(is_file).map(String::as_str));
+    let events = Walker::new(finder, &|module| contents.has_module(module), None).import_all(&modules);
     events.into_iter().filter(|event| event.when != When::Later).collect()
 }

@@ -22,10 +22,13 @@ pub fn by_hand(case: &Case, description: &str, arguments: &[&str]) -> Step {
     Step::new(description, Some(line), Action::Manual)
 }
 
-fn compile(case: &Case, install: &Install, description: &str, flags: &[&str]) -> Option<Step> {
-    let name = &install.files.owners.first()?.name;
-    let from_source = ["--force-reinstall", "--no-deps", "--no-cache-dir", "--no-binary", name];
-    Some(by_hand(case, description, &[&from_source[..], flags, &[name]].concat()))
+fn compile(case: &Case, description: &str, flags: &[&str]) -> Step {
+    let has_row = case.install.is_some_and(|install| !case.about(install.name).variants.is_empty());
+    let Some(own) = installer::own_package(case).filter(|own| has_row || !own.is_direct) else {
+        return Step::manual(&format!("{description}. Use the source that it came from, with `{}`", flags.join(" ")));
+    };
+    let from_source = ["--force-reinstall", "--no-deps", "--no-cache-dir", "--no-binary", &own.name];
+    by_hand(case, description, &[&from_source[..], flags, &[&own.name]].concat())
 }
 
 /// The newest CUDA that both the driver and the GPU run.
@@ -66,7 +69,7 @@ pub fn fit_host(case: &Case, install: &Install, host: &Install) -> Fix {
             let get = Step::manual(&format!("Install a build of `{name}` for {wanted}, if its makers have one"));
             let how =
                 format!("If not, compile it against {host_title}, which takes a CUDA toolkit of the same version");
-            Fix::new([get].into_iter().chain(compile(case, install, &how, &["--no-build-isolation"])))
+            Fix::new([get, compile(case, &how, &["--no-build-isolation"])])
         }
     }
 }
@@ -97,12 +100,7 @@ pub fn replace(case: &Case, install: &Install) -> Fix {
     }
     let toolkit = cuda.map_or("the CUDA toolkit".into(), |cuda| format!("a toolkit of CUDA {cuda}"));
     if !builds.compile_with.is_empty() {
-        return Fix::new(compile(
-            case,
-            install,
-            &format!("Compile it with CUDA, which takes {toolkit}"),
-            builds.compile_with,
-        ));
+        return Fix::new([compile(case, &format!("Compile it with CUDA, which takes {toolkit}"), builds.compile_with)]);
     }
     let other_cuda = cuda.filter(|cuda| install.cuda().is_some_and(|own| own.major() > *cuda));
     if let (Some((base, _)), Some(cuda)) = (name.rsplit_once("-cu13").filter(|(_, rest)| rest.is_empty()), other_cuda) {
@@ -144,4 +142,25 @@ pub fn avoid_conflict(case: &Case, install: &Install, sonames: &[&str]) -> Optio
         rival.name
     );
     Some(Fix::manual(&advice))
+}
+
+/// The step that installs an add-on's own extra for the GPU, if it has one for its CUDA.
+pub fn with_extra(case: &Case, install: &Install) -> Option<Step> {
+    let (extras, owner) = (&install.native.as_ref()?.extras, install.files.owners.first()?);
+    let major = install.cuda().map(|cuda| cuda.major().to_string()).unwrap_or_default();
+    let names = [format!("cuda{major}"), format!("cu{major}"), "cuda".into(), "gpu".into()];
+    let extra = names.iter().find(|name| extras.contains(name))?;
+    let requirement = format!("{}[{extra}]=={}", owner.name, owner.version);
+    Some(installer::install(case, "Install it with what it needs for the GPU", vec![requirement]))
+}
+
+/// The add-on that would be left without the GPU if its host went to an older CUDA, and that gpuwhy cannot take along.
+pub fn tied_to<'a>(case: &Case<'a>, host: &Install) -> Option<&'a Install> {
+    let only = &case.options.only;
+    case.facts.add_ons.iter().find(|add_on| {
+        let about = case.about(add_on.name);
+        let stays = !about.variants.is_empty() && matches!(about.builds.fit, Fit::Unknown | Fit::HostFollows);
+        let same_cuda = add_on.cuda().zip(host.cuda()).is_some_and(|(own, hosts)| own.major() == hosts.major());
+        add_on.host() == Some(host.name) && stays && same_cuda && (only.is_empty() || only.contains(&add_on.name))
+    })
 }

@@ -55,6 +55,13 @@ messages! {
 
 fn check(case: &Case) -> Vec<Fault> {
     let Some(install) = case.cuda_install() else { return Vec::new() };
+    if install.native.as_ref().is_some_and(|native| native.is_code_optional) {
+        let fault = case.machine.gpus.first().and_then(|gpu| for_gpu(case, install, gpu));
+        let note = |fault: Fault| Fault::note(CAUSE.id, fault.summary).evidence(fault.evidence);
+        return Vec::from_iter(
+            fault.map(|fault| note(fault).evidence(["only the operations that use this code are lost"])),
+        );
+    }
     // A program gets the first GPU that is listed, so the others only matter if it asks for them.
     let floor = case.reactions.floor.map(|(floor, _)| floor);
     let default = case.machine.gpus.iter().position(|gpu| gpu.capability >= floor).unwrap_or(0);

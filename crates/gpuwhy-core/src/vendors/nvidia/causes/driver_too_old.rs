@@ -121,6 +121,16 @@ fn too_new_build(case: &Case) -> Option<Fault> {
     }
     let which = needed.map_or(" in its newest version".into(), |needed| format!(" {needed} or later"));
     let upgrade = Fix::new(install_driver(case, &which));
+    if let Some(add_on) = builds::add_on::tied_to(case, install) {
+        let other = case.packages.title(add_on.name);
+        let both = format!(
+            "Install a build of {other} for CUDA {}, with the {} that it requires",
+            driver.major(),
+            case.title()
+        );
+        let tied = format!("{other} is built with that CUDA too, so another {} alone would not help", case.title());
+        return Some(fault.evidence([tied]).with_fix(upgrade.otherwise([Step::manual(&both)])));
+    }
     let avoids_it = matches!(older.safety, Safety::Environment | Safety::Project)
         && older.steps.iter().all(|step| step.command.is_some());
     if install.native.is_some() && !avoids_it {

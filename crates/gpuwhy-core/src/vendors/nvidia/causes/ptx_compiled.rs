@@ -30,7 +30,8 @@ fn check(case: &Case) -> Option<Fault> {
     let fault = Fault::warning(CAUSE.id, format!("{title} is older than this GPU, so its first start will be slow"));
     if let Some(native) = &install.native {
         // An add-on's code is a small part of a framework's, and takes seconds to compile.
-        return (!native.is_guess).then(|| Fault::note(CAUSE.id, fault.summary).evidence([why]));
+        return (!native.is_guess && !native.is_code_optional)
+            .then(|| Fault::note(CAUSE.id, fault.summary).evidence([why]));
     }
     let enlarge = Step::set_variable("Let the driver keep what it compiles", "CUDA_CACHE_MAXSIZE", "4294967296");
     Some(fault.evidence([why]).fix([enlarge]))

@@ -170,10 +170,13 @@ fn of_distribution(site: &str, entry: &str) -> Option<(Option<Contents>, Vec<Str
     }
     let (mut listing, mut place) = (Listing::default(), site.to_owned());
     listing.read_record(&metadata);
+    // A package of its own name is its module, even without an `__init__.py`.
+    let own_name = distribution.name.replace('-', "_");
+    listing.modules.extend(listing.tops.iter().find(|top| **top == own_name).cloned());
     let is_editable = listing.tops.iter().any(|top| top.starts_with("__editable__") || top.ends_with(".pth"));
     let mut tops = std::mem::take(&mut listing.tops);
     if tops.is_empty() || is_editable {
-        let modules = unique(top_level(&metadata).into_iter().chain([distribution.name.replace('-', "_")]));
+        let modules = unique(top_level(&metadata).into_iter().chain([own_name]));
         if let Some(source) = editable_site(&metadata, &modules) {
             (listing, place) = (Listing::default(), source);
         }
@@ -182,11 +185,13 @@ fn of_distribution(site: &str, entry: &str) -> Option<(Option<Contents>, Vec<Str
             tops.extend(disk::list(&place).into_iter().filter(is_its).inspect(|top| listing.walk(&place, top)));
         }
     }
-    if !distribution.name.starts_with("nvidia-")
-        && (!listing.libraries.is_empty() || registry::matters(&distribution.name))
-    {
+    let has_code = listing.libraries.iter().any(|path| !is_of_nvidia(file_name(path)));
+    if has_code || (registry::matters(&distribution.name) && !distribution.name.starts_with("nvidia-")) {
         distribution = packages::with_details(distribution);
         distribution.needs = metadata::requirements(&metadata).map(|requirement| requirement.name()).collect();
+        distribution.is_direct = disk::exists(&format!("{metadata}/direct_url.json"));
+        distribution.extras =
+            unique(metadata::all_requirements(&metadata).filter_map(|requirement| requirement.extra()));
     }
     Some((Some(listing.into_contents(&place, Some(distribution))), tops))
 }

@@ -144,7 +144,7 @@ fn missing_module(case: &Case) -> Option<Fault> {
         &["--upgrade", "--no-deps", name, "--index-url", &index],
     );
     let summary = format!("{} has its attention operations from `{name}`, which cannot be imported", case.title());
-    Some(Fault::warning(CAUSE.id, summary).fix([step]))
+    Some(Fault::new(CAUSE.id, Effect::FailsOnWork, summary).fix([step]))
 }
 
 /// The requirement that brings the installed release with all its parts.

@@ -179,7 +179,12 @@ impl Packages {
     }
 
     pub fn title(self, id: PackageId) -> &'static str {
-        Some(self.get(id).about().title).filter(|title| !title.is_empty()).unwrap_or(id.module())
+        match (self.get(id).about().title, id.module().split_once('.')) {
+            // A module that lies this deep is known by the package that it is in.
+            ("", Some((outer, inner))) if inner.contains('.') => outer,
+            ("", _) => id.module(),
+            (title, _) => title,
+        }
     }
 
     /// "PyTorch 2.5.1".

@@ -4,7 +4,9 @@
 mod add_ons;
 mod windows;
 
-use itertools::iproduct;
+use std::collections::HashMap;
+
+use itertools::{Itertools, iproduct};
 
 use crate::advice::installer::requirement;
 use crate::advice::pip;
@@ -118,11 +120,13 @@ fn global_deps(site: &Site, folder: &str, cuda: Option<&BuildCuda>) -> LoadStep 
     if all.is_empty() {
         all = vec![("cublas", "libcublas.so"), ("cudnn", "libcudnn.so")];
     }
-    let opens = |patterns: Vec<(&str, &str)>, need| {
-        let paths = patterns.into_iter().filter_map(|pattern| preload(site, loader, cuda, pattern));
-        paths.map(|path| Open::new(path, need)).collect()
+    let each = early.iter().chain(&all).unique();
+    let found: HashMap<_, _> =
+        each.filter_map(|pattern| Some((pattern, preload(site, loader, cuda, *pattern)?))).collect();
+    let opens = |patterns: &[(&str, &str)], need| {
+        patterns.iter().filter_map(|pattern| found.get(pattern)).map(|path| Open::new(path, need)).collect()
     };
-    LoadStep::Retry { first, then: opens(early, Need::Nothing), rescue: opens(all, Need::Import) }
+    LoadStep::Retry { first, then: opens(&early, Need::Nothing), rescue: opens(&all, Need::Import) }
 }
 
 fn oldest_cudnn(site: &Site, folder: &str) -> Fact<Version> {

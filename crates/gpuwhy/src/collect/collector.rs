@@ -19,7 +19,7 @@ use super::program::{self, Target};
 use super::python::{self, Choice, Probed, Unanswered};
 use super::threads::{self, join};
 use super::waiting::Waiting;
-use super::{cluster, disk, packages, record, variables};
+use super::{cluster, disk, record, variables};
 
 const LOADER: &str = "the system's loader to list its folders";
 
@@ -86,8 +86,7 @@ impl Collector {
             outer.spawn(|| {
                 let sites =
                     choice.map(|choice| places::sites(&python::identity(&choice.program).0)).unwrap_or_default();
-                inventories.of(&sites);
-                audits.begin(&packages::installed(&sites), || answered.load(Ordering::Relaxed));
+                audits.begin(&inventories.of(&sites).distributions(), || answered.load(Ordering::Relaxed));
             });
             let mut facts = Facts {
                 python_32_bit: choice.map(|choice| choice.program.clone()).filter(|program| Image::is_32_bit(program)),
@@ -112,8 +111,8 @@ impl Collector {
             let other_system = waiting.wait_for(LOADER, |limit| own_system.unless_shared_by(&process.program, limit));
             let system = other_system.as_ref().unwrap_or(own_system);
             let sites = facts.python.value().map_or(&[][..], |python| &python.path);
-            facts.distributions = packages::installed(sites);
             let inventory = inventories.of(sites);
+            facts.distributions = inventory.distributions();
             let shared = Shared { system, process: &process, audits: &audits, waiting, cuda: &self.cuda };
             environment::examine(&mut facts, &shared, inventory, standard, follow)?;
             facts.driver.nvml = join(nvml).clone();

@@ -91,10 +91,14 @@ pub fn examine<E>(
         inventory.own = program::own_modules(events, &inventory);
         program::apply_settings(events, &mut variables, &mut program);
     }
-    let copies = Copies::new(python, packages, &variables, system);
-    let context = &Context { system, process, copies: &copies, audits, variables: &variables, waiting, cuda };
     let site = python.map(|python| site(python, &variables));
-    let installed = site.as_ref().zip(finder.as_ref()).map(|(site, finder)| Installed::read(site, &inventory, finder));
+    let (copies, installed) = scope(|scope| {
+        let copies = scope.spawn(|| Copies::new(python, packages, &variables, system));
+        let installed =
+            site.as_ref().zip(finder.as_ref()).map(|(site, finder)| Installed::read(site, &inventory, finder));
+        (threads::join(copies), installed)
+    });
+    let context = &Context { system, process, copies: &copies, audits, variables: &variables, waiting, cuda };
     let (libcuda, dependents, mut installs) = scope(|scope| {
         let loading = installed.as_ref().map(|installed| {
             let (events, program) = (events.as_deref(), &mut program);

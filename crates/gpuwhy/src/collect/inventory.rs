@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use gpuwhy_core::facts::{Distribution, Os};
 use gpuwhy_core::packages::add_ons::files::{Binary, Contents, is_within};
+use gpuwhy_core::packages::add_ons::table::WITHOUT_GPU_CODE;
 use gpuwhy_core::registry::{self, PACKAGES};
 use gpuwhy_core::text::{encode, file_name, parent, unique};
 use gpuwhy_core::vendors::nvidia::libraries::{dll_name, is_of_nvidia};
@@ -85,6 +86,8 @@ impl Listing {
         let (mut reader, mut line) = (BufReader::with_capacity(32 << 10, file.take(LARGEST_RECORD)), Vec::new());
         while reader.read_until(b'\n', &mut line).is_ok_and(|count| count > 0) {
             match str::from_utf8(&line) {
+                // Half of the lines are for bytecode.
+                Ok(text) if text.ends_with(".pyc,,\r\n") || text.ends_with(".pyc,,\n") => {}
                 Ok(text) => record_line(text).into_iter().for_each(|(path, _)| self.add(path)),
                 Err(_) => record_line(&encode(&line)).into_iter().for_each(|(path, _)| self.add(path)),
             }
@@ -168,6 +171,11 @@ fn of_distribution(site: &str, entry: &str) -> Option<(Option<Contents>, Vec<Str
     if PACKAGES.frameworks.iter().any(|framework| framework.is_part(&distribution.name)) {
         return Some((None, top_level(&metadata)));
     }
+    if let Some((_, module)) = WITHOUT_GPU_CODE.iter().find(|(name, _)| *name == distribution.name) {
+        let listing = Listing { modules: vec![module.to_string()], ..Listing::default() };
+        let tops = module.split('.').take(1).map(str::to_owned).collect();
+        return Some((Some(listing.into_contents(site, Some(distribution))), tops));
+    }
     let (mut listing, mut place) = (Listing::default(), site.to_owned());
     listing.read_record(&metadata);
     // A package of its own name is its module, even without an `__init__.py`.
@@ -206,7 +214,13 @@ fn unclaimed(site: &str, top: &str) -> Option<Contents> {
     (!listing.libraries.is_empty()).then(|| listing.into_contents(site, None))
 }
 
-fn of_site(site: &str) -> Vec<Contents> {
+/// What is in one folder of `sys.path`.
+struct Site {
+    contents: Vec<Contents>,
+    distributions: Vec<Distribution>,
+}
+
+fn of_site(site: &str) -> Site {
     let entries = disk::list(site);
     let is_metadata = |entry: &&String| entry.ends_with(".dist-info") || entry.ends_with(".egg-info");
     let (metadata, others): (Vec<&String>, Vec<&String>) = entries.iter().partition(is_metadata);
@@ -220,12 +234,12 @@ fn of_site(site: &str) -> Vec<Contents> {
         let is_code = |top: &&String| !claimed.contains(top.as_str()) && (!top.contains('.') || is_native(top));
         contents.extend(others.into_iter().filter(is_code).filter_map(|top| unclaimed(site, top)));
     }
-    contents
+    Site { contents, distributions: packages::installed(site, &entries) }
 }
 
 /// Reads each site once, so that it can be begun before the interpreter has said which ones it has.
 #[derive(Default)]
-pub struct Inventories(Mutex<HashMap<String, Arc<OnceLock<Vec<Contents>>>>>);
+pub struct Inventories(Mutex<HashMap<String, Arc<OnceLock<Site>>>>);
 
 impl Inventories {
     pub fn of(&self, sites: &[String]) -> Inventory {
@@ -241,7 +255,7 @@ impl Inventories {
 
 /// The contents of an environment, without the frameworks'.
 pub struct Inventory {
-    sites: Vec<Arc<OnceLock<Vec<Contents>>>>,
+    sites: Vec<Arc<OnceLock<Site>>>,
     /// The compiled modules of the program that is judged.
     pub own: Vec<Contents>,
 }
@@ -249,7 +263,12 @@ pub struct Inventory {
 impl Inventory {
     /// In the order of `sys.path`.
     pub fn all(&self) -> impl Iterator<Item = &Contents> + Clone {
-        self.own.iter().chain(self.sites.iter().filter_map(|site| site.get()).flatten())
+        self.own.iter().chain(self.sites.iter().filter_map(|site| site.get()).flat_map(|site| &site.contents))
+    }
+
+    /// Those that bear on the GPU, with the frameworks'.
+    pub fn distributions(&self) -> Vec<Distribution> {
+        self.sites.iter().filter_map(|site| site.get()).flat_map(|site| site.distributions.clone()).collect()
     }
 
     pub fn named(&self, distribution: &str) -> Option<&Contents> {

@@ -15,13 +15,10 @@ fn entries(sites: &[String]) -> impl Iterator<Item = (&String, String)> {
     sites.iter().flat_map(|site| disk::list(site).into_iter().map(move |entry| (site, entry)))
 }
 
-pub fn installed(sites: &[String]) -> Vec<Distribution> {
-    let packages =
-        entries(sites).filter_map(|(site, entry)| named(site, &entry)).filter(|package| matters(&package.name));
-    packages
-        .map(with_details)
-        .inspect(|package| debug!("{} has {} {}", package.site(), package.name, package.version))
-        .collect()
+/// Those among the names in a site that bear on the GPU.
+pub fn installed(site: &str, entries: &[String]) -> Vec<Distribution> {
+    let packages = entries.iter().filter_map(|entry| named(site, entry)).filter(|package| matters(&package.name));
+    packages.map(with_details).inspect(|package| debug!("{site} has {} {}", package.name, package.version)).collect()
 }
 
 /// What the name of a metadata folder says.

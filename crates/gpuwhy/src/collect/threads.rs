@@ -11,6 +11,9 @@ pub fn join<T>(thread: ScopedJoinHandle<T>) -> T {
 
 /// The result of `work` for each item, in their order, made by at most `workers` threads.
 pub fn map<T: Sync, R: Send + Sync>(items: &[T], workers: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    if workers <= 1 || items.len() <= 1 {
+        return items.iter().map(work).collect();
+    }
     let next = AtomicUsize::new(0);
     let results: Vec<OnceLock<R>> = items.iter().map(|_| OnceLock::new()).collect();
     scope(|scope| {

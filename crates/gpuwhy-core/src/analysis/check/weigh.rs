@@ -66,6 +66,13 @@ fn is_needed(name: PackageId, judged: &[Judged]) -> bool {
     judged.iter().any(|other| other.is_certain() && needs_it(other))
 }
 
+/// Whether its one error is that some of its operations are in a package that is not there.
+fn lacks_only_part(package: &Judged) -> bool {
+    let mut lacks = package.case.install.into_iter().flat_map(|install| install.lacking());
+    lacks.any(|lack| matches!(lack, Lack::Module { .. }))
+        && package.faults.iter().filter(|own| own.is_error()).count() == 1
+}
+
 /// What only lies around: a CPU-only build, a package without its backend, or one that computes on the CPU by default.
 fn is_spare(package: &Judged) -> bool {
     let Some(install) = package.case.install else { return false };
@@ -121,6 +128,7 @@ pub fn weigh(judged: &mut [Judged], facts: &Facts, options: &Options) {
         let is_idle_tool = package.case.about(name).is_tool && !is_used && !package.has(CauseId::ImportOrder);
         let is_unsure_add_on =
             package.is_add_on() && package.import().is_none() && package.effect.verdict().is_unknown();
+        let lacks_only_part = lacks_only_part(package);
         let package = &mut judged[index];
         if is_cpu_by_design(package, facts) {
             package.faults.clear();
@@ -134,6 +142,8 @@ pub fn weigh(judged: &mut [Judged], facts: &Facts, options: &Options) {
                 Standing::Aside,
                 Some(format!("only a program that computes with {} is affected", package.case.title())),
             );
+        } else if lacks_only_part {
+            soften(package, Standing::Aside, Some("only a program that uses those is affected".into()));
         } else if is_unsure_add_on && judged.iter().any(|other| other.counts() && !other.effect.verdict().is_unknown())
         {
             judged[index].standing = Standing::Possible;

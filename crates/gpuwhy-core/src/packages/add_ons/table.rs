@@ -267,3 +267,22 @@ pub fn is_ignored(contents: &Contents) -> bool {
     // It has a file for each old PyTorch, and loads none for a new one.
     contents.name() == Some("torch-c-dlpack-ext")
 }
+
+/// Common distributions with many files and never any GPU code, each with its module. Their files are not read.
+pub const WITHOUT_GPU_CODE: &[(&str, &str)] = &[
+    ("cuda-bindings", "cuda.bindings"),
+    ("grpcio", "grpc"),
+    ("h5py", "h5py"),
+    ("matplotlib", "matplotlib"),
+    ("networkx", "networkx"),
+    ("numpy", "numpy"),
+    ("pandas", "pandas"),
+    ("pillow", "PIL"),
+    ("pip", "pip"),
+    ("pygments", "pygments"),
+    ("scikit-image", "skimage"),
+    ("scikit-learn", "sklearn"),
+    ("scipy", "scipy"),
+    ("statsmodels", "statsmodels"),
+    ("sympy", "sympy"),
+];

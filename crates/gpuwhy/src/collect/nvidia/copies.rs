@@ -1,9 +1,9 @@
 //! Every copy of a CUDA library in the places where people keep them. It tells "missing" from "not on the path".
 
 use std::collections::{HashMap, HashSet};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use gpuwhy_core::facts::{Distribution, LibraryFile, Python, Variables, stem, suffix};
+use gpuwhy_core::facts::{Distribution, LibraryFile, Os, Python, Variables, stem, suffix};
 use gpuwhy_core::text::{file_name, parent, unique};
 use gpuwhy_core::vendors::nvidia::libraries::{LIBCUDA, ZLIB, dll_name, is_cuda};
 use gpuwhy_core::version::Version;
@@ -11,7 +11,7 @@ use log::debug;
 
 use super::cudnn;
 use crate::collect::loader::{Image, System};
-use crate::collect::os::places;
+use crate::collect::os::{OS, places};
 use crate::collect::{disk, record};
 
 pub struct Copies<'a> {
@@ -19,6 +19,8 @@ pub struct Copies<'a> {
     variables: &'a Variables,
     system: &'a System,
     files: OnceLock<Vec<LibraryFile>>,
+    /// With links followed. Following them anew for each file would take a tenth of a check's system calls.
+    real_folders: Mutex<HashMap<String, String>>,
     /// For each file of NVIDIA's wheels, the packages that claim it and the size that each recorded.
     claims: HashMap<String, Vec<(&'a Distribution, Option<u64>)>>,
 }
@@ -53,7 +55,8 @@ impl<'a> Copies<'a> {
         variables: &'a Variables,
         system: &'a System,
     ) -> Self {
-        let mut copies = Self { python, variables, system, files: OnceLock::new(), claims: HashMap::new() };
+        let (files, real_folders, claims) = Default::default();
+        let mut copies = Self { python, variables, system, files, real_folders, claims };
         for package in packages.iter().filter(|package| package.name.starts_with("nvidia-")) {
             for entry in record::entries(package).into_iter().filter(|entry| !entry.path.ends_with(".py")) {
                 let path = format!("{}/{}", package.site(), entry.path);
@@ -111,8 +114,18 @@ impl<'a> Copies<'a> {
         Version::parse(&self.claims.get(path)?.iter().find(|(_, recorded)| *recorded == Some(size))?.0.version)
     }
 
+    fn real(&self, path: &str) -> String {
+        if OS == Os::Windows || !disk::path_of(path).symlink_metadata().is_ok_and(|found| found.is_file()) {
+            return disk::real(path);
+        }
+        let mut folders = self.real_folders.lock().unwrap_or_else(PoisonError::into_inner);
+        let folder =
+            folders.entry(parent(path).to_owned()).or_insert_with_key(|folder| disk::real(&disk::absolute(folder)));
+        format!("{}/{}", folder.trim_end_matches('/'), file_name(path))
+    }
+
     pub fn describe(&self, name: &str, path: &str, image: Option<&Image>) -> LibraryFile {
-        let real = disk::real(path);
+        let real = self.real(path);
         let recorded = if self.claims.contains_key(path) { path } else { &real };
         let owner = self.owner(recorded).map(|package| &package.name);
         let claimants = self.claims.get(recorded).into_iter().flatten().map(|(package, _)| &package.name);

@@ -54,9 +54,7 @@ PACKAGES = {
     "torchaudio": _on_torch("torchaudio", "torchaudio"),
     "torchcodec": _on_torch("torchcodec", "torchcodec"),
     "triton": _on_torch("triton", "triton", "triton.runtime.driver.active.get_current_target()"),
-    "xformers": _on_torch(
-        "xformers", "xformers", "from xformers.ops import memory_efficient_attention", MISMATCH
-    ),
+    "xformers": _on_torch("xformers", "xformers", "from xformers.ops import memory_efficient_attention", MISMATCH),
     "vllm": _on_torch("vllm", "vllm", "import vllm.platforms as p; assert p.current_platform.get_device_capability()"),
     "torchao": _on_torch("torchao", "torchao"),
     "fbgemm-gpu": _on_torch("fbgemm-gpu", "fbgemm_gpu", faults=MISMATCH),
@@ -67,7 +65,6 @@ PACKAGES = {
     "torchtext": _on_torch("torchtext", "torchtext", faults=MISMATCH),
     "torch-harmonics": _on_torch("torch-harmonics", "torch_harmonics"),
     "comfy-kitchen": _on_torch("comfy-kitchen packaging", "comfy_kitchen"),
-    "cuequivariance": _on_torch("cuequivariance-ops-torch-cu13", "cuequivariance_ops_torch"),
     "lmcache": _on_torch("lmcache nvidia-curand", "lmcache"),
     "faster-whisper": _alone("faster-whisper", "ctranslate2", CALL_CUBLAS, MISSING),
     "lightgbm": _alone("lightgbm", "lightgbm", TRAIN_WITH_OPENCL, ("opencl-not-registered",)),
@@ -78,7 +75,9 @@ PACKAGES = {
     "cudf": _alone("cudf-cu13", "cudf"),
     "cuml": _alone("cuml-cu13", "cuml"),
     "cucim": _alone("cucim-cu13", "cucim", "import cucim.clara"),
-    "numba-cuda": _alone("numba-cuda[cu13]", "numba", "from numba.cuda.cudadrv import nvvm; assert nvvm.is_available()"),
+    "numba-cuda": _alone(
+        "numba-cuda[cu13]", "numba", "from numba.cuda.cudadrv import nvvm; assert nvvm.is_available()"
+    ),
     "paddle": _alone("paddlepaddle-gpu setuptools", "paddle", "assert paddle.device.get_cudnn_version()", MISSING),
     "tensorrt": _alone("tensorrt-cu13-bindings", "tensorrt_bindings", faults=MISSING),
     "warp": _alone("warp-lang", "warp", "warp.init()"),
@@ -93,7 +92,6 @@ PACKAGES = {
     "mlx": _alone("mlx[cuda13]", "mlx", "import mlx.core"),
     "pycolmap": _alone("pycolmap-cuda12", "pycolmap", "assert pycolmap.has_cuda"),
     "implicit": _alone("implicit", "implicit", "import implicit.gpu._cuda", MISSING),
-    "implicit-gpu": _alone("implicit[gpu]", "implicit", "import implicit.gpu._cuda"),
     "nixl": _alone("nixl-cu13", "nixl_cu13"),
     "genai": _alone("onnxruntime-genai-cuda", "onnxruntime_genai", OPEN_GENAI, MISSING),
     "gpt4all": _alone("gpt4all[cuda]", "gpt4all"),
@@ -114,7 +112,8 @@ def freshly_installed(*requirements: str, base: str = "", python: str = "3.12") 
 
 
 def answers(opened: Machine, code: str) -> bool:
-    """Whether the code runs to its end, or as far as NVIDIA's runtime gets on the simulator. Some crash at their exit."""
+    """Whether the code runs to its end, or as far as NVIDIA's runtime gets on the simulator."""
+    # Some packages crash as Python exits.
     whole = shlex.quote(f"{code}\nimport os; os._exit(0)")
     status, _, errors = opened.attempt(f"{runtime_variables()} timeout 300 python -B -c {whole}")
     print(errors[-1500:])

@@ -32,7 +32,9 @@ def write_page() -> None:
         result = results.get(name)
         causes = ", ".join(f"`{cause}`" for cause in result["alarms"]) if result else ""
         heading = "not run | " if not result else f"fails | {causes}" if causes else "loads | nothing"
-        groups.setdefault(heading, []).append(f"{package.requirements[0]} {result['version'] if result else ''}".strip())
+        groups.setdefault(heading, []).append(
+            f"{package.requirements[0]} {result['version'] if result else ''}".strip()
+        )
     rows = [f"| {', '.join(names)} | {heading} |" for heading, names in groups.items()]
     table = "\n".join(["| Freshly installed | Its GPU code | gpuwhy reports |", "|---|---|---|", *rows]) + "\n"
     PAGE.write_text(re.sub(r"(?m)^\| Freshly installed .*\n(\|.*\n)*", lambda _: table, PAGE.read_text()))

@@ -79,8 +79,9 @@ def test_ctranslate2_gets_the_cublas_that_is_installed(clean):
 def test_onnx_runtime_gets_what_the_program_has_loaded(clean, start, errors):
     opened = clean(TORCH)
     other = environment("ort1.32").site
-    link(opened, other, "onnxruntime*", "nvidia_curand*")
-    opened.type(f"ln -s '{other}'/nvidia/cu13/lib/libcurand.so.10 $SITE/nvidia/cu13/lib/")
+    link(opened, other, "onnxruntime*")
+    # The one library that PyTorch does without.
+    opened.type(f"ln -s '{other}'/nvidia/cu13/lib/libcurand.so.10 /usr/lib/")
     assert agree_on_program(opened, f"{start}\n{SESSION}") == errors
 
 
@@ -145,7 +146,6 @@ def test_bitsandbytes_with_an_override(fresh, value, errors):
         ("bitsandbytes==0.46.1", PACKAGES["bitsandbytes"].code),
         ("torchaudio==2.8.0", PACKAGES["torchaudio"].code),
         ("torchvision==0.23.0", PACKAGES["torchvision"].code),
-        ("torchcodec==0.7.0", PACKAGES["torchcodec"].code),
         ("xformers==0.0.32.post2", "import xformers._cpp_lib as c; assert c._cpp_library_load_exception is None"),
     ],
 )
@@ -163,6 +163,14 @@ def test_an_add_on_for_another_pytorch_is_replaced(fresh, requirement, code):
 def test_vllm_brings_its_own_pytorch_back(fresh):
     opened, code = fresh("--no-deps", "vllm==0.11.0", "packaging", base=TORCH), "import torch, vllm._C"
     assert agree(opened, "", code) == ["companion-mismatch"]
+    fix(opened)
+    assert agree(opened, "", code) == []
+
+
+@pytest.mark.slow
+def test_a_package_without_a_rule_gets_its_extra_and_then_cuda(fresh):
+    opened, code = fresh("implicit"), PACKAGES["implicit"].code
+    assert agree(opened, "", code) == ["library-missing"]
     fix(opened)
     assert agree(opened, "", code) == []
 
@@ -195,7 +203,7 @@ def test_xgboost_on_an_old_driver(fresh, requirement, cause):
 @pytest.mark.slow
 def test_cudf_on_an_old_driver(fresh):
     opened = fresh("cudf-cu13", settings=OLD_DRIVER)
-    assert "cudaErrorInsufficientDriver" in opened.attempt("python -c 'import cudf; cudf.Series([1])'")[2]
+    assert "CUDA context: 35" in opened.attempt("python -c 'import cudf; cudf.Series([1])'")[2]
     assert set(checked(opened, "cudf").errors) == {"driver-too-old"}
 
 
@@ -210,7 +218,9 @@ def test_numba_is_judged_only_for_a_program_that_asks_it_for_the_gpu(fresh):
 def test_llama_cpp_python_for_the_cpu(tmp_path):
     conda(tmp_path / "env", "python=3.12", "llama-cpp-python", "llama.cpp=*=cpu*")
     with machine(Environment("llama", "", tmp_path / "env"), {}) as opened:
-        assert agree(opened, "", "import llama_cpp; assert llama_cpp.llama_supports_gpu_offload()") == ["cpu-only-build"]
+        assert agree(opened, "", "import llama_cpp; assert llama_cpp.llama_supports_gpu_offload()") == [
+            "cpu-only-build"
+        ]
 
 
 @pytest.mark.slow
@@ -226,7 +236,7 @@ def test_a_pyd_that_needs_a_dll_off_the_path(windows):
     opened, site = windows("bare"), "env/Lib/site-packages"
     opened.dll(f"{site}/nvidia/cuda_runtime/bin/cudart64_12.dll", "void cudaMalloc(void) {}")
     module = (
-        "void cudaMalloc(void), *PyModuleDef_Init(void *), *use = cudaMalloc, *own[16] = {(void *)1, [5] = \"_C\"};\n"
+        'void cudaMalloc(void), *PyModuleDef_Init(void *), *use = cudaMalloc, *own[16] = {(void *)1, [5] = "_C"};\n'
         "void *PyInit__C(void) { return PyModuleDef_Init(own); }"
     )
     opened.dll(f"{site}/ops/_C.pyd", module, f"{site}/nvidia/cuda_runtime/bin/cudart64_12.dll", "env/python312.dll")

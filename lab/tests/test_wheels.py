@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpulab.compare import compare, type_fixes
+from gpulab.compare import checked, compare, type_fixes
 from gpulab.environments import part, stock
 from gpulab.standins import refusing_driver
 
@@ -89,7 +89,9 @@ def test_torchvision_of_another_release(working):
     machine = working("torch2.16")
     machine.type("python -c 'import torchvision'")
     machine.type(f"export PYTHONPATH='{part('torchvision==0.20.1')}'")
-    assert compare(machine, fails_later=True).errors == ["companion-mismatch"]
+    result = checked(machine)
+    verdicts = {one["name"]: one["verdict"] for one in result.report["frameworks"]}
+    assert (result.errors, verdicts["torch"], verdicts["torchvision"]) == (["companion-mismatch"], "gpu", "fails")
     assert machine.attempt("python -c 'import torchvision'")[0] == 1
 
 

@@ -61,7 +61,9 @@ def account(variables=False):  # type: (bool) -> bytes
     """`variables` is for a program that was started before now, and so has not inherited the present ones."""
     entries = [("path", entry) for entry in sys.path if isinstance(entry, (str, type(b"".decode())))]
     entries += [("variable", "%s=%s" % pair) for pair in os.environ.items() if variables]
-    entries += [("module", name) for name, module in list(sys.modules.items()) if module is not None and name.count(".") < 2]
+    entries += [
+        ("module", name) for name, module in list(sys.modules.items()) if module is not None and name.count(".") < 2
+    ]
     items = ["%s=%s\0" % item for item in [("python", sys.executable or "")] + entries + cuda()] + ["end\0"]
     encode = getattr(os, "fsencode", lambda text: text if isinstance(text, bytes) else text.encode("utf-8"))
     return b"".join(encode(item) for item in items)

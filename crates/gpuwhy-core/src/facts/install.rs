@@ -239,9 +239,15 @@ pub struct Code {
 }
 
 impl Code {
-    /// Whether all of it is written for features that only certain GPUs have.
+    /// Whether it has nothing for the GPUs before Hopper, which most people have.
+    pub fn is_for_newest_gpus(&self) -> bool {
+        self.machine.iter().chain(&self.ptx).all(|arch| arch.capability.major >= 9)
+    }
+
+    /// Whether it is written for features that only certain GPUs have.
     pub fn is_for_single_generations(&self) -> bool {
-        self.machine.iter().chain(&self.ptx).all(|arch| arch.reach != Reach::Plain)
+        let mut is_special = self.machine.iter().chain(&self.ptx).map(|arch| arch.reach != Reach::Plain);
+        if self.is_for_newest_gpus() { is_special.any(|own| own) } else { is_special.all(|own| own) }
     }
 }
 

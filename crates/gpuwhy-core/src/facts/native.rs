@@ -15,7 +15,7 @@ pub struct Native {
     pub is_guess: bool,
     /// Whether it works without its GPU code, as far as can be told. That code is then for some further operations.
     pub is_code_optional: bool,
-    /// Those of its extras whose names say that they are for the GPU.
+    /// Those of its extras whose names say that they are for the GPU, and that are not installed.
     pub extras: Vec<String>,
     /// The names by which it is imported.
     pub modules: Vec<String>,

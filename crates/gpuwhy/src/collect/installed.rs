@@ -45,7 +45,13 @@ impl<'a> Installed<'a> {
         let libraries = GpuLibraries::among(inventory.all());
         let framework = |id| frameworks.iter().map(|inspection| &inspection.install).find(|install| install.name == id);
         let read = |contents: &'a Contents| {
-            let reading = add_ons::read(site, contents, &libraries, framework)?;
+            let mut reading = add_ons::read(site, contents, &libraries, framework)?;
+            reading
+                .install
+                .native
+                .get_or_insert_default()
+                .extras
+                .retain(|extra| inventory.lacks_extra(contents, extra));
             let is_add_on = reading.row.is_some() || !is_provider(contents, inventory);
             (is_add_on && framework(reading.install.name).is_none()).then_some(AddOn { reading, contents })
         };

@@ -285,6 +285,12 @@ impl Inventory {
         self.all().find(|contents| contents.libraries.iter().any(is_it))
     }
 
+    /// Whether an extra of a distribution would bring one that is not installed.
+    pub fn lacks_extra(&self, contents: &Contents, extra: &str) -> bool {
+        let all = contents.distribution.iter().flat_map(|own| metadata::all_requirements(&own.metadata));
+        all.filter(|line| line.extra().as_deref() == Some(extra)).any(|line| self.named(&line.name()).is_none())
+    }
+
     /// The distributions that one always requires, also by way of others. Those that it names itself come first.
     pub fn required_by(&self, contents: &Contents) -> Vec<String> {
         let requirements = |contents: Option<&Contents>| {

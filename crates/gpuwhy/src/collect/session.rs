@@ -92,7 +92,9 @@ impl<'a> Session<'a> {
         let Installed { site, libraries, .. } = self.installed;
         let (mut install, opens) = describe(site, reading, contents, libraries, &state.loaded.files);
         let loader = Loader::new(self, reading, contents, &mut state.loading);
-        let is_special = reading.row.is_none() && install.code.value().is_some_and(Code::is_for_single_generations);
+        let is_narrow =
+            |code: &Code| code.is_for_single_generations() || (state.loaded.is_guess && code.is_for_newest_gpus());
+        let is_special = reading.row.is_none() && install.code.value().is_some_and(is_narrow);
         let is_code_optional = state.loaded.has_only_plugins || (is_special && !loader.is_certain_to_import_any());
         let native = install.native.get_or_insert_default();
         (native.is_guess, native.is_code_optional) = (state.loaded.is_guess, is_code_optional);

@@ -38,13 +38,16 @@ pub struct Loaded {
     pub has_only_plugins: bool,
 }
 
+/// A package's site and its first module.
+type PackageKey<'a> = (&'a str, Option<&'a String>);
+
 pub struct Loader<'s, 'a> {
     session: &'s mut Session<'a>,
     reading: &'a Reading,
     contents: &'a Contents,
     loading: &'s mut Loading,
-    /// Of each package that has been asked about, by its site and its first module.
-    sources: RefCell<HashMap<(&'a str, Option<&'a String>), Rc<Source>>>,
+    /// Of each package that has been asked about.
+    sources: RefCell<HashMap<PackageKey<'a>, Rc<Source>>>,
     imports: OnceCell<Vec<Event>>,
     required: OnceCell<Vec<String>>,
     /// The libraries that it has been taken to load first, whether or not they did load.
@@ -110,7 +113,7 @@ impl<'s, 'a> Loader<'s, 'a> {
     }
 
     /// Whether the code of `asker` shows that it loads the library `name`, of which `holder` has a copy.
-    fn loads_first(&self, asker: &'a Contents, holder: &Contents, name: &str) -> bool {
+    fn loads_first(&self, asker: &'a Contents, holder: &'a Contents, name: &str) -> bool {
         let source = self.source(asker);
         let is_required = || {
             let required = self.required.get_or_init(|| self.session.installed.inventory.required_by(self.contents));
@@ -121,7 +124,19 @@ impl<'s, 'a> Loader<'s, 'a> {
             source.loads_libraries() && (is_own || source.mentions(&[stem(name), "pathfinder"]) || is_required());
         let imports_holder =
             |module: &String| source.mentions(&[&format!("import {module}"), &format!("from {module}")]);
-        by_itself || (!is_own && holder.modules.iter().any(imports_holder))
+        by_itself || (!is_own && (holder.modules.iter().any(imports_holder) || self.imports_user_of(holder)))
+    }
+
+    /// Whether it imports a package that requires `holder`, which has code for loading its libraries.
+    fn imports_user_of(&self, holder: &'a Contents) -> bool {
+        let inventory = self.session.installed.inventory;
+        let imported = self.imports().iter().filter_map(|event| match &event.what {
+            What::Module { name, .. } if !self.contents.has_module(name) => inventory.with_module(name),
+            _ => None,
+        });
+        let requires_it =
+            |other: &Contents| inventory.required_by(other).iter().any(|name| Some(&**name) == holder.name());
+        imported.unique_by(|other| other.name()).any(requires_it) && self.source(holder).loads_libraries()
     }
 
     /// The copies of a library that does not load, which Python code would have loaded by then.
@@ -158,7 +173,7 @@ impl<'s, 'a> Loader<'s, 'a> {
     }
 
     /// Loads what its code would have, for these failures. The error is that of such a library which does not load.
-    fn preload(&mut self, failures: &[Failure], depth: usize) -> Result<bool, Outcome> {
+    fn preload(&mut self, failures: &[Failure], depth: usize) -> Result<bool, Box<Outcome>> {
         let mut has_loaded = false;
         for failure in failures {
             let (copies, is_needed) = match failure.problem {
@@ -175,7 +190,7 @@ impl<'s, 'a> Loader<'s, 'a> {
                     has_loaded = true;
                 } else if is_needed && !has_loaded {
                     self.tried.retain(|other| *other != copy);
-                    return Err(outcome);
+                    return Err(Box::new(outcome));
                 }
                 if is_needed {
                     break;
@@ -218,7 +233,7 @@ impl<'s, 'a> Loader<'s, 'a> {
                 Ok(true) => {}
                 Ok(false) if depth == 0 && self.import_others(&open.target) => {}
                 Ok(false) => return outcome,
-                Err(deeper) => return deeper,
+                Err(deeper) => return *deeper,
             }
         }
     }

@@ -221,6 +221,7 @@ def interpreter(version: str) -> Path:
     return build_unless_current(prefix, version, lambda: conda(prefix, f"python={version}")) / "bin" / "python"
 
 
+@one_at_a_time()
 def conda(prefix: Path, *packages: str) -> None:
     if not shutil.which("micromamba"):
         raise RuntimeError("the lab takes its Pythons from conda-forge: install micromamba")

@@ -122,7 +122,7 @@ def machine(environment: Environment, settings: Mapping[str, str]) -> Iterator[M
             "PATH": f"{environment.prefix}/bin:/usr/bin:/bin:/usr/sbin:/sbin",
             "HOME": scratch,
             "LANG": "C.UTF-8",
-            "SITE": str(environment.site),
+            "SITE": str(environment.site) if environment.python.exists() else "",
             "PREFIX": str(environment.prefix),
             "GPUSIM_OVERLAY": str(environment.prefix),
             "GPUSIM_GPUS": environment.card,

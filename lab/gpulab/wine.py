@@ -63,12 +63,19 @@ class Wine(Prompt):
         self.path(name).unlink(missing_ok=True)
         self.path(name).write_text(text)
 
-    def dll(self, name: str, source: str = "", *linked: str) -> None:
-        """Makes a DLL, which imports what it uses of the `linked` ones."""
+    def _compile(self, name: str, source: str, linked: tuple[str, ...], *options: str) -> None:
         self.path(name).parent.mkdir(parents=True, exist_ok=True)
         self.path(name).unlink(missing_ok=True)
-        command = ["x86_64-w64-mingw32-gcc", "-shared", "-o", str(self.path(name)), "-xc", "-", "-xnone"]
+        command = ["x86_64-w64-mingw32-gcc", *options, "-o", str(self.path(name)), "-xc", "-", "-xnone"]
         subprocess.run(command + [str(self.path(other)) for other in linked], input=source, text=True, check=True)
+
+    def dll(self, name: str, source: str = "", *linked: str) -> None:
+        """Makes a DLL, which imports what it uses of the `linked` ones."""
+        self._compile(name, source, linked, "-shared")
+
+    def program_file(self, name: str, source: str, *linked: str) -> None:
+        """The same for a program."""
+        self._compile(name, source, linked)
 
     def place(self, folder: str, *files: Path) -> None:
         self.path(folder).mkdir(parents=True, exist_ok=True)

@@ -63,6 +63,9 @@ pub const CAUSES: &[&Cause] = &[
     &nvidia::causes::opencl_not_registered::CAUSE,
     &causes::restart_needed::CAUSE,
     &causes::gpu_not_requested::CAUSE,
+    &causes::gpu_use_misreported::CAUSE,
+    &causes::partly_offloaded::CAUSE,
+    &causes::server_unseen::CAUSE,
     &causes::setting_ignored::CAUSE,
     &causes::build_not_judged::CAUSE,
     &causes::device_index_invalid::CAUSE,
@@ -101,6 +104,9 @@ const FRAMEWORKS: &[&dyn Package] = &[
 ];
 
 fn add_on(id: PackageId) -> Option<&'static dyn Package> {
+    if id == packages::ollama::ID {
+        return Some(&packages::ollama::Server);
+    }
     Some(ROWS.iter().find(|row| row.about.id == id)?)
 }
 
@@ -140,7 +146,8 @@ pub fn case<'a>(facts: &'a Facts, install: Option<&'a Install>, options: &'a Opt
 
 /// Every environment variable that a verdict depends on, and what it does. No other is saved in a snapshot.
 pub fn variables(os: Os) -> impl Iterator<Item = (&'static str, &'static str)> + Clone {
-    let of_packages = abouts().flat_map(|about| about.variables);
+    let of_programs = packages::ollama::VARIABLES.iter().chain(packages::ggml::VARIABLES);
+    let of_packages = abouts().flat_map(|about| about.variables).chain(of_programs);
     let of_windows = if os == Os::Windows { WINDOWS_VARIABLES } else { &[] };
     nvidia::variables::VARIABLES.iter().chain(SYSTEM_VARIABLES).chain(of_packages).chain(of_windows).copied()
 }

@@ -222,11 +222,24 @@ pub struct RunArgs {
     pub command: Vec<std::ffi::OsString>,
 }
 
+#[derive(Clone, Copy)]
+pub enum Watched {
+    Process(u32),
+    Ollama,
+}
+
+fn watched(text: &str) -> Result<Watched, &'static str> {
+    match text {
+        "ollama" => Ok(Watched::Ollama),
+        _ => text.parse().map(Watched::Process).map_err(|_| "it is neither a process's id nor `ollama`"),
+    }
+}
+
 #[derive(Args)]
 pub struct WatchArgs {
-    /// A process, with those that it starts [default: every process on the GPUs]
-    #[arg(value_name = "PID")]
-    pub process: Option<u32>,
+    /// A process with those that it starts, or `ollama` for its server [default: every process on the GPUs]
+    #[arg(value_name = "PID", value_parser = watched)]
+    pub process: Option<Watched>,
     /// The same, as `check` spells it
     #[arg(long, conflicts_with = "process")]
     pub pid: Option<u32>,
@@ -290,7 +303,7 @@ pub struct DevicesArgs {
 
 #[derive(Args)]
 pub struct SnapshotArgs {
-    /// Save what this imports: a script, a notebook or a package
+    /// Save the facts of a script, a notebook, a package, a program or `ollama`
     pub target: Option<PathBuf>,
     /// Where to save it; in a folder (DIR/) it is named after this host [default: standard output]
     #[arg(short, long, value_name = "FILE")]
@@ -301,7 +314,7 @@ pub struct SnapshotArgs {
 
 #[derive(Args)]
 pub struct Source {
-    /// A script, a notebook or a package, of which nothing is run [default: every package of the environment]
+    /// A script, a notebook, a package, a program or `ollama`, of which nothing is run [default: every package of the environment]
     #[arg(conflicts_with_all = ["framework", "from", "pid"])]
     pub target: Option<PathBuf>,
     #[command(flatten)]

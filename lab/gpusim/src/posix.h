@@ -2,6 +2,7 @@
 #ifndef _WIN32
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -14,7 +15,7 @@ static inline void *own_function(const char *name) {
     return function;
 }
 
-static inline int is_alive(unsigned pid) { return !kill(pid, 0); }
+static inline int is_alive(unsigned pid) { return (!kill(pid, 0) || errno == EPERM); }
 
 static inline unsigned pid_namespace(void) {
     struct stat found;

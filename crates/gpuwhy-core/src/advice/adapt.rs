@@ -1,7 +1,8 @@
 //! Steps are written for a user who has `sudo`, outside any container. This makes them those of the host.
 
 use crate::advice::installer::project::drop_needless;
-use crate::facts::{Host, Rights};
+use crate::advice::server;
+use crate::facts::{Facts, Host, Rights};
 use crate::model::Fault;
 use crate::report::{Action, Command, Fix, Step, Word};
 use crate::text::{as_clause, printable, unique};
@@ -34,7 +35,9 @@ fn delegate(steps: &mut Vec<Step>, faults: &[&Fault], host: &Host) {
 }
 
 /// `faults` are those that the fix is for.
-pub fn adapt(fix: &mut Fix, faults: &[&Fault], host: &Host) {
+pub fn adapt(fix: &mut Fix, faults: &[&Fault], facts: &Facts) {
+    server::adapt(fix, faults, facts);
+    let host = &facts.host;
     for steps in [&mut fix.steps, &mut fix.otherwise] {
         drop_needless(steps);
         if host.rights == Some(Rights::None) {

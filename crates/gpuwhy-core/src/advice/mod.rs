@@ -8,5 +8,6 @@ pub(crate) mod merge;
 pub(crate) mod pip;
 pub(crate) mod quotes;
 pub(crate) mod search_path;
+pub(crate) mod server;
 pub(crate) mod system;
 pub(crate) mod unanswered;

@@ -22,7 +22,7 @@ pub fn add_remedy(fault: &mut Fault, case: &Case) {
 pub fn finding(mut fault: Fault, case: &Case, frameworks: Vec<PackageId>) -> Finding {
     add_remedy(&mut fault, case);
     let mut fix = fault.fix.clone();
-    adapt(&mut fix, &[&fault], &case.facts.host);
+    adapt(&mut fix, &[&fault], case.facts);
     Finding {
         id: fault.cause,
         severity: fault.severity,

@@ -105,9 +105,10 @@ fn of_framework(facts: &Facts, install: &Install) -> FrameworkLibs {
             });
         }
     }
+    let folder = facts.ollama().map(|_| format!(" in {}", install.location));
     FrameworkLibs {
         name: install.name,
-        title: printable(&PACKAGES.release_title(install)),
+        title: printable(&(PACKAGES.release_title(install) + &folder.unwrap_or_default())),
         build_cuda: install.cuda().cloned(),
         runtime_cuda: loading.library("cudart").and_then(|library| library.file.version.clone()).map(RuntimeCuda),
         libraries,
@@ -118,7 +119,8 @@ pub fn libs(facts: &Facts, only: &[PackageId]) -> Libs {
     let machine = diagnosis::machine(facts, &facts.driver.libcuda, &Assumption::default());
     let all = only.iter().all(|id| PACKAGES.is_frontend(*id));
     let asked = |install: &&Install| {
-        let is_imported = facts.program.as_ref().is_none_or(|program| program.import(install.name).is_some());
+        let program = facts.program.as_ref().filter(|_| facts.executable.is_none());
+        let is_imported = program.is_none_or(|program| program.import(install.name).is_some());
         // Most add-ons have their libraries from their host.
         let has_own = install.host().is_none() || !install.loading.failures.is_empty();
         let is_shown = is_imported && has_own && !PACKAGES.get(install.name).about().is_tool;

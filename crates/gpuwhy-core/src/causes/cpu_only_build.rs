@@ -63,6 +63,12 @@ fn check(case: &Case) -> Vec<Fault> {
     }
     let (effect, why) = match install.name {
         jax::ID => (case.reactions.fallback, "no CUDA plugin is installed".into()),
+        _ if case.facts.ollama().is_some() => {
+            (Effect::FallsBack, format!("{} has no backend for a GPU", install.location))
+        }
+        _ if case.facts.executable.is_some() => {
+            (Effect::FallsBack, "it has ggml's backend for the CPU, and none for a GPU".into())
+        }
         _ => (Effect::FallsBack, format!("the files in {} were built without CUDA", install.location)),
     };
     let summary = format!("this {} has no GPU support", case.packages.release_title(install));

@@ -45,6 +45,10 @@ fn check(case: &Case) -> Vec<Fault> {
         let step = sync(project.lock, project.folder.as_deref(), Some(&python.prefix));
         return vec![fault.evidence(["its project asks for one"]).fix([step])];
     }
+    if case.facts.has_ollama {
+        let step = Step::inspect("If your question is about Ollama, check that", command(["gpuwhy", "ollama"]));
+        return vec![fault.fix([step]).otherwise(remedy(case).into_iter().flat_map(|fix| fix.steps))];
+    }
     vec![fault]
 }
 

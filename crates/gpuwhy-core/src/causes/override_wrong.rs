@@ -6,7 +6,8 @@ pub const CAUSE: Cause = Cause {
     id: CauseId::OverrideWrong,
     title: "A variable forces a library that does not fit",
     meaning: "`BNB_CUDA_VERSION` makes bitsandbytes load its library for that CUDA, and not the one for PyTorch's. It is \
-        often left over from an earlier install, and then names a file that is not there or that does not load.",
+        often left over from an earlier install, and then names a file that is not there or that does not load. \
+        `OLLAMA_LLM_LIBRARY` has to be the whole name of one of Ollama's folders, such as `cuda_v13`, and not `cuda`.",
     advice: "Remove the variable, here and in your shell's start-up files.",
     area: Area::Settings,
     folds: &[

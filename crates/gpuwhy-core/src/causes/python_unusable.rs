@@ -22,6 +22,7 @@ fn check(case: &Case) -> Vec<Fault> {
     let name_python = Step::manual("Name a working Python: `gpuwhy --python PATH_OR_CONDA_NAME`");
     let why = match &case.facts.python {
         Fact::Known { .. } => return Vec::new(),
+        Fact::Absent if case.facts.executable.is_some() => return Vec::new(),
         Fact::Absent => {
             let why = "no environment is active, there is no `.venv` here, and `PATH` has no `python`";
             return vec![fault("no Python was found", why).fix([name_python])];

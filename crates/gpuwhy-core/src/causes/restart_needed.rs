@@ -9,7 +9,7 @@ pub const CAUSE: Cause = Cause {
     title: "The running process is from before a change to its environment",
     meaning: "A process keeps the libraries that it has loaded, and TensorFlow looks for CUDA's only once. A notebook's \
         kernel therefore goes on as before when packages are installed or mended under it. Only `check --pid` and \
-        `gpuwhy.check()` find this.",
+        `gpuwhy.check()` find this. Ollama looks for GPUs only as it starts, and misses a driver that comes later.",
     advice: "Restart the process, or the notebook's kernel.",
     area: Area::Libraries,
     check: |case| Vec::from_iter(check(case)),

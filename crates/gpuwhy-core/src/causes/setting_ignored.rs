@@ -34,7 +34,10 @@ messages! {
 fn check(case: &Case) -> Vec<Fault> {
     let mut faults = case.setting_faults(CAUSE.id);
     // The library causes deal with `PATH`, and `devices-hidden` with a list of GPUs that hides them all.
-    let is_ours = |name: &str| name != "PATH" && !(name == visibility::VARIABLE && case.machine.all_hidden());
+    // Ollama takes quotes off by itself.
+    let is_ours = |name: &str| {
+        name != "PATH" && !name.starts_with("OLLAMA_") && !(name == visibility::VARIABLE && case.machine.all_hidden())
+    };
     for (name, value) in case.facts.variables.iter().filter(|(name, _)| is_ours(name)) {
         let Some(meant) = unquoted(value) else { continue };
         match faults.iter_mut().find(|fault| fault.culprits.contains(name)) {

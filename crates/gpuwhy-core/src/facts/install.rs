@@ -162,6 +162,8 @@ pub enum Behaviour {
     TakesSharedLlvm,
     /// Reaches the GPU through OpenCL, and has no CUDA.
     UsesOpenCl,
+    /// Leaves out each GPU whose own capability it was not compiled for, and goes on with the others or the CPU.
+    SkipsUnlistedGpus,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

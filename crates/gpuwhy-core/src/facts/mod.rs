@@ -5,6 +5,7 @@
 mod cluster;
 mod dependent;
 mod driver;
+mod executable;
 mod fact;
 mod hooks;
 mod host;
@@ -23,6 +24,7 @@ mod root;
 pub use cluster::*;
 pub use dependent::*;
 pub use driver::*;
+pub use executable::*;
 pub use fact::*;
 pub use hooks::*;
 pub use host::*;

@@ -11,6 +11,9 @@ pub enum TargetKind {
     Script,
     Notebook,
     Package,
+    Program,
+    Library,
+    Server,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::executable::{Executable, Ollama};
 use crate::facts::cluster::EnvironmentModule;
 use crate::facts::dependent::Dependent;
 use crate::facts::driver::Driver;
@@ -37,6 +38,12 @@ pub struct Facts {
     pub add_ons: Vec<Install>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub program: Option<Program>,
+    /// Set where a compiled program is judged. There is then no Python.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub executable: Option<Executable>,
+    /// Whether Ollama is here. It is looked for only where there is nothing else to judge.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_ollama: bool,
     /// Every copy of a CUDA library in the usual places, whether or not anything would load it.
     pub copies: Vec<LibraryFile>,
     /// The `nvcc` on `PATH`.
@@ -77,9 +84,13 @@ impl Facts {
         self.distributions.iter().find(|package| package.name == name)
     }
 
-    /// The frameworks, and then the add-ons.
+    /// The frameworks and then the add-ons, or the builds of a compiled program.
     pub fn installs(&self) -> impl Iterator<Item = &Install> + Clone {
-        self.frameworks.iter().chain(&self.add_ons)
+        self.frameworks.iter().chain(&self.add_ons).chain(self.executable.iter().flat_map(|own| &own.builds))
+    }
+
+    pub fn ollama(&self) -> Option<&Ollama> {
+        self.executable.as_ref()?.ollama.as_ref()
     }
 
     /// A framework or an add-on.

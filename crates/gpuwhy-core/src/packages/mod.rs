@@ -2,9 +2,11 @@
 
 pub mod add_ons;
 pub mod cupy;
+pub mod ggml;
 pub mod inspect;
 pub mod jax;
 pub mod keras;
+pub mod ollama;
 pub mod onnxruntime;
 pub(crate) mod programs;
 pub mod shared;

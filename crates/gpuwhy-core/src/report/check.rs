@@ -16,7 +16,7 @@ pub struct Report {
     /// The worst verdict of the frameworks that count.
     pub verdict: Verdict,
     pub headline: String,
-    /// The script, the notebook or the package that was judged, if one was named.
+    /// The script, notebook, package or program that was judged, if one was named.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Target>,
     /// The interpreter that was examined.
@@ -93,6 +93,10 @@ pub enum Area {
     Settings,
     /// The add-ons that have no fault of their own, together.
     Packages,
+    /// How Ollama's server runs.
+    Server,
+    /// One that it has loaded.
+    Model,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]

@@ -6,13 +6,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::scope;
 use std::time::Duration;
 
-use gpuwhy_core::facts::{Fact, Facts, Nvml, Tool};
+use gpuwhy_core::facts::{Fact, Facts, Nvml, Tool, Variables};
 use log::debug;
 
 use super::environment::{self, Follow, Shared};
 use super::error::TargetError;
+use super::framework::Context;
 use super::inventory::Inventories;
 use super::loader::{Image, Process, System};
+use super::nvidia::copies::Copies;
+use super::nvidia::driver::Caller;
 use super::nvidia::{compiler, driver};
 use super::os::{host, places};
 use super::program::{self, Target};
@@ -69,6 +72,35 @@ impl Collector {
         program.target = Some(target.named.clone());
         program.unseen.splice(..0, target.unseen.iter().cloned());
         Ok(facts)
+    }
+
+    /// The machine as a compiled program with these variables has it. `load` is to follow that program's start.
+    pub(super) fn without_python(
+        &self,
+        variables: Variables,
+        caller: Option<Caller>,
+        load: impl FnOnce(&Context),
+    ) -> Facts {
+        let (waiting, mut facts) = (&self.waiting, Facts::default());
+        scope(|scope| {
+            let nvml = scope.spawn(|| self.nvml.get_or_init(|| driver::nvml(waiting)));
+            let nvcc = scope.spawn(|| self.nvcc.get_or_init(|| compiler::nvcc(waiting)));
+            let system = &waiting.wait_for(LOADER, |limit| System::of(&disk::own_program(), limit));
+            let (process, copies) =
+                (&Process::before_start(&disk::own_program(), &variables), &Copies::new(None, &[], &variables, system));
+            let (audits, cuda) = (&record::Audits::default(), &driver::Answers::asked_by(caller.unwrap_or_default()));
+            let context = Context { system, process, copies, audits, variables: &variables, waiting, cuda };
+            load(&context);
+            (facts.driver.libcuda, facts.copies) = (context.libcuda(), copies.files().to_vec());
+            (facts.driver.nvml, facts.nvcc) = (join(nvml).clone(), join(nvcc).clone());
+        });
+        Facts {
+            host: host::collect(""),
+            modules: cluster::modules(&variables),
+            installers: python::installers(),
+            variables,
+            ..facts
+        }
     }
 
     fn gather_with<E>(&self, choice: Option<&Choice>, follow: Option<Follow<E>>) -> Result<Facts, E> {

@@ -56,8 +56,14 @@ pub enum TargetError {
     /// With the interpreter that was asked.
     #[error("it is no command of gpuwhy, no file, no package of {0} and no program on PATH")]
     NotFound(String),
-    #[error("it is neither a Python script nor a notebook; `gpuwhy run` shows what any program does with the GPU")]
-    NotPython,
+    #[error("it is no script, no notebook, no program and no library")]
+    NoProgram,
+    #[error("it is a program for {0}; run gpuwhy there")]
+    OtherSystem(&'static str),
+    #[error("it {0}")]
+    Unloadable(String),
+    #[error("no server of Ollama is running or answers, it has no service, and it is not on PATH")]
+    NoOllama,
     #[error("it is larger than {0} MiB")]
     TooLarge(u64),
     #[error(transparent)]

@@ -33,7 +33,7 @@ fn is_native(name: &str) -> bool {
 /// `None` for a file that is gone, or is for another processor.
 pub fn binary(path: &str) -> Option<Binary> {
     let (name, (ending, tag)) = (file_name(path), OS.extension());
-    let (module, rest) = name.split_once('.')?;
+    let (module, rest) = name.split_once('.').unwrap_or((name, ""));
     let is_tagged = rest.starts_with(tag) || rest.starts_with("abi3.") || (OS == Os::Windows && rest == ending);
     let image = match Image::open(path) {
         Ok(image) => image,

@@ -12,6 +12,7 @@ pub struct Simulation<'a> {
     linker: Linker<'a>,
     copies: &'a Copies<'a>,
     at_start: Loading,
+    found_at_start: Vec<String>,
     /// The CUDA libraries that the process has, for whichever package they were loaded.
     loaded: Vec<Library>,
 }
@@ -20,7 +21,8 @@ impl<'a> Simulation<'a> {
     pub fn new(system: &'a System, process: &'a Process, copies: &'a Copies) -> Self {
         let (linker, outcome) = Linker::start(system, process, Box::new(|| copies.files()));
         let (mut at_start, loaded) = Default::default();
-        let mut simulation = Self { linker, copies, at_start: Loading::default(), loaded };
+        let found_at_start = outcome.mapped.iter().map(|found| found.path.clone()).collect();
+        let mut simulation = Self { linker, copies, at_start: Loading::default(), found_at_start, loaded };
         simulation.record(outcome, &mut at_start);
         Self { at_start, ..simulation }
     }
@@ -28,6 +30,10 @@ impl<'a> Simulation<'a> {
     /// What the process has before it imports anything. Each package's loading starts from that.
     pub fn at_start(&self) -> Loading {
         self.at_start.clone()
+    }
+
+    pub fn found_at_start(&self) -> &[String] {
+        &self.found_at_start
     }
 
     pub fn mark(&self) -> (Mark, usize) {

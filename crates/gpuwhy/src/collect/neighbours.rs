@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 use super::collector::Collector;
 use super::disk;
-use super::error::{Error, TargetError};
+use super::error::Error;
 use super::metadata::{self, normalise};
 use super::os::{is_trusted, places};
 use super::program::Target;
@@ -126,7 +126,7 @@ fn find(collector: &Collector, facts: &Facts, is_the_shells: bool) -> Vec<Neighb
 }
 
 impl Collector {
-    fn with_neighbours(&self, python: Option<&Path>, target: Option<&Target>) -> Result<Facts, Error> {
+    pub(super) fn with_neighbours(&self, python: Option<&Path>, target: Option<&Target>) -> Result<Facts, Error> {
         let own = target.and_then(|target| target.python.clone()).filter(|_| python.is_none());
         let choice = if own.is_some() { own } else { python::find(python)? };
         let choice = choice.map(|choice| Choice { folder: target.and_then(|target| target.folder.clone()), ..choice });
@@ -136,18 +136,5 @@ impl Collector {
         };
         facts.neighbours = find(self, &facts, choice.is_some_and(|choice| choice.is_the_shells));
         Ok(facts)
-    }
-
-    /// The machine, and the Python that was named or that the user would run. With a `target`, what that imports.
-    pub fn everything(&self, python: Option<&Path>, target: Option<&Path>) -> Result<Facts, Error> {
-        let Some(argument) = target else { return self.with_neighbours(python, None) };
-        let name = disk::text_of(argument);
-        let target = Target::named(argument).map_err(Error::of_target(&name))?;
-        match self.with_neighbours(python, Some(&target)) {
-            Err(Error::Target { source: TargetError::NotFound(_), .. }) if let Some(command) = target.on_path() => {
-                self.with_neighbours(python, Some(&command.map_err(Error::of_target(&name))?))
-            }
-            result => result,
-        }
     }
 }

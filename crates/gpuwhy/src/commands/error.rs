@@ -32,6 +32,8 @@ pub enum Error {
     UnknownCause { id: String, hint: String },
     #[error("`run` leaves standard output to the job; `--report FILE` saves the report as JSON")]
     RunWithFormat,
+    #[error("no process of Ollama's server is running here; `gpuwhy ollama` says what it would do")]
+    NoOllamaServer,
     #[error("cannot write {file}: {source}. The report is in {other}")]
     ReportElsewhere { file: String, source: io::Error, other: String },
     #[error("cannot write {file}: {source}. The report is: {json}")]

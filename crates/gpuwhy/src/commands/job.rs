@@ -13,7 +13,7 @@ use gpuwhy_core::text::printable;
 use super::error::Error;
 use super::output::show;
 use super::{files, unfinished};
-use crate::cli::{Format, RunArgs, WatchArgs};
+use crate::cli::{Format, RunArgs, WatchArgs, Watched};
 use crate::collect::disk::{self, text_of};
 use crate::collect::{self, cluster};
 use crate::job::{self, Outcome, Request};
@@ -114,7 +114,11 @@ pub fn run(args: RunArgs, format: Format) -> Result<u8, Error> {
 
 pub fn watch(args: &WatchArgs, format: Format) -> Result<u8, Error> {
     let target = args.report.as_deref().map(checked_target).transpose()?;
-    let pid = args.process.or(args.pid);
+    let pid = match args.process {
+        Some(Watched::Process(pid)) => Some(pid),
+        Some(Watched::Ollama) => Some(collect::ollama::running_server().ok_or(Error::NoOllamaServer)?),
+        None => args.pid,
+    };
     // The calling package takes the first line of standard error as the sign that sampling has begun.
     if !args.caller
         && let Some(pid) = pid

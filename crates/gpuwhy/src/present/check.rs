@@ -36,6 +36,8 @@ pub fn check(page: &mut Page, report: &Report) {
             Area::Compiler => "compiler",
             Area::Settings => "settings",
             Area::Packages => "packages",
+            Area::Server => "server",
+            Area::Model => "model",
         };
         page.prose(&format!("  {status}  {area:<9}  "), &check.detail);
     }

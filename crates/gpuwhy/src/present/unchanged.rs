@@ -1,5 +1,6 @@
 //! Why `fix` has changed nothing, and what would. Each text reads on from "Nothing was changed:".
 
+use gpuwhy_core::facts::{Target, TargetKind};
 use gpuwhy_core::model::Wanted;
 use gpuwhy_core::registry::PACKAGES;
 use gpuwhy_core::report::{Action, CauseId, Report, Safety, Severity, Verdict};
@@ -56,6 +57,11 @@ pub fn why_no_step(report: &Report, wanted: &[Wanted]) -> String {
         return "this Python has no framework to fix. `gpuwhy fix --install torch` adds one, and `--python` names \
                 another environment"
             .into();
+    }
+    let is_compiled =
+        |target: &Target| matches!(target.kind, TargetKind::Program | TargetKind::Library | TargetKind::Server);
+    if !steps.is_empty() && report.target.as_ref().is_some_and(is_compiled) {
+        return "gpuwhy changes only Python environments. Take the steps above".into();
     }
     if has_step(Safety::System) {
         return "the fault is in the machine, and gpuwhy changes only the environment. Take the steps above, or pass \

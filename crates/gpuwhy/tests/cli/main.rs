@@ -12,6 +12,8 @@ mod compare;
 mod contract;
 #[cfg(unix)]
 mod environments;
+#[cfg(unix)]
+mod executables;
 mod explain;
 mod explain_claims;
 mod explain_forms;
@@ -30,6 +32,8 @@ mod jobs;
 mod left_behind;
 #[cfg(unix)]
 mod native;
+#[cfg(unix)]
+mod ollama;
 mod plans;
 mod plans_together;
 #[cfg(unix)]

@@ -217,7 +217,7 @@ fn a_target_that_cannot_be_judged_is_refused() {
         ("./data", "directory"),
         ("cut.ipynb", "not a whole, valid notebook"),
         ("r.ipynb", "for R"),
-        ("notes.txt", "neither a Python script nor a notebook"),
+        ("notes.txt", "no script, no notebook, no program and no library"),
     ] {
         world.run(&[target]).assert_refused(cause);
     }

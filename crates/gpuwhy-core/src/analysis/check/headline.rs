@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::judged::{Judged, Standing};
+use super::ollama;
 use super::weigh::is_named;
 use crate::causes::no_framework;
 use crate::facts::{Facts, Target, TargetKind};
@@ -25,9 +26,15 @@ fn prediction(effect: Effect, packages: &[&Judged]) -> String {
         let rest = titles.split_off(frameworks.max(MOST_NAMED)).len();
         titles.push(format!("{rest} more packages"));
     }
-    let who = and_list(&titles);
+    let program = packages.first().and_then(|package| package.case.facts.executable.as_ref());
+    let who = match program.filter(|program| program.ollama.is_none()) {
+        Some(program) => format!("the {} {}", if program.is_library { "library" } else { "program" }, titles.concat()),
+        None => and_list(&titles),
+    };
     let (gets, looks) = if titles.len() == 1 { ("it gets", "it looks") } else { ("they get", "they look") };
     match effect {
+        Effect::FallsBack if program.is_some_and(|program| program.is_ggml) => format!("{who} will run on the CPU"),
+        Effect::None if program.is_some_and(|program| !program.is_ggml) => format!("{who} will get the GPU if it asks"),
         Effect::FailsAtImport => format!("{who} will crash before {gets} to the GPU"),
         // Whether an add-on then computes on the CPU or raises is seldom known.
         Effect::FallsBack if frameworks == 0 => format!("{who} will not get the GPU"),
@@ -102,12 +109,16 @@ fn title(target: &Target) -> String {
         TargetKind::Script => "script",
         TargetKind::Notebook => "notebook",
         TargetKind::Package => "package",
+        TargetKind::Program | TargetKind::Library | TargetKind::Server => "program",
     };
     format!("The {kind} {}", target.name)
 }
 
 pub fn headline(facts: &Facts, judged: &[Judged], only: &[PackageId]) -> String {
     let mut parts = predictions(facts, judged);
+    if let (Some(server), [package]) = (facts.ollama(), judged) {
+        return ollama::headline(package, server, &parts.join("; "));
+    }
     let missing = no_framework::missing(facts, only).map(|import| PACKAGES.title(import.package)).collect_vec();
     if !missing.is_empty() {
         parts.insert(0, format!("it will crash, because this Python does not have {}", and_list(missing)));
@@ -117,7 +128,11 @@ pub fn headline(facts: &Facts, judged: &[Judged], only: &[PackageId]) -> String 
     }
     let text = if parts.is_empty() { without_packages(facts, only) } else { parts.join("; ") };
     match facts.program.as_ref().and_then(|program| program.target.as_ref()).filter(|_| only.is_empty()) {
+        Some(_) if facts.executable.is_some() => {
+            text.strip_prefix("the ").map_or(text.clone(), |rest| format!("The {rest}"))
+        }
         Some(target) => format!("{}: {text}", title(target)),
+        None if facts.has_ollama => format!("{text}. Ollama is here: `gpuwhy ollama` checks that"),
         None => text,
     }
 }

@@ -1,5 +1,6 @@
 //! The report of `check`.
 
+use super::executable;
 use super::headline::headline;
 use super::judged::{Judged, judge_all};
 use super::{combine, rows};
@@ -60,11 +61,14 @@ fn framework_report(package: &Judged) -> Option<FrameworkReport> {
 }
 
 pub fn judge(facts: &Facts, options: &Options) -> Report {
-    let judged = judge_all(facts, options);
+    let judged = match &facts.executable {
+        Some(program) => vec![executable::judge(facts, program, options)],
+        None => judge_all(facts, options),
+    };
     let faults = merge_faults(&judged);
     let mut plan = combine::plan(&judged);
     let errors: Vec<&Fault> = faults.iter().map(|merged| &merged.fault).filter(|fault| fault.is_error()).collect();
-    adapt(&mut plan, &errors, &facts.host);
+    adapt(&mut plan, &errors, facts);
     let frameworks: Vec<FrameworkReport> = judged.iter().filter_map(framework_report).collect();
     let verdicts = frameworks.iter().filter(|framework| framework.counts).map(|framework| framework.verdict);
     let verdicts = verdicts.chain(no_framework::missing(facts, &options.only).map(|_| Verdict::Fails));

@@ -40,6 +40,11 @@ impl<'a> Judged<'a> {
         self.case.install.and_then(backend_of)
     }
 
+    /// Takes the effect anew from the faults.
+    pub fn settle(&mut self) {
+        self.effect = self.faults.iter().map(|fault| fault.effect).min().unwrap_or(Effect::None);
+    }
+
     pub fn counts(&self) -> bool {
         self.standing == Standing::Counts
     }
@@ -97,7 +102,7 @@ fn chosen<'a>(facts: &'a Facts, only: &[PackageId]) -> Vec<&'a Install> {
     facts.installs().filter(|install| wanted.contains(&install.name) || backends.contains(&install.name)).collect()
 }
 
-fn run_rules(case: Case) -> Judged {
+pub fn run_rules(case: Case) -> Judged {
     let mut faults: Vec<Fault> = CAUSES.iter().flat_map(|cause| (cause.check)(&case)).collect();
     faults.extend(unclaimed(&case, &faults));
     let effect = faults.iter().map(|fault| fault.effect).min().unwrap_or(Effect::None);

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::judged::{Judged, Standing, area_of};
+use super::ollama;
 use crate::facts::{
     Behaviour, Build, Fact, Facts, Gpu, Hook, HookKind, HookState, Install, Need, PciVendor, Python, stem,
 };
@@ -32,7 +33,13 @@ pub fn rows(facts: &Facts, judged: &[Judged], assumption: &Assumption) -> Vec<Ch
     if !machine.has_no_nvidia_gpu() {
         add(Area::Driver, None, unjudged(Area::Driver), driver(machine));
     }
-    add(Area::Python, None, status(judged, Area::Python), python(facts));
+    if let (Some(server), [package]) = (facts.ollama(), judged) {
+        for (area, status, detail) in ollama::rows(package, server, status(judged, Area::Server)) {
+            add(area, package.name(), status, detail);
+        }
+    } else if facts.executable.is_none() {
+        add(Area::Python, None, status(judged, Area::Python), python(facts));
+    }
     for (framework, status, detail) in facts.python.value().into_iter().flat_map(|python| left_by_fix(python, judged)) {
         add(Area::Python, framework, status, detail);
     }
@@ -46,7 +53,9 @@ pub fn rows(facts: &Facts, judged: &[Judged], assumption: &Assumption) -> Vec<Ch
         let (case, of) = (&package.case, |area| status(std::slice::from_ref(package), area));
         let Some(install) = case.install else { continue };
         let (name, moot) = (Some(install.name), case.machine.has_no_nvidia_gpu());
-        add(Area::Build, name, of(Area::Build), build(install, &case.machine));
+        let folder =
+            facts.ollama().filter(|_| !install.location.is_empty()).map(|_| format!(", in {}", install.location));
+        add(Area::Build, name, of(Area::Build), build(install, &case.machine) + &folder.unwrap_or_default());
         // A library that does not load can be the fault of the build, or of a setting.
         let is_failing = case.libraries.iter().any(|fault| fault.effect.keeps_off_gpu());
         let others = if is_failing { of(Area::Build).min(of(Area::Settings)) } else { Status::Ok };
@@ -88,7 +97,7 @@ pub fn rows(facts: &Facts, judged: &[Judged], assumption: &Assumption) -> Vec<Ch
 /// Whether it is an add-on with no fault of its own.
 fn is_healthy_add_on(package: &Judged) -> bool {
     let is_harmless = |fault: &Fault| fault.severity == Severity::Note || package.is_of_machine(fault);
-    package.is_add_on() && package.faults.iter().all(is_harmless)
+    package.is_add_on() && package.case.facts.executable.is_none() && package.faults.iter().all(is_harmless)
 }
 
 fn status(judged: &[Judged], area: Area) -> Status {

@@ -24,7 +24,7 @@ fn doubt(package: &mut Judged, is_doubtful: impl Fn(&Fault) -> bool, why: &str) 
         (fault.severity, fault.effect) = (Severity::Warning, Effect::Unknown);
         fault.evidence.push(why.to_owned());
     }
-    package.effect = package.faults.iter().map(|fault| fault.effect).min().unwrap_or(Effect::None);
+    package.settle();
 }
 
 /// What is not known of a package itself. This comes before the packages that are built on it follow it.

@@ -114,6 +114,10 @@ pub fn work_elsewhere(record: &Record, facts: &JobFacts) -> Option<String> {
     const ADVICE: &str = "start gpuwhy where the work is done";
     let observed = &facts.observed;
     if let Some(launcher) = &observed.launcher {
+        if launcher == "ollama" {
+            let advice = "`gpuwhy watch ollama` follows that, and `gpuwhy ollama` checks it";
+            return Some(format!("`ollama` is only a client, and its server does the work; {advice}"));
+        }
         return Some(format!("`{launcher}` has its work done outside the job's own processes, unseen; {ADVICE}"));
     }
     if record.saw_context() {

@@ -177,22 +177,26 @@ fn cuda_in_label(install: &Install) -> Option<Version> {
     Some(Version::of(&[10 + label.chars().next()?.to_digit(10)?]))
 }
 
-/// Sets the build from the files that the package loads. `compiled_with` is the CUDA that their GPU code shows.
+/// The build of files that use CUDA. `compiled_with` is the CUDA that their GPU code shows.
+pub fn cuda_build(files: &[Binary], compiled_with: Option<Version>, labelled: Option<Version>) -> Build {
+    let needed = files.iter().flat_map(|binary| &binary.needed).map(String::as_str);
+    let cuda = match (cuda_of_names(needed.clone()), compiled_with) {
+        (Some(linked), Some(exact)) if linked.major() == exact.major() => Some(exact),
+        (linked, exact) => linked.or(exact).or(labelled),
+    };
+    let cudnn = needed.filter(|name| stem(name) == "cudnn").find_map(suffix);
+    let cudnn = cudnn.map_or(Fact::Absent, |own| Fact::known(Version::of(&[own.major()]), "the name that it asks for"));
+    Build::Cuda { cuda: cuda.map(BuildCuda), cudnn }
+}
+
+/// Sets the build from the files that the package loads.
 pub fn settle_build(reading: &Reading, install: &mut Install, files: &[Binary], compiled_with: Option<Version>) {
     if reading.is_build_known {
         return;
     }
-    let needed = files.iter().flat_map(|binary| &binary.needed).map(String::as_str);
     let host = install.native.as_ref().and_then(|native| native.host);
     install.build = if files.iter().any(|binary| binary.reach() >= Reach::Cuda) {
-        let cuda = match (cuda_of_names(needed.clone()), compiled_with) {
-            (Some(linked), Some(exact)) if linked.major() == exact.major() => Some(exact),
-            (linked, exact) => linked.or(exact).or(cuda_in_label(install)),
-        };
-        let cudnn = needed.filter(|name| stem(name) == "cudnn").find_map(suffix);
-        let cudnn =
-            cudnn.map_or(Fact::Absent, |own| Fact::known(Version::of(&[own.major()]), "the name that it asks for"));
-        Build::Cuda { cuda: cuda.map(BuildCuda), cudnn }
+        cuda_build(files, compiled_with, cuda_in_label(install))
     } else if let Some(host) = host {
         Build::Frontend { backend: host.module().into(), chosen_by: "it is built on it".into() }
     } else if files.iter().any(Binary::is_for_other_vendor) {

@@ -45,5 +45,9 @@ pub fn parse_driver(text: &str) -> Result<DriverVersion, &'static str> {
 
 pub fn assume_gpu(case: &Case, description: &str) -> Step {
     let python = case.python().into_iter().flat_map(|python| ["--python", &python.executable]);
-    Step::inspect(description, command(["gpuwhy"].into_iter().chain(python).chain(["--assume-gpu", "A100"])))
+    let target = case.facts.program.as_ref().and_then(|program| Some(program.target.as_ref()?.name.as_str()));
+    Step::inspect(
+        description,
+        command(["gpuwhy"].into_iter().chain(target).chain(python).chain(["--assume-gpu", "A100"])),
+    )
 }

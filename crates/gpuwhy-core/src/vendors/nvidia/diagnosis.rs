@@ -33,7 +33,9 @@ pub fn machine<'a>(facts: &'a Facts, libcuda: &'a Libcuda, assumption: &Assumpti
         gpus,
         version: version.or(own_library.and_then(|library| library.version.as_ref())).cloned(),
         cuda: answer.and_then(|answer| answer.cuda.clone()),
-        fault: of_driver(facts, libcuda).map(|fault| surroundings::root_cause(facts, libcuda, fault)),
+        fault: of_driver(facts, libcuda)
+            .or(denied_to_server(facts))
+            .map(|fault| surroundings::root_cause(facts, libcuda, fault)),
         has_node: ["/dev/nvidia0", "/dev/nvidiactl", "/dev/dxg"].iter().any(|path| facts.host.has_node(path)),
         assumed: false,
         library: libraries::driver_name(facts.host.os()),
@@ -101,6 +103,14 @@ fn evidence(facts: &Facts, answer: Option<&CudaAnswer>) -> Vec<String> {
     let card = facts.host.cards_of(PciVendor::Nvidia).next();
     lines.extend(card.map(|card| format!("the PCI bus has an {}", card.describe())));
     lines
+}
+
+/// The driver may have been asked with other rights than a server has.
+fn denied_to_server(facts: &Facts) -> Option<MachineFault> {
+    let (gpus, controls): (Vec<_>, Vec<_>) =
+        facts.host.nodes.iter().partition(|node| node.path.ends_with(|c: char| c.is_ascii_digit()));
+    let has_no_gpu = !gpus.is_empty() && gpus.iter().all(|node| !node.accessible);
+    facts.ollama().filter(|_| has_no_gpu || controls.iter().any(|node| !node.accessible)).map(|_| Permission)
 }
 
 fn no_gpu(facts: &Facts) -> MachineFault {

@@ -21,11 +21,15 @@ pub fn on_machine(mut here: Facts, there: Facts) -> Result<Facts, String> {
     } else if ours.processor != theirs.processor && !ours.processor.is_empty() && !theirs.processor.is_empty() {
         return Err(format!("its processor is {}, and this environment is for {}", theirs.processor, ours.processor));
     }
+    if here.ollama().is_some() {
+        return Err("a server is judged where it runs; take `gpuwhy snapshot ollama` there".into());
+    }
     let own = std::mem::replace(&mut here.driver, there.driver).libcuda;
     if is_part_of_environment(&own) {
         here.driver.libcuda = own;
     }
-    for install in here.frameworks.iter_mut().chain(&mut here.add_ons) {
+    let builds = here.executable.iter_mut().flat_map(|executable| &mut executable.builds);
+    for install in here.frameworks.iter_mut().chain(&mut here.add_ons).chain(builds) {
         install.libcuda.take_if(|libcuda| !is_part_of_environment(libcuda));
     }
     // How this machine has its driver says nothing of the other.

@@ -6,6 +6,7 @@ use gpuwhy_core::packages::add_ons::files::{Binary, Contents, GpuLibraries, is_o
 use gpuwhy_core::packages::add_ons::{Reading, settle_build};
 use gpuwhy_core::text::parent;
 use gpuwhy_core::vendors::nvidia::libraries::{is_of_nvidia, name_on, soname};
+use gpuwhy_core::version::Version;
 use itertools::Itertools;
 
 use crate::collect::inventory::binary;
@@ -42,8 +43,13 @@ fn binaries(
     all
 }
 
+/// The oldest CUDA that the GPU code of these files shows.
+pub fn compiled_with(files: &[&Binary]) -> Option<Version> {
+    files.iter().take(MOST_FILES).filter_map(|binary| fatbin::cuda(&binary.path)).min()
+}
+
 /// A GPU counts as served if any of the files has code for it: a package has some for single generations.
-fn joined_code(files: &[&Binary]) -> Fact<Code> {
+pub fn joined_code(files: &[&Binary]) -> Fact<Code> {
     let all = files.iter().map(|binary| fatbin::code(&binary.path)).collect_vec();
     let Some((_, source)) = all.iter().find_map(Fact::with_source) else { return Fact::Absent };
     let known = || all.iter().filter_map(Fact::value);
@@ -65,8 +71,7 @@ pub fn describe(
     let mut install = reading.install.clone();
     let binaries = binaries(site, reading, contents, libraries, files);
     let with_code = binaries.iter().filter(|binary| binary.has_gpu_code).collect_vec();
-    let compiled_with = with_code.iter().take(MOST_FILES).filter_map(|binary| fatbin::cuda(&binary.path)).min();
-    settle_build(reading, &mut install, &binaries, compiled_with);
+    settle_build(reading, &mut install, &binaries, compiled_with(&with_code));
     if with_code.len() <= MOST_FILES {
         install.code = joined_code(&with_code);
     }

@@ -1,5 +1,6 @@
 //! What each operating system does in its own way. Both folders give the same names.
 
+pub mod daemon;
 #[cfg(unix)]
 mod linux;
 mod living;

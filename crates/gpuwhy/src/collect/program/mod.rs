@@ -9,5 +9,5 @@ pub mod walk;
 
 pub use imports::{follow, own_modules};
 pub use order::load;
-pub use target::Target;
+pub use target::{Target, has_python_shebang};
 pub use variables::apply_settings;

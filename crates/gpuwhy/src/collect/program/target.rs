@@ -1,4 +1,4 @@
-//! What the argument of `gpuwhy TARGET` names.
+//! A script, a notebook or a package that the user has named.
 
 use std::io::Read;
 use std::path::Path;
@@ -39,7 +39,7 @@ fn read(path: &str, limit: u64) -> Result<Vec<u8>, TargetError> {
     if bytes.len() as u64 > limit { Err(TargetError::TooLarge(limit >> 20)) } else { Ok(bytes) }
 }
 
-fn has_python_shebang(path: &str) -> bool {
+pub fn has_python_shebang(path: &str) -> bool {
     let start = disk::bytes(path, 512).unwrap_or_default();
     start.starts_with(b"#!")
         && start.split(|byte| *byte == b'\n').take(2).any(|line| memchr::memmem::find(line, b"python").is_some())
@@ -66,10 +66,7 @@ impl Target {
     }
 
     /// A script that is started by its own name, and so runs on the Python of its first line.
-    fn command(name: &str, file: &str) -> Result<Self, TargetError> {
-        if !has_python_shebang(file) {
-            return Err(TargetError::NotPython);
-        }
+    pub fn command(name: &str, file: &str) -> Result<Self, TargetError> {
         let python = places::of_script(file).map(|program| Choice::new(program, "the one that the script names"));
         Ok(Self { python, ..Self::script(name, file)? })
     }
@@ -93,24 +90,20 @@ impl Target {
         Ok(target)
     }
 
-    /// A file, or else what may be a package of the environment.
-    pub fn named(argument: &Path) -> Result<Self, TargetError> {
+    /// A Python file, or else what may be a package of the environment. `None` for any other file.
+    pub fn named(argument: &Path) -> Result<Option<Self>, TargetError> {
         let name = &disk::text_of(argument);
         let ending = argument.extension().map(|ending| ending.to_string_lossy().to_lowercase());
         let main = format!("{}/__main__.py", name.trim_end_matches('/'));
-        match ending.as_deref() {
+        let target = match ending.as_deref() {
             _ if name.contains('/') && disk::exists(&main) => Self::script(name, &main),
             Some("py" | "pyw") => Self::script(name, name),
             Some("ipynb") => Self::notebook(name),
-            _ if argument.is_file() => Self::command(name, name),
-            _ if name.contains('/') => Err(read(name, 0).err().unwrap_or(TargetError::NotPython)),
+            _ if argument.is_file() && has_python_shebang(name) => Self::command(name, name),
+            _ if argument.is_file() => return Ok(None),
+            _ if name.contains('/') => Err(read(name, 0).err().unwrap_or(TargetError::NoProgram)),
             _ => Ok(Self::new(name, TargetKind::Package, None)),
-        }
-    }
-
-    /// The Python script of that name on `PATH`, for a name that is no package. `None` if there is no such program.
-    pub fn on_path(&self) -> Option<Result<Self, TargetError>> {
-        let file = disk::on_path(&self.named.name).next()?;
-        Some(Self::command(&self.named.name, &file))
+        };
+        target.map(Some)
     }
 }

@@ -6,7 +6,7 @@ use crate::facts::{Distribution, Install, stem, suffix};
 use crate::model::{Case, CudaBuild, Fit};
 use crate::report::{Action, Fix, Step};
 use crate::text::and_list;
-use crate::vendors::nvidia::architectures::needs_old_cudnn;
+use crate::vendors::nvidia::builds::executable::newest_cuda;
 use crate::vendors::nvidia::builds::{conda_forge, dependents, wheel_names};
 use crate::vendors::nvidia::libraries::{SEPARATE_WHEELS, is_wheel_of, wheel};
 
@@ -29,12 +29,6 @@ fn compile(case: &Case, description: &str, flags: &[&str]) -> Step {
     };
     let from_source = ["--force-reinstall", "--no-deps", "--no-cache-dir", "--no-binary", &own.name];
     by_hand(case, description, &[&from_source[..], flags, &[&own.name]].concat())
-}
-
-/// The newest CUDA that both the driver and the GPU run.
-fn newest_cuda(case: &Case) -> Option<u32> {
-    let by_gpu = case.machine.capability().filter(|gpu| needs_old_cudnn(*gpu)).map(|_| 12);
-    case.machine.cuda.as_ref().map(|cuda| cuda.major()).into_iter().chain(by_gpu).min()
 }
 
 /// The steps for an add-on that was built for another release or CUDA of its host.

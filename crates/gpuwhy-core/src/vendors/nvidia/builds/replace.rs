@@ -10,6 +10,7 @@ use crate::text::{and_list, unique};
 use crate::vendors::nvidia::architectures::Support;
 use crate::vendors::nvidia::builds::catalogue::{Release, releases};
 use crate::vendors::nvidia::builds::choice::{fits_driver, fits_python, runs};
+use crate::vendors::nvidia::builds::executable;
 use crate::vendors::nvidia::builds::stack::{Agreement, Sharing};
 use crate::vendors::nvidia::builds::{
     add_on, any_release, choice, conda_forge, dependents, stack, wheel_names, wheels,
@@ -124,6 +125,9 @@ fn none_fits(case: &Case, name: PackageId, for_gpu: &[&Release]) -> String {
 
 /// All the steps to a build of `name` that works on this machine, from whatever is installed now, or from nothing.
 pub fn replace(case: &Case, name: PackageId) -> Fix {
+    if let Some(program) = &case.facts.executable {
+        return executable::replace(case, program);
+    }
     if let Some(install) = case.facts.framework(name).filter(|install| install.native.is_some()) {
         return add_on::replace(case, install);
     }

@@ -64,7 +64,8 @@ fn check(case: &Case) -> Vec<Fault> {
     }
     // A program gets the first GPU that is listed, so the others only matter if it asks for them.
     let floor = case.reactions.floor.map(|(floor, _)| floor);
-    let default = case.machine.gpus.iter().position(|gpu| gpu.capability >= floor).unwrap_or(0);
+    let skips = |gpu: &Gpu| install.has(Behaviour::SkipsUnlistedGpus) && for_gpu(case, install, gpu).is_some();
+    let default = case.machine.gpus.iter().position(|gpu| gpu.capability >= floor && !skips(gpu)).unwrap_or(0);
     let mut faults = Vec::new();
     for (index, gpu) in case.machine.gpus.iter().enumerate() {
         let Some(fault) = for_gpu(case, install, gpu) else { continue };
@@ -124,7 +125,11 @@ fn for_gpu(case: &Case, install: &Install, gpu: &Gpu) -> Option<Fault> {
     let no_jit = case.facts.variable("CUDA_DISABLE_PTX_JIT") == Some("1");
     let too_old = case.reactions.floor.filter(|(floor, _)| capability < *floor);
     let ptx_risk = install.release().and_then(|release| case.package(install.name).ptx_risk(&release, capability));
+    let is_listed = |code: &Code| code.machine.iter().chain(&code.ptx).any(|arch| arch.capability == capability);
     let (effect, why) = match (too_old, runs, ptx_risk) {
+        _ if install.has(Behaviour::SkipsUnlistedGpus) && code.is_some_and(|code| !is_listed(code)) => {
+            (Effect::FallsBack, Some("it leaves out a GPU whose own capability is not among those".into()))
+        }
         (Some((floor, effect)), ..) => (effect, Some(format!("it takes no GPU below {floor}"))),
         (_, Some(Support::None), _) => (Effect::FailsOnWork, None),
         (_, Some(Support::Compiled), _) if no_jit => {

@@ -36,14 +36,19 @@ fn check(case: &Case) -> Option<Fault> {
     let warning = || Fault::warning(CAUSE.id, format!("{SUMMARY}, though CUDA starts"));
     let warning = (control && driver_facts::cuda_starts(case)).then(warning);
     let modes = denied.iter().map(|node| format!("{} has mode {:o} and group {}", node.path, node.mode, node.group));
-    let fault = case.machine_fault(MachineFault::Permission, SUMMARY).or(warning)?.evidence(modes.take(3));
+    let servers = case.facts.ollama().and_then(|server| server.user.as_deref());
+    let summary = servers
+        .map_or(SUMMARY.into(), |user| format!("the server's user, `{user}`, may not open the GPU's device files"));
+    let fault = case.machine_fault(MachineFault::Permission, summary).or(warning)?.evidence(modes.take(3));
     let Some(node) = denied.first().filter(|node| node.mode & 0o006 != 0o006) else {
         return Some(fault.alternatives(&[CauseId::DriverStuck]).fix([look_for_denial(case)]));
     };
     if node.mode & 0o060 == 0o060 && node.group != "root" {
-        let join =
-            Command::Run(vec![Word::text("usermod"), Word::text("-aG"), Word::text(&node.group), Word::UserName]);
-        let join = Step::system("Join their group, then log out and in again", join.as_root_on_host());
+        let user = servers.map_or(Word::UserName, Word::text);
+        let join = Command::Run(vec![Word::text("usermod"), Word::text("-aG"), Word::text(&node.group), user]);
+        let description =
+            servers.map_or("Join their group, then log out and in again", |_| "Add that user to their group");
+        let join = Step::system(description, join.as_root_on_host());
         return Some(fault.fix(case.facts.host.runtime().and_then(containers::give_group).unwrap_or(vec![join])));
     }
     let open = command(["chmod", "a+rw"].into_iter().chain(denied.iter().map(|node| node.path.as_str())));

@@ -144,6 +144,11 @@ impl Elf {
         self.header.e_type.get(LE) == elf::ET_DYN && !self.has_flag(elf::DF_1_PIE) && !self.tags.is_empty()
     }
 
+    /// Old linkers leave no other mark on a program that is built as a library is.
+    pub fn can_start(&self) -> bool {
+        self.interpreter().is_some() && self.soname.is_none()
+    }
+
     pub(super) fn wants_executable_stack(&self) -> bool {
         self.segments_of(elf::PT_GNU_STACK).any(|stack| stack.p_flags.get(LE).0 & elf::PF_X.0 != 0)
     }

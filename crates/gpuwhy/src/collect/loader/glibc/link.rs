@@ -30,7 +30,7 @@ pub struct Mark {
 }
 
 impl<'a> Linker<'a> {
-    /// The process as it starts. It is known to run, so nothing about it can fail.
+    /// The process as it starts. Nothing can fail in one that is known to run.
     pub fn start(system: &'a System, process: &'a Process, copies: Elsewhere<'a>) -> (Self, Outcome) {
         let mut linker =
             Self { search: Search::new(system, process), process, copies, objects: Vec::new(), global: Vec::new() };
@@ -45,6 +45,16 @@ impl<'a> Linker<'a> {
             outcome.failures.clear();
         }
         linker.global = linker.map_dependencies(roots, Need::Nothing, &mut outcome);
+        if process.is_untried {
+            outcome.set_need(Need::Import);
+            linker.bind(
+                0,
+                &[],
+                &Open { assumes_driver: true, ..Open::new(&process.program, Need::Import) },
+                &mut outcome,
+            );
+            return (linker, outcome);
+        }
         let incomplete = !outcome.failures.is_empty();
         // All of them first, so that one that another needs is not searched for.
         let rule = || Some(process.mapped_by.clone());
@@ -186,6 +196,21 @@ impl<'a> Linker<'a> {
         group
     }
 
+    /// Looks up the versions and the symbols that the new objects need, if all of them were found.
+    fn bind(&self, first_new: usize, group: &[usize], open: &Open, outcome: &mut Outcome) {
+        outcome.excuse_driver(open);
+        if !outcome.failures.is_empty() {
+            return;
+        }
+        let lacks_driver = open.assumes_driver && self.index_of(LIBCUDA).is_none();
+        let new = || (first_new..self.objects.len()).rev();
+        let scope: Vec<&Elf> =
+            unique(self.global.iter().chain(group)).into_iter().map(|&index| &*self.objects[index].elf).collect();
+        let version = new().find_map(|index| self.missing_version(index, open.need));
+        let symbol = || new().find_map(|index| self.missing_symbol(index, &scope, open.need, lacks_driver));
+        outcome.failures.extend(version.or_else(symbol));
+    }
+
     /// `None` if the caller is not loaded, so that the call never happens.
     pub fn open(&mut self, open: &Open) -> Option<Outcome> {
         let caller = open.caller.as_ref().map_or(self.objects.first().map(|_| 0), |name| self.index_of(name))?;
@@ -194,16 +219,7 @@ impl<'a> Linker<'a> {
         let mut outcome = Outcome::default();
         let root = self.map(&open.target, caller, None, None, open.need, &mut outcome);
         let group = self.map_dependencies(root.into_iter().collect(), open.need, &mut outcome);
-        outcome.excuse_driver(open);
-        if outcome.failures.is_empty() {
-            let lacks_driver = open.assumes_driver && self.index_of(LIBCUDA).is_none();
-            let new = || (first_new..self.objects.len()).rev();
-            let scope: Vec<&Elf> =
-                unique(self.global.iter().chain(&group)).into_iter().map(|&index| &*self.objects[index].elf).collect();
-            let version = new().find_map(|index| self.missing_version(index, open.need));
-            let symbol = || new().find_map(|index| self.missing_symbol(index, &scope, open.need, lacks_driver));
-            outcome.failures.extend(version.or_else(symbol));
-        }
+        self.bind(first_new, &group, open, &mut outcome);
         if !outcome.failures.is_empty() {
             self.objects.truncate(first_new);
         } else if open.global {

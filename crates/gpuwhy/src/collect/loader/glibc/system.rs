@@ -99,6 +99,8 @@ pub struct Process {
     pub(super) mapped_by: FoundBy,
     /// From 2.41 on, glibc no longer makes the stack executable for a library that is opened later.
     pub(super) refuses_executable_stack: bool,
+    /// Whether it is not known to start at all.
+    pub(super) is_untried: bool,
 }
 
 impl Process {
@@ -114,12 +116,18 @@ impl Process {
             mapped,
             mapped_by: FoundBy::Startup,
             refuses_executable_stack: glibc.is_some_and(|glibc| glibc.pair() >= (2, 41)) && !allowed,
+            is_untried: false,
         }
     }
 
     pub fn at(start: Start) -> Self {
         let process = Self::new(start.program, start.variables, start.python.glibc.as_ref(), start.mapped);
         Self { mapped_by: start.mapped_by, ..process }
+    }
+
+    /// A program that has not been run.
+    pub fn before_start(program: &str, variables: &Variables) -> Self {
+        Self { is_untried: true, ..Self::new(program, variables, None, Vec::new()) }
     }
 
     /// Stands in when there is no Python.

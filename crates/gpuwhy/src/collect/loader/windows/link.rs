@@ -79,7 +79,7 @@ fn find(places: &[Searched], target: &str) -> Result<Module, Problem> {
 }
 
 impl<'a> Linker<'a> {
-    /// The process as it starts. It is known to run, so nothing about it can fail.
+    /// The process as it starts. Nothing can fail in one that is known to run.
     pub fn start(system: &'a System, process: &'a Process, copies: Elsewhere<'a>) -> (Self, Outcome) {
         let (added, path) = (process.added.clone(), process.path.clone());
         let mut linker = Self { system, process, copies, modules: Vec::new(), added, path };
@@ -91,7 +91,12 @@ impl<'a> Linker<'a> {
         }
         call.outcome.mapped.iter_mut().for_each(|found| found.found_by = process.mapped_by.clone());
         linker.map_imports(0, &mut call);
-        call.outcome.failures.clear();
+        if process.is_untried {
+            linker.bind(0, &Open { assumes_driver: true, ..Open::new(&process.program, Need::Import) }, &mut call);
+            call.outcome.set_need(Need::Import);
+        } else {
+            call.outcome.failures.clear();
+        }
         (linker, call.outcome)
     }
 
@@ -173,6 +178,16 @@ impl<'a> Linker<'a> {
         }
     }
 
+    /// Looks up the functions that the new modules import, if all of them were found.
+    fn bind(&self, first_new: usize, open: &Open, call: &mut Call) {
+        call.outcome.excuse_driver(open);
+        if call.outcome.failures.is_empty() {
+            let mut new = self.modules[first_new..].iter().rev().filter(|module| self.is_examined(module));
+            let missing = new.find_map(|module| self.missing_function(module, call));
+            call.outcome.failures.extend(missing);
+        }
+    }
+
     /// `None` if the caller is not loaded, so that the call never happens.
     pub fn open(&mut self, open: &Open) -> Option<Outcome> {
         let caller =
@@ -180,11 +195,7 @@ impl<'a> Linker<'a> {
         let (first_new, mut call) = (self.modules.len(), self.call(&open.target, open.native, open.need));
         self.map(&open.target, &caller, &mut call);
         self.map_imports(first_new, &mut call);
-        call.outcome.excuse_driver(open);
-        if call.outcome.failures.is_empty() {
-            let mut new = self.modules[first_new..].iter().rev().filter(|module| self.is_examined(module));
-            call.outcome.failures.extend(new.find_map(|module| self.missing_function(module, &call)));
-        }
+        self.bind(first_new, open, &mut call);
         if !call.outcome.failures.is_empty() {
             self.modules.truncate(first_new);
         }

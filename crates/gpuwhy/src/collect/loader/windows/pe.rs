@@ -162,6 +162,10 @@ impl Pe {
         self.is_dll
     }
 
+    pub fn can_start(&self) -> bool {
+        !self.is_dll
+    }
+
     /// Whether it can open other libraries by itself.
     pub fn opens_libraries(&self) -> bool {
         (0..self.needed.len()).flat_map(|index| self.imported(index)).any(|(name, _)| name.starts_with(b"LoadLibrary"))

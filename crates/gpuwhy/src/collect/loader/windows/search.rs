@@ -54,6 +54,8 @@ pub struct Process {
     restricts_own_calls: bool,
     /// Nor do those of compiled code, as in a program from the Microsoft Store.
     restricts_all_calls: bool,
+    /// Whether it is not known to start at all.
+    pub(super) is_untried: bool,
 }
 
 fn path_of(variables: &Variables) -> Vec<String> {
@@ -84,6 +86,7 @@ impl Process {
             mapped_by: start.mapped_by,
             restricts_own_calls: version >= (3, 8),
             restricts_all_calls: start.python.store || modified,
+            is_untried: false,
         }
     }
 
@@ -97,7 +100,13 @@ impl Process {
             mapped_by: FoundBy::Startup,
             restricts_own_calls: false,
             restricts_all_calls: false,
+            is_untried: false,
         }
+    }
+
+    /// A program that has not been run.
+    pub fn before_start(program: &str, variables: &Variables) -> Self {
+        Self { program: program.to_owned(), path: path_of(variables), is_untried: true, ..Self::own() }
     }
 
     /// Where one call looks for `target`, and for all that it needs.

@@ -6,6 +6,7 @@ mod kernel;
 pub mod nvml;
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
@@ -20,6 +21,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::collect::child::{self, End};
+use crate::collect::os::accounts;
+use crate::collect::os::daemon::Account;
 use crate::collect::waiting::Waiting;
 use crate::collect::{disk, os};
 
@@ -46,8 +49,19 @@ pub fn serve_if_helper() {
     }
 }
 
-fn helper() -> Command {
-    let mut command = Command::new(disk::path_of(&disk::own_program()));
+/// The account and the variables with which the driver is asked, where they are not gpuwhy's own.
+#[derive(Default)]
+pub struct Caller {
+    pub account: Option<Account>,
+    pub variables: Option<Vec<(OsString, OsString)>>,
+}
+
+fn helper(caller: &Caller) -> Command {
+    let own = || Command::new(disk::path_of(&disk::own_program()));
+    let mut command = caller.account.as_ref().map_or_else(own, accounts::own_program_as);
+    if let Some(variables) = &caller.variables {
+        command.env_clear().envs(variables.iter().cloned());
+    }
     // Without this the driver creates its cache folder in the user's home.
     command.arg(HELPER).env("CUDA_CACHE_DISABLE", "1");
     command
@@ -73,7 +87,7 @@ fn silence(reply: Reply) -> String {
 
 pub(in crate::collect) fn nvml(waiting: &Waiting) -> Fact<Nvml> {
     debug!("asking NVML");
-    let answer = waiting.wait_for(AWAITED, |limit| ask(helper(), limit));
+    let answer = waiting.wait_for(AWAITED, |limit| ask(helper(&Caller::default()), limit));
     let answer = answer.unwrap_or_else(|reply| Fact::unknown(silence(reply)));
     debug!("NVML's answer: {}", as_json(&answer));
     answer
@@ -85,7 +99,7 @@ fn as_json(answer: &impl Serialize) -> String {
 
 /// Runs our kernel on the GPU that has this number in CUDA's order. The error is an attempt that ran out of time.
 pub fn kernel(libcuda: &str, device: usize, timeout: Duration) -> Result<Attempt, Attempt> {
-    let mut command = helper();
+    let mut command = helper(&Caller::default());
     command.arg(disk::path_of(libcuda)).arg(device.to_string());
     let without_result = |reply| kernel::attempt(device as i32, None, silence(reply));
     let answer = ask(command, timeout);
@@ -105,27 +119,35 @@ type Question = (String, [Option<String>; 3]);
 
 /// The driver's answers so far.
 #[derive(Default)]
-pub struct Answers(Mutex<HashMap<Question, DriverLibrary>>);
+pub struct Answers {
+    known: Mutex<HashMap<Question, DriverLibrary>>,
+    caller: Caller,
+}
 
 impl Answers {
+    pub fn asked_by(caller: Caller) -> Self {
+        Self { caller, ..Self::default() }
+    }
+
     pub(in crate::collect) fn of(&self, library: &Library, variables: &Variables, waiting: &Waiting) -> DriverLibrary {
         let question = (library.file.real.clone(), SETTINGS.map(|name| variables.get(name).cloned()));
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         // A library that has hung is not waited for again with other variables, as for each environment of `envs`.
         let has_hung =
             |answer: &&DriverLibrary| answer.file == question.0 && matches!(answer.reply, Reply::Hung { .. });
         let hung = known.values().find(has_hung).cloned();
-        let ask = || hung.unwrap_or_else(|| waiting.wait_for(AWAITED, |limit| cuda(library, variables, limit)));
+        let ask =
+            || hung.unwrap_or_else(|| waiting.wait_for(AWAITED, |limit| cuda(library, variables, &self.caller, limit)));
         let answer = known.entry(question).or_insert_with(ask).clone();
         DriverLibrary { path: library.file.path.clone(), found_by: library.found_by.clone(), ..answer }
     }
 }
 
 /// Starts CUDA through this copy of `libcuda`, with the interpreter's variables.
-fn cuda(library: &Library, variables: &Variables, timeout: Duration) -> DriverLibrary {
+fn cuda(library: &Library, variables: &Variables, caller: &Caller, timeout: Duration) -> DriverLibrary {
     let file = &library.file;
     let reply = |masked: bool| {
-        let mut command = helper();
+        let mut command = helper(caller);
         command.arg(disk::path_of(&file.path));
         for name in SETTINGS {
             match variables.get(name) {

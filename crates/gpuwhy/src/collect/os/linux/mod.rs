@@ -1,7 +1,9 @@
 //! Linux. macOS gets it too, and finds no `/proc` there.
 
+pub mod accounts;
 mod children;
 mod containers;
+pub mod daemons;
 mod files;
 pub mod host;
 pub mod places;

@@ -1,6 +1,6 @@
 //! Other processes, from `/proc`.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -86,11 +86,17 @@ pub fn libraries(maps: &str) -> Vec<String> {
     unique(paths.filter(|path| file_name(path).contains(".so"))).into_iter().map(str::to_owned).collect()
 }
 
-fn started(folder: &str) -> Option<SystemTime> {
+pub(super) fn started(folder: &str) -> Option<SystemTime> {
     // The 22nd field, in hundredths of a second since the machine started. The second field may hold spaces.
     let ticks: f64 = disk::read(&format!("{folder}/stat"))?.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
     let uptime: f64 = disk::read("/proc/uptime")?.split(' ').next()?.parse().ok()?;
     SystemTime::now().checked_sub(Duration::try_from_secs_f64(uptime - ticks / 100.0).ok()?)
+}
+
+/// From the text of `/proc/PID/environ`.
+pub(super) fn variables_in(environ: &[u8]) -> Vec<(OsString, OsString)> {
+    let pairs = environ.split(|&byte| byte == 0).filter_map(|item| Some(item.split_at(memchr::memchr(b'=', item)?)));
+    pairs.map(|(name, value)| (OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into())).collect()
 }
 
 pub fn living(pid: u32) -> Result<Living, ProcessError> {
@@ -105,14 +111,11 @@ pub fn living(pid: u32) -> Result<Living, ProcessError> {
     if root(&folder) != root("/proc/self") {
         return Err(ProcessError::InContainer);
     }
-    let environ = read("environ")?;
-    let pairs = environ.split(|&byte| byte == 0).filter_map(|item| Some(item.split_at(memchr::memchr(b'=', item)?)));
-    let pairs = pairs.map(|(name, value)| (OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()));
     let (deleted, libraries): (Vec<_>, Vec<_>) =
         libraries(&encode(&read("maps")?)).into_iter().partition(|path| path.ends_with(" (deleted)"));
     Ok(Living {
         program,
-        variables: pairs.collect(),
+        variables: variables_in(&read("environ")?),
         libraries,
         deleted: deleted.iter().map(|path| path.trim_end_matches(" (deleted)").to_owned()).collect(),
         started: started(&folder),

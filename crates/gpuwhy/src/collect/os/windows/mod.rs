@@ -1,4 +1,6 @@
+pub mod accounts;
 mod children;
+pub mod daemons;
 mod ffi;
 mod files;
 pub mod host;

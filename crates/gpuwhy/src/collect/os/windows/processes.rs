@@ -139,7 +139,7 @@ pub fn libraries(list: &str) -> Vec<String> {
     list.lines().map(text_of).collect()
 }
 
-fn modules(pid: u32) -> Vec<String> {
+pub(super) fn modules(pid: u32) -> Vec<String> {
     let Ok(process) = open(pid, PROCESS_QUERY_INFORMATION | PROCESS_VM_READ) else { return Vec::new() };
     let (process, mut handles, mut needed) = (process.as_raw_handle(), [null_mut(); 2048], 0);
     let path = |module: &_| {

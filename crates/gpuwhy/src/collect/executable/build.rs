@@ -1,0 +1,89 @@
+//! One start of a compiled program in the loader model, and the build that its files show.
+
+use std::ops::Deref;
+
+use gpuwhy_core::facts::{Build, Fact, Install, Loading, Native, Open};
+use gpuwhy_core::package_id::PackageId;
+use gpuwhy_core::packages::add_ons::cuda_build;
+use gpuwhy_core::packages::add_ons::files::Binary;
+use gpuwhy_core::packages::ggml::{Backend, backend};
+use gpuwhy_core::text::{file_name, unique};
+use gpuwhy_core::vendors::nvidia::libraries::{is_cuda, is_driver, is_of_nvidia};
+use itertools::Itertools;
+
+use crate::collect::add_ons::describe::{compiled_with, joined_code};
+use crate::collect::framework::{self, Context};
+use crate::collect::inventory;
+use crate::collect::load_plan::Simulation;
+use crate::collect::loader::Process;
+
+pub struct Builder<'a> {
+    context: &'a Context<'a>,
+    id: PackageId,
+    version: Option<String>,
+}
+
+impl<'a> Deref for Builder<'a> {
+    type Target = Context<'a>;
+
+    fn deref(&self) -> &Context<'a> {
+        self.context
+    }
+}
+
+pub struct Run<'a> {
+    builder: &'a Builder<'a>,
+    simulation: Simulation<'a>,
+    loading: Loading,
+    /// Every file that it has found, whether or not that then loaded.
+    pub files: Vec<String>,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(context: &'a Context<'a>, id: PackageId, version: Option<String>) -> Self {
+        Self { context, id, version }
+    }
+
+    /// A build with nothing loaded.
+    pub fn blank(&self, location: &str) -> Install {
+        Install { native: Some(Native::default()), ..Install::new(self.id, location, self.version.clone(), Build::Cpu) }
+    }
+
+    pub fn start(&'a self, process: &'a Process) -> Run<'a> {
+        let simulation = Simulation::new(self.system, process, self.copies);
+        Run { builder: self, loading: simulation.at_start(), files: simulation.found_at_start().to_vec(), simulation }
+    }
+}
+
+impl Run<'_> {
+    /// The rest is checked even where the driver's library is missing.
+    pub fn open(&mut self, open: &Open) {
+        let Some(outcome) = self.simulation.attempt(&Open { assumes_driver: true, ..open.clone().native() }) else {
+            return;
+        };
+        self.files.extend(outcome.mapped.iter().map(|found| found.path.clone()));
+        self.files.push(open.target.clone());
+        self.simulation.record(outcome, &mut self.loading);
+    }
+
+    /// `otherwise` is its build if none of its files uses CUDA.
+    pub fn finish(self, location: &str, otherwise: Build) -> Install {
+        let own = unique(&self.files).into_iter().filter(|path| !is_of_nvidia(file_name(path)));
+        let binaries = own.filter_map(|path| inventory::binary(path)).collect_vec();
+        // A program that links only to the driver may do no more than ask it for figures.
+        let computes_with = |name: &String| (is_cuda(name) && !is_driver(name)) || backend(name) == Some(Backend::Cuda);
+        let computes = |binary: &Binary| binary.has_gpu_code || binary.needed.iter().any(computes_with);
+        let with_code = binaries.iter().filter(|binary| binary.has_gpu_code).collect_vec();
+        let build = if binaries.iter().any(computes) {
+            cuda_build(&binaries, compiled_with(&with_code), None)
+        } else if binaries.iter().any(Binary::is_for_other_vendor) {
+            Build::Other { platform: "another maker's GPUs".into() }
+        } else {
+            otherwise
+        };
+        let code = if with_code.is_empty() { Fact::Absent } else { joined_code(&with_code) };
+        let mut install = Install { build, code, loading: self.loading, ..self.builder.blank(location) };
+        framework::add_driver(&mut install, self.builder, &self.builder.libcuda());
+        install
+    }
+}

@@ -23,6 +23,9 @@ ORACLE = Path(__file__).resolve().with_name("oracle.py")
 
 JOBS = ORACLE.with_name("hardware_jobs.py")
 
+# Those that the oracle can ask. The report also has their add-ons.
+FRAMEWORKS = ("tensorflow", "torch", "jax", "keras", "onnxruntime", "cupy")
+
 SITUATIONS = {"plain": {}, "hidden": {"CUDA_VISIBLE_DEVICES": "-1"}}
 
 # What the simulator answers for each CUDA_VISIBLE_DEVICES: the result of cuInit, and the number of GPUs.
@@ -96,7 +99,7 @@ class Check:
         python = ("--python", self.options.python)
         report, answers = self.gpuwhy("check", *python, variables=variables), {}
         self.same(f"{situation}: frameworks found", bool(report["frameworks"]), True)
-        for ours in report["frameworks"]:
+        for ours in (one for one in report["frameworks"] if one["name"] in FRAMEWORKS):
             answer = self.ask(ours["name"], report["python"], variables)
             answers[ours["name"]] = {field: answer[field] for field in ("lists_gpu", "verdict")}
             for field, real in answers[ours["name"]].items():

@@ -19,6 +19,14 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("release", [chosen] if chosen else list(environments.KEPT))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """ONNX Runtime and TensorFlow name so many libraries that removing each takes a minute."""
+    for item in items:
+        if item.name in ("test_each_library_removed[ort1.32]", "test_each_library_removed[tf2.21]"):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def clean():
     """Opens a machine with an environment as its installer left it. Keywords are the simulator's settings."""

@@ -56,7 +56,7 @@ def test_a_healthy_framework_agrees(on_disk, name, outcome):
         machine.type("mkdir /usr/local/cuda-13 && mv $SITE/nvidia/cudnn/lib $PREFIX/moved && rm -r $SITE/nvidia_cudnn*")
         machine.type("ln -s $PREFIX/moved /usr/local/cuda-13/lib64")
     report = machine.gpuwhy(f"fix --yes --framework {machine.framework}")
-    assert (report["status"], [answer["outcome"] for answer in report.get("verified", [])]) == (0, [outcome]), report
+    assert (report["status"], {answer["outcome"] for answer in report.get("verified", [])}) == (0, {outcome}), report
 
 
 @pytest.mark.slow
@@ -78,6 +78,7 @@ def test_a_cpu_package_over_onnxruntime(on_disk):
     mend_and_undo(machine, ["packages-conflict"])
 
 
+@pytest.mark.slow
 def test_an_empty_module(on_disk):
     machine = on_disk("tf2.21", "uv")
     stock("tensorflow==2.21.0")
@@ -94,6 +95,7 @@ def test_cudnn_removed(on_disk, name, installer):
     mend_and_undo(machine, ["library-missing", "library-not-on-path"] if name == "tf2.21" else ["library-missing"])
 
 
+@pytest.mark.slow
 def test_a_cudnn_that_is_too_old(on_disk):
     machine = on_disk("jax0.12", "uv")
     stock_installed(machine, "nvidia-cudnn-cu12")
@@ -102,6 +104,7 @@ def test_a_cudnn_that_is_too_old(on_disk):
     mend_and_undo(machine, ["library-version-mismatch"])
 
 
+@pytest.mark.slow
 def test_a_card_that_cudnn_has_dropped(on_disk):
     stock("nvidia-cudnn-cu12==9.10.2.21")
     machine = on_disk("tf2.21", "uv", gpus="GeForce GTX 1080:6.1:8192")

@@ -9,6 +9,7 @@ from gpulab.machine import BINARY, LAB, runtime_variables, simulator
 
 TWO = "Simulated RTX 3090:8.6:24576,Simulated T4:7.5:15360"
 TF1 = "tf1.15"
+SLOW = pytest.mark.slow
 # Each starts its devices, and prints them.
 DEVICES = {
     "tf2.21": "import tensorflow as tf; print(tf.config.list_logical_devices('GPU'))",
@@ -46,7 +47,7 @@ def test_gpus_cpu_and_strict(working, name):
     assert (refused["status"], refused["out"], ids(refused)[0]) == (1, "", "devices-hidden"), refused["err"]
 
 
-@pytest.mark.parametrize("name", ["tf2.21", TF1])
+@pytest.mark.parametrize("name", ["tf2.21", pytest.param(TF1, marks=SLOW)])
 def test_tensorflows_memory(working, name):
     machine = working(name, gpus="Simulated T4:7.5:10000")
     assert "with 4096 MB memory" in run(machine, "--memory 4GiB", DEVICES[name])["err"]
@@ -82,6 +83,7 @@ def test_pytorchs_memory(working):
         assert report["out"] == share, report["err"]
 
 
+@pytest.mark.slow
 def test_soft_placement(working):
     machine = working(TF1, gpus="")
     code = "import tensorflow as tf\nwith tf.device('/gpu:0'): a = tf.constant(2) * 2\nprint(tf.Session().run(a))"
@@ -134,8 +136,8 @@ SESSION = "import tensorflow as tf; a = tf.placeholder('float', [1, 1])\ntf.Sess
         ("tf2.21", f"{one_dnn(0)}import keras, numpy{KERAS}", "MatMul", None),
         ("tf2.21", f"{one_dnn(1)}import keras, numpy{KERAS}", "_MklMatMul", None),
         ("tf2.1", f"import numpy; from tensorflow import keras{KERAS}", "MatMul", None),
-        (TF1, SESSION, "MatMul", 1),
-        (TF1, f"import numpy; from tensorflow import keras{KERAS}", "MatMul", None),
+        pytest.param(TF1, SESSION, "MatMul", 1, marks=SLOW),
+        pytest.param(TF1, f"import numpy; from tensorflow import keras{KERAS}", "MatMul", None, marks=SLOW),
         ("tf1.3-py2", SESSION, "MatMul", 1),
         ("torch2.16", "import torch; a = torch.ones(2, 2, requires_grad=True); (a @ a).sum().backward()", "mm", 3),
         ("jax0.12", f"import os; os.environ['KERAS_BACKEND'] = 'jax'\nimport keras, numpy{KERAS}", "jit_train_step", 1),
@@ -248,7 +250,9 @@ def test_the_trace_does_no_harm_with_the_real_cupti(working, name):
     assert "CUPTI" in report["trace"]["stepped_aside"][0] and "not found" not in report["trace"]["stepped_aside"][0]
 
 
-@pytest.mark.parametrize("name", ["tf2.21", TF1, "tf1.3-py2", "torch2.16", "jax0.12", "ort1.32", "cupy14"])
+@pytest.mark.parametrize(
+    "name", ["tf2.21", pytest.param(TF1, marks=SLOW), "tf1.3-py2", "torch2.16", "jax0.12", "ort1.32", "cupy14"]
+)
 def test_the_cpu_side_of_test(working, name):
     machine = working(name)
     machine.type("export CUDA_VISIBLE_DEVICES=-1")

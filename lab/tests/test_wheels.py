@@ -10,6 +10,7 @@ NEWEST = ["tf2.21", "torch2.16", "jax0.12"]
 
 
 @pytest.mark.parametrize("name", NEWEST)
+@pytest.mark.slow
 def test_cudnn_wheel_removed(working, name):
     machine = working(name)
     wheel = "nvidia-cudnn-cu13" if name == "torch2.16" else "nvidia-cudnn-cu12"
@@ -34,6 +35,7 @@ def test_capability_6_1_is_listed_but_has_no_code(working, name):
 
 
 @pytest.mark.parametrize("name", ["tf2.21", "jax0.12"])
+@pytest.mark.slow
 def test_the_cudnn_that_is_advised_for_6_1_is_accepted(working, name):
     machine = working(name, gpus="GeForce GTX 1080:6.1:8192")
     stock("nvidia-cudnn-cu12==9.10.2.21")

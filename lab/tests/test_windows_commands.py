@@ -63,6 +63,7 @@ def test_run_stops_a_job_and_refuses_to_trace(jobs):
     assert not jobs.path("work/started").exists()
 
 
+@pytest.mark.slow
 def test_run_and_test_on_a_real_framework(windows):
     machine = windows("torch")
     machine.write("work/train.py", "import torch; print(torch.ones(2).add(1).sum().item())")
@@ -140,6 +141,7 @@ def stock(machine, package, version, names):
         wheel.writestr(f"{stem}.dist-info/RECORD", "")
 
 
+@pytest.mark.slow
 def test_fix_installs_and_is_undone(windows):
     machine = windows("tf2.10")
     machine.dll("wheels/empty.dll")

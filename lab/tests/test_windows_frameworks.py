@@ -57,6 +57,7 @@ def test_tensorflow_without_cuda(windows, name, count):
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_tensorflow_2_1_with_only_cuda_10_0_and_then_both(windows):
     machine = windows("tf2.1")
     for name in CUDA_10_1[:-1]:
@@ -170,6 +171,7 @@ def test_cupy_takes_its_libraries_from_cuda_path(windows):
     assert compare(machine).errors == []
 
 
+@pytest.mark.slow
 @pytest.mark.slow
 def test_quotes_that_cmd_keeps(windows):
     machine = windows("tf2.1")

@@ -88,7 +88,10 @@ fn load(builder: &Builder, program: &str, folder: &str, generation: Generation, 
 pub fn builds(builder: &Builder, program: &str, folder: &str, generation: Generation) -> Vec<Install> {
     let with = |build, location: &str| Install { build, ..builder.blank(location) };
     if Image::open(program).is_err() {
-        return vec![with(Build::Unknown { why: format!("{program} only starts the real program") }, folder)];
+        return vec![with(
+            Build::Unknown { why: format!("{program} is a script, or no program that gpuwhy can read") },
+            folder,
+        )];
     }
     let build = |(file, backend): (String, Backend)| match backend {
         Backend::Other(platform) => with(Build::Other { platform: platform.into() }, parent(&file)),

@@ -10,7 +10,12 @@ use crate::collect::os::daemon::Daemon;
 pub fn find(program: &str, commands: &[&str]) -> Vec<Daemon> {
     let is_named =
         |pid: &u32| processes::name(*pid).is_some_and(|name| name.eq_ignore_ascii_case(&format!("{program}.exe")));
-    let is_server = |pid: &u32| processes::words(*pid).get(1).is_some_and(|word| commands.contains(&word.as_str()));
+    let is_server = |pid: &u32| match processes::words(*pid).as_slice() {
+        // Wine tells no command lines. A runner has the server for its parent.
+        [] => !processes::parent(*pid).is_some_and(|parent| is_named(&parent)),
+        [_, command, ..] => commands.contains(&command.as_str()),
+        [_] => false,
+    };
     let daemon = |pid| {
         let living = processes::living(pid).ok()?;
         // Only a server that its app has started writes there.

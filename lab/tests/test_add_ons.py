@@ -169,10 +169,13 @@ def test_vllm_brings_its_own_pytorch_back(fresh):
 
 @pytest.mark.slow
 def test_a_package_without_a_rule_gets_its_extra_and_then_cuda(fresh):
-    opened, code = fresh("implicit"), PACKAGES["implicit"].code
+    """The extra leaves the release of rmm open, and the newest lacks a symbol that this implicit needs."""
+    opened, code = fresh("implicit==0.7.3"), PACKAGES["implicit"].code
     assert agree(opened, "", code) == ["library-missing"]
-    fix(opened)
-    assert agree(opened, "", code) == []
+    with pytest.raises(subprocess.CalledProcessError):
+        fix(opened)
+    assert agree(opened, "", code) == ["companion-mismatch"]
+    assert "undefined symbol" in opened.attempt("python -c 'import implicit.gpu._cuda'")[2]
 
 
 @pytest.mark.slow

@@ -107,9 +107,9 @@ def test_the_step_for_conda_brings_a_build_that_works(tmp_path, package, fault):
     settings = {"GPUSIM_DRIVER": "575.57.08", "GPUSIM_CUDA": "12.9", "GPUSIM_OVERLAY": ""}
     with machine(Environment("ollama", "", tmp_path / "env"), settings) as opened:
         opened.type(f"APP=$PREFIX; {fault}")
-        (step,) = opened.gpuwhy("ollama")["plan"]["steps"]
-        typed = step["command"].replace("conda", f"micromamba -r {tmp_path}/root", 1)
-        subprocess.run(typed, shell=True, check=True, env=installer_variables())
+        for step in opened.gpuwhy("ollama")["plan"]["steps"]:
+            typed = step["command"].replace("conda", f"micromamba -r {tmp_path}/root", 1)
+            subprocess.run(typed, shell=True, check=True, env=installer_variables())
         assert opened.gpuwhy("ollama")["verdict"] == "gpu"
 
 

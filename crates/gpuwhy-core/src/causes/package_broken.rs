@@ -2,10 +2,10 @@ use itertools::Itertools;
 
 use crate::advice::ask::ask_framework;
 use crate::advice::installer;
-use crate::facts::Build;
+use crate::facts::{Build, Failure, Problem};
 use crate::logs::{Message, messages};
-use crate::model::{Case, Cause, Effect, Fault, LibraryFaultKind};
-use crate::report::{Area, CauseId};
+use crate::model::{Case, Cause, Effect, Fault, LibraryFault, LibraryFaultKind};
+use crate::report::{Area, CauseId, Step};
 use crate::text::file_name;
 use crate::vendors::nvidia::builds;
 
@@ -33,6 +33,16 @@ messages! {
     ];
 }
 
+/// A whole file of an add-on that asks for a symbol which nothing has is not mended by installing it again.
+fn built_for_other_library(case: &Case, effect: Effect, libraries: &[&LibraryFault]) -> Fault {
+    let title = case.title();
+    let summary = format!("{title} was built for another release of a library that it links to");
+    let advice =
+        format!("Install the release of that library which {title}'s makers name, or compile {title} against this one");
+    let fault = Fault::new(CauseId::CompanionMismatch, effect, summary);
+    fault.evidence(libraries.iter().flat_map(|fault| fault.evidence.clone())).fix([Step::manual(&advice)])
+}
+
 fn check(case: &Case) -> Vec<Fault> {
     let Some(install) = case.install else { return Vec::new() };
     let (files, libraries) = (&install.files, case.library_faults(LibraryFaultKind::Own));
@@ -41,6 +51,10 @@ fn check(case: &Case) -> Vec<Fault> {
     let effects = files.damaged.iter().map(|file| of_file(file.imported));
     let effects = effects.chain(libraries.iter().map(|fault| fault.effect));
     let Some(effect) = effects.chain(empty.then_some(Effect::FailsAtImport)).min() else { return Vec::new() };
+    let is_undefined = |failure: &Failure| matches!(failure.problem, Problem::Undefined { .. });
+    if install.native.is_some() && files.damaged.is_empty() && install.loading.failures.iter().all(is_undefined) {
+        return vec![built_for_other_library(case, effect, &libraries)];
+    }
     let summary = if empty {
         format!("{}'s files are gone, so it imports as an empty module", case.title())
     } else {

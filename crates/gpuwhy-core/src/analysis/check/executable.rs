@@ -91,7 +91,8 @@ fn allow_for_program(package: &mut Judged) {
         return;
     }
     let is_of_loading = |fault: &&mut Fault| {
-        fault.cause == CauseId::LibraryNotOnPath || OF_LIBRARIES.iter().any(|(cause, _)| *cause == fault.cause)
+        [CauseId::LibraryNotOnPath, CauseId::CompanionMismatch].contains(&fault.cause)
+            || OF_LIBRARIES.iter().any(|(cause, _)| *cause == fault.cause)
     };
     for fault in package.faults.iter_mut().filter(is_of_loading) {
         (fault.severity, fault.effect) = (Severity::Warning, Effect::Unknown);

@@ -10,16 +10,19 @@ use crate::vendors::nvidia::builds::wheel_names;
 use crate::vendors::nvidia::libraries::{folder_in_wheels, is_cuda, wheel};
 use crate::version::Capability;
 
+const INSTALL: &[&str] = &["install", "-c", "conda-forge"];
+
 /// The newest CUDA that both the driver and the GPU run.
 pub(super) fn newest_cuda(case: &Case) -> Option<u32> {
     let by_gpu = case.machine.capability().filter(|gpu| needs_old_cudnn(*gpu)).map(|_| 12);
     case.machine.cuda.as_ref().map(|cuda| cuda.major()).into_iter().chain(by_gpu).min()
 }
 
-fn conda_install(case: &Case, package: &CondaPackage, description: &str, arguments: &[&str]) -> Step {
-    let conda = case.facts.installers.conda.as_deref().unwrap_or("conda");
-    let start = [conda, "install", "-y", "-p", &package.prefix, "-c", "conda-forge"];
-    Step::new(description, Some(command(start.iter().chain(arguments))), Action::Manual)
+fn conda(case: &Case, package: &CondaPackage, description: &str, action: &[&str], packages: &[String]) -> Step {
+    let program = case.facts.installers.conda.as_deref().unwrap_or("conda");
+    let words = [&[program], action, &["-y", "-p", &package.prefix]].concat();
+    let line = command(words.into_iter().chain(packages.iter().map(String::as_str)));
+    Step::new(description, Some(line), Action::Manual)
 }
 
 /// Ollama's own packages have a backend for each CUDA.
@@ -51,8 +54,8 @@ pub fn replace(case: &Case, executable: &Executable) -> Fix {
     if let Some(package) = executable.conda.as_ref().filter(has_gpu_builds).filter(|_| is_current && is_other) {
         let (build, limit) =
             (format!("{}=*=cuda*", package.name), cuda.map(|cuda| format!("cuda-version<{}", cuda + 1)));
-        let arguments: Vec<&str> = [build.as_str()].into_iter().chain(limit.as_deref()).collect();
-        return Fix::new([conda_install(case, package, &format!("Install its build for {for_cuda}"), &arguments)]);
+        let wanted: Vec<String> = [build].into_iter().chain(limit).collect();
+        return Fix::new([conda(case, package, &format!("Install its build for {for_cuda}"), INSTALL, &wanted)]);
     }
     if executable.ollama.is_some() && is_current {
         return Fix::new([install_ollama(case, executable, "Install the newest Ollama, which has all its backends")]);
@@ -92,20 +95,28 @@ fn from_wheels(case: &Case, install: &Install, names: &[&str]) -> Option<Vec<Ste
     Some(vec![download, search])
 }
 
+/// In two steps, because micromamba's `--force-reinstall` fails after the removal unless its cache has the package.
+/// `has_cuda` says that the package has NVIDIA's libraries among its own files.
+fn restore_with_conda(case: &Case, package: &CondaPackage, names: &[&str], has_cuda: bool) -> Fix {
+    let owner = |name: &&str| match wheel(name).filter(|_| !has_cuda) {
+        Some("cuda-runtime") => "cuda-cudart".to_owned(),
+        Some(library) => format!("lib{library}"),
+        None => package.name.clone(),
+    };
+    let owners = unique(names.iter().map(owner));
+    let own = format!("{}={}={}", package.name, package.version, package.build);
+    let wanted = unique([own].into_iter().chain(owners.iter().filter(|name| **name != package.name).cloned()));
+    Fix::new([
+        conda(case, package, "Remove the damaged package alone", &["remove", "--force"], &owners),
+        conda(case, package, "Install it again", INSTALL, &wanted),
+    ])
+}
+
 /// The steps for libraries that are missing or damaged.
 pub fn restore(case: &Case, executable: &Executable, names: &[&str]) -> Fix {
     let Some(install) = case.install else { return Fix::default() };
     if let Some(package) = &executable.conda {
-        let own = format!("{}={}={}", package.name, package.version, package.build);
-        let owner = |name: &&str| match wheel(name)? {
-            "cuda-runtime" => Some("cuda-cudart".to_owned()),
-            library => Some(format!("lib{library}")),
-        };
-        // conda's Ollama has NVIDIA's libraries among its own files.
-        let owners = names.iter().filter_map(owner).filter(|_| executable.ollama.is_none());
-        let arguments = unique(["--force-reinstall".into(), own].into_iter().chain(owners));
-        let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
-        return Fix::new([conda_install(case, package, "Install its files again", &arguments)]);
+        return restore_with_conda(case, package, names, executable.ollama.is_some());
     }
     if executable.ollama.is_some() {
         return Fix::new([install_ollama(case, executable, "Install Ollama again")]);

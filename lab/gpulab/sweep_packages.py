@@ -16,13 +16,14 @@ PAGE = LAB.parent / "docs" / "packages.md"
 def examine(package: Package) -> Json:
     with freshly_installed(*package.requirements, base=package.base) as built, machine(built, {}) as opened:
         report, works = opened.gpuwhy(), answers(opened, package.code)
+        pin = built.pin(package.requirements[0].split("[")[0])
     judged = [entry for entry in report["frameworks"] if entry["name"] == package.module]
     # The lab's shell has the system's `pip`.
     findings = [finding for finding in report["findings"] if finding["id"] != "wrong-environment"]
     alarms = sorted({finding["id"] for finding in findings if finding["severity"] != "note"})
     if not judged or alarms != sorted(package.faults) or works == bool(package.faults):
         raise AssertionError(f"it {'works' if works else 'fails'}, and gpuwhy has {judged} and {findings}")
-    return {"version": judged[0]["version"], "alarms": alarms}
+    return {"version": pin.split("==")[1], "alarms": alarms}
 
 
 def write_page() -> None:

@@ -143,6 +143,7 @@ def test_torchvision_of_another_release(on_disk):
     mend_and_undo(machine, ["companion-mismatch"])
 
 
+@pytest.mark.slow
 def test_a_system_toolkit(on_disk):
     machine = on_disk("tf2.21")
     machine.type("mkdir -p /usr/local/cuda/lib64 && mv $SITE/nvidia $PREFIX/moved && rm -r $SITE/nvidia_*")

@@ -30,6 +30,7 @@ def test_it_fails_on_a_wrong_verdict(clean):
     assert "DIFFERS  hidden: verdict of torch" in output
 
 
+@pytest.mark.slow
 def test_its_jobs_on_a_driver_that_accepts_kernels(clean):
     """The driver's part passes. The frameworks' needs real kernels, so it can only be seen to fail for that."""
     machine = clean("torch2.16", launches=1)

@@ -75,7 +75,8 @@ def test_tensorflow_2_1_with_only_cuda_10_0_and_then_both(windows):
     assert compare(machine).alarms == []
 
 
-@pytest.mark.parametrize("name", [pytest.param("tf2.1", marks=pytest.mark.slow), "tf2.10"])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["tf2.1", "tf2.10"])
 def test_tensorflow_with_a_dll_in_each_place(windows, name):
     machine = windows(name)
     names = sorted(failing(machine, "tensorflow"))

@@ -34,7 +34,7 @@ def ids(report):
     return [one["id"] for one in report["findings"]]
 
 
-@pytest.mark.parametrize("name", DEVICES)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=SLOW) if name == TF1 else name for name in DEVICES])
 def test_gpus_cpu_and_strict(working, name):
     machine = working(name, gpus=TWO)
     chosen = run(machine, "--gpus 1 --strict", DEVICES[name])

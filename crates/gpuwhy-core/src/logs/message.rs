@@ -3,6 +3,7 @@
 //! Sources of all wordings: the strings and sources of the packages' wheels, `libcudart`'s error texts, and public bug
 //! reports.
 
+use crate::logs::asides::Named;
 use crate::package_id::PackageId;
 use crate::report::CauseId;
 
@@ -42,6 +43,8 @@ pub struct Message {
     pub blames: Option<&'static str>,
     /// Which first values count. It keeps a flood of others from crowding those out.
     pub keeps: Option<fn(&str) -> bool>,
+    /// What it is the name of, if a text may name that in passing.
+    pub names: Option<Named>,
 }
 
 /// What a message says of a package.
@@ -66,6 +69,7 @@ impl Message {
             is_harmless: false,
             blames: None,
             keeps: None,
+            names: None,
         }
     }
 
@@ -78,7 +82,8 @@ impl Message {
     }
 
     pub const fn shows(self, package: PackageId, what: Shown) -> Self {
-        Self { shows: Some((package, what)), ..self }
+        let names = if matches!(what, Shown::Present) { Some(Named::Software) } else { None };
+        Self { shows: Some((package, what)), names, ..self }
     }
 
     pub const fn means(self, summary: &'static str) -> Self {
@@ -96,6 +101,18 @@ impl Message {
 
     pub const fn keeps(self, test: fn(&str) -> bool) -> Self {
         Self { keeps: Some(test), ..self }
+    }
+
+    pub const fn names_system(self) -> Self {
+        Self { names: Some(Named::System), ..self }
+    }
+
+    pub const fn names_software(self) -> Self {
+        Self { names: Some(Named::Software), ..self }
+    }
+
+    pub const fn names_hardware(self) -> Self {
+        Self { names: Some(Named::Hardware), ..self }
     }
 
     pub const fn crashes(self) -> Self {

@@ -2,8 +2,10 @@
 //!
 //! `sift` picks the passages of a stream in which `scan` finds `cues`, and `clean` turns each into plain lines. `template`
 //! finds the messages of a `Vocabulary` in them, `crashes` any exception, and `logged_errors` the lines of that level.
-//! `repeats` follows the messages that come again. The result is a `Log`.
+//! `asides` leaves out what is only named in passing, and `repeats` follows the messages that come again. The result is a
+//! `Log`.
 
+pub(crate) mod asides;
 mod clean;
 mod crashes;
 mod cues;

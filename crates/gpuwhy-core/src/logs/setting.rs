@@ -7,27 +7,28 @@ messages! {
         "^Windows {install|machine|laptop|PC}", "^Python {v} on Windows", "^Platform: Windows", "^win{10|11}$", "^native Windows", "^{c|d|e|f|g|h}:/", "on win32",
         "[WinError", ".dll$", "OS: Microsoft Windows", "Windows {10|11}$", "^Windows-{10|11}-", "> webui-user.bat", "win_amd64", "WDDM",
         "is not recognized as {an internal or external command|the name of a cmdlet}", "PyTorch was build without libuv",
-    ];
+    ].names_system();
     /// A system's name in a sentence, which need not be about this machine.
-    SAID_WINDOWS ["^{on|under|using} Windows$"];
-    SAID_OTHER_SYSTEM ["^{Linux|macOS|Mac|CentOS|Fedora|RHEL}$"];
-    WSL ["/usr/lib/wsl", "microsoft-standard", "^WSL{$|2}", "/mnt/c/", "/dev/dxg"];
+    SAID_WINDOWS ["^{on|under|using} Windows$"].names_system();
+    SAID_OTHER_SYSTEM ["^{Linux|macOS|Mac|CentOS|Fedora|RHEL}$"].names_system();
+    WSL ["/usr/lib/wsl", "microsoft-standard", "^WSL{$|2}", "/mnt/c/", "/dev/dxg"].names_system();
     LINUX [
         "] on linux", "-linux-gnu", "^Linux-{v}", "^Ubuntu", "^Debian", "/dist-packages/", "/home/", "/usr/lib64/",
         "cannot open shared object file",
-    ];
+    ].names_system();
     REMOTE ["^ssh$", "^remote {server|machine|host}", "^{on|to} {a|the|my|our} {|Linux|GPU} {server|cluster}$"];
     CONTAINER [
         "Docker {image|container}", "container status", "device-plugin", "Starting FS watcher", "^kubernetes", "failed to solve: process", "^Docker Desktop", "AIO) container", "^k8s",
         "containerd", "^{LXC|LXD|Incus}$", "^Dockerfile", "{docker|podman} {run|exec|compose|container|build}", "docker-compose", "capabilities: [gpu", "^runtime: nvidia$",
         "nvidia-docker", "/.singularity.d", "{singularity|apptainer} {exec|run|shell}", "kubectl ",
         "/usr/local/nvidia/lib", "{in|inside} {|a|the|my} {docker|container|pod}$",
-    ];
-    SCHEDULER ["^sbatch$", "^srun$", "^salloc$", "^slurm", "^qsub$", "^bsub$", "login node", "@login", "#SBATCH"];
+    ].names_system();
+    SCHEDULER ["^sbatch$", "^srun$", "^salloc$", "^slurm", "^qsub$", "^bsub$", "login node", "@login", "#SBATCH"].names_system();
     HOSTED [
         "^{Google |}collab$", "^Kaggle {notebook|kernel}", "localhost:8080/#", "^/content{/|$}", "/usr/lib64-nvidia",
         "^colab$", "/kaggle/",
-    ];
+    ].names_system();
+    NOTEBOOK ["<ipython-input-", "^Cell In[", "/ipykernel_{v}/"];
     WORKERS [
         "n_jobs={-1|2|3|4|5|6|8}", "joblib/externals/loky", "multiprocessing/{pool|process}.py", "ForkPoolWorker",
         "ray::",

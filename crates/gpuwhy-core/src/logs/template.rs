@@ -15,6 +15,7 @@ use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
+use crate::logs::asides;
 use crate::logs::clean::Line;
 use crate::logs::excerpt::Excerpt;
 use crate::logs::log::{Log, Place};
@@ -303,6 +304,12 @@ pub fn search(templates: &Templates, lines: &mut [Line], log: &mut Log) {
     for (wording, (Range { start, end }, values)) in found {
         let ((first, at), last) = (origin(start), origin(end - 1));
         let line = &lines[first];
+        let name = at..if last.0 == first { last.1 + 1 } else { line.text.len() };
+        let message = templates.meant(templates.message(wording), &values);
+        let named = message.names.filter(|_| log.lacks(message, wording, &values));
+        if named.is_some_and(|named| asides::is_aside(named, &line.text, name)) {
+            continue;
+        }
         let place = Place {
             line: line.number,
             order: line.order + at as u64,
@@ -311,7 +318,6 @@ pub fn search(templates: &Templates, lines: &mut [Line], log: &mut Log) {
             wording,
             words: &text.lower[start..text.lower.len().min(end + 30)],
         };
-        let message = templates.meant(templates.message(wording), &values);
         log.record(message, values, place, || Excerpt::between(lines, (first, at), last));
     }
 }

@@ -31,10 +31,10 @@ pub const MARKS: &[Message] = &[
 
 /// The frameworks' names, as a sentence has them. Each one's key is its module. PyTorch's is its `HINT`.
 pub const NAMES: &[Message] = &[
-    Message::new("tensorflow", &["^TensorFlow$"]),
-    Message::new("jax", &["^JAX$"]),
-    Message::new("cupy", &["^CuPy$"]),
-    Message::new("onnxruntime", &["^ONNX Runtime$"]),
+    Message::new("tensorflow", &["^TensorFlow$"]).names_software(),
+    Message::new("jax", &["^JAX$"]).names_software(),
+    Message::new("cupy", &["^CuPy$"]).names_software(),
+    Message::new("onnxruntime", &["^ONNX Runtime$"]).names_software(),
 ];
 
 messages! {

@@ -69,7 +69,7 @@ messages! {
         "TORCH_USE_{CUDA|HIP}_DSA", "kernel errors might be asynchronously reported",
     ].shows(ID, Shown::Present);
     /// Words that suggest PyTorch, but that other programs print too, as in a model's tags.
-    HINT ["^PyTorch", "stable{-|_| }diffusion", "safetensors", "^Unsloth", "Setting ds_accelerator to"];
+    HINT ["^PyTorch", "stable{-|_| }diffusion", "safetensors", "^Unsloth", "Setting ds_accelerator to"].names_software();
     BUILT_WITH_CUDA ["CUDA used to build PyTorch: {v}", "torch.version.cuda {:|=} {v}"];
     VERSION ["^{PyTorch|torch}{| version}{|:|-|==} {w}", "torch.__version__ {:|=} {w}"];
     /// xFormers names the PyTorch that it was built for, and then this one.

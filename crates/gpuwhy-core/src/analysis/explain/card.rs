@@ -1,6 +1,7 @@
 //! The GPU that a text names, in a table, a message or a sentence.
 
 use super::read::prose;
+use crate::logs::asides::{Named, is_aside};
 use crate::logs::{Log, Match, Seen};
 use crate::pattern::pattern;
 use crate::text::unique;
@@ -32,6 +33,7 @@ fn nvidia_product(line: &Match) -> Option<(&str, Capability)> {
     };
     let mut names = name
         .find_iter(text)
+        .filter(|name| !is_aside(Named::Hardware, text, name.range()))
         .filter(|name| text.is_char_boundary(name.start().saturating_sub(30)) && is_own(name.start()));
     let with_capability = |name| Some((name, capability_of(name)?));
     names.find_map(|name| with_capability(name.as_str())).or_else(|| with_capability(prose::bare_card(text)?.1))

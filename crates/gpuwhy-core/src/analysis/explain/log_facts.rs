@@ -131,7 +131,9 @@ fn add_on(package: PackageId) -> Install {
 fn ollama(context: &Context, cause: CauseId) -> Ollama {
     let is_service = context.has(programs::OLLAMA_SERVICE) || !context.has(setting::CONTAINER);
     // The advice for a container has its own restart, and reloading systemd would take the GPU from it again.
-    if context.on_windows() || context.on_mac() || other::is_container_cause(cause) {
+    // A hosted notebook and a job have no service of their own.
+    let is_by_hand = context.has_any(&[setting::HOSTED, setting::SCHEDULER]) && !context.has(programs::OLLAMA_SERVICE);
+    if context.on_windows() || context.on_mac() || other::is_container_cause(cause) || is_by_hand {
         Ollama::default()
     } else if is_service {
         Ollama { launch: Launch::Service { unit: "ollama.service".into(), is_users: false }, ..Ollama::default() }

@@ -1,6 +1,6 @@
 //! What to do about a candidate: its fix, or first the one step that tells its causes apart.
 
-use super::advice::{self, Adviser, tried, unshown};
+use super::advice::{self, Adviser, notebook, place, tried, unshown};
 use super::gpu_vendor::OtherGpu;
 use super::{on_cpu, speaker};
 use crate::advice::pip;
@@ -21,13 +21,26 @@ fn for_likeliest(adviser: &Adviser, cause: &Cause) -> Fix {
     let fix = advice::fix(adviser).unwrap_or_else(|| {
         if own.steps.is_empty() { cause.fix_for(case) } else { case.vendor.remedy(cause, case).unwrap_or(own.clone()) }
     });
-    unshown::for_jetson(adviser, fix)
+    let fix = place::adapt(adviser, cause.id, fix);
+    unshown::for_windows(adviser, unshown::for_jetson(adviser, fix))
+}
+
+fn load_driver(adviser: &Adviser) -> Step {
+    let host = &adviser.case.facts.host;
+    Step::manual(if host.wsl {
+        "Install NVIDIA's driver in Windows, and never one inside WSL; then run `wsl --update` and `wsl --shutdown` there"
+    } else if host.container {
+        "On the host, run `sudo modprobe nvidia_uvm` and restart the container, or install NVIDIA's driver there if that fails"
+    } else {
+        "Run `sudo modprobe nvidia_uvm` and start the program again, or install NVIDIA's driver if that fails"
+    })
 }
 
 /// The first step for each further cause that one step mends.
 fn for_others(adviser: &Adviser) -> Vec<Step> {
     let step = |id: &CauseId| {
         let own = match id {
+            _ if let Some(own) = place::for_driver(adviser, *id) => own,
             NoGpu => advice::do_without_gpu(adviser),
             GpuVendorMismatch if adviser.context.other().is_none() && adviser.on_windows() => Step::manual(
                 "Take the program's build or option for that maker's GPUs, which on Windows is mostly DirectML or Vulkan, or use the CPU",
@@ -58,9 +71,7 @@ fn for_others(adviser: &Adviser) -> Vec<Step> {
                 "Install a build that has the target which `gpuwhy devices` shows, or set `HSA_OVERRIDE_GFX_VERSION=10.3.0` for an \
                  RX 6000, and `11.0.0` for an RX 7000",
             ),
-            DriverNotLoaded if adviser.context.other().is_none() && !adviser.on_windows() => Step::manual(
-                "Run `sudo modprobe nvidia_uvm` and start the program again, or install NVIDIA's driver if that fails",
-            ),
+            DriverNotLoaded if adviser.context.other().is_none() && !adviser.on_windows() => load_driver(adviser),
             MemoryHeldByOthers => Step::manual("Stop the other programs on the GPU, which `gpuwhy devices` lists"),
             OutOfMemory => Step::manual("Use a smaller batch, input, context or model, or a GPU with more memory"),
             CompilerMismatch if adviser.context.other().is_none() => Step::manual(
@@ -82,7 +93,10 @@ fn for_others(adviser: &Adviser) -> Vec<Step> {
                 "Restart the container. So that it does not come back, give the GPU through CDI (`--device nvidia.com/gpu=all`)",
             ),
             ContainerNoGpu | GpuNotAllocated | DevicePermission | DevicesHidden | DriverStuck | DriverTooOld
-            | MemoryPreallocated => registry::cause(*id)?.fix_for(adviser.case).steps.into_iter().next()?,
+            | MemoryPreallocated => {
+                let fix = registry::cause(*id)?.fix_for(adviser.case);
+                place::adapt(adviser, *id, Fix::new(fix.steps)).steps.into_iter().next()?
+            }
             _ => return None,
         };
         if own.description == other::FOLLOW_GUIDE {
@@ -93,7 +107,13 @@ fn for_others(adviser: &Adviser) -> Vec<Step> {
         Some(Step { description: format!("If it is `{id}`, {}", as_clause(&own.description)), ..own })
     };
     let others = &adviser.candidate.causes[1..];
-    let likelier = others.iter().filter(|id| **id != NoGpu).filter_map(step).take(4);
+    // Where one step serves every fault of the driver, it is given once.
+    let own_step = |id: &CauseId| place::for_driver(adviser, *id);
+    let is_repeated = |id: &&CauseId| {
+        let mut earlier = adviser.candidate.causes.iter().take_while(|earlier| earlier != id);
+        own_step(id).is_some() && earlier.any(|earlier| own_step(earlier) == own_step(id))
+    };
+    let likelier = others.iter().filter(|id| **id != NoGpu && !is_repeated(id)).filter_map(step).take(4);
     let last = others.iter().filter(|id| **id == NoGpu).filter_map(step);
     likelier.chain(for_cpu_build(adviser)).chain(last).collect()
 }
@@ -168,6 +188,9 @@ pub fn fix<'a>(adviser: &Adviser<'a>) -> (Fix, Vec<&'a Match>) {
     unshown::name_conditions(adviser, &mut fix);
     unshown::spare_the_driver(adviser, &mut fix);
     unshown::spare_what_works(adviser, &mut fix);
+    place::keep_to_own_gpus(adviser, &mut fix);
+    place::without_root(adviser, &mut fix);
+    notebook::adapt(adviser, &mut fix);
     adviser.for_application(&mut fix);
     (fix, taken)
 }

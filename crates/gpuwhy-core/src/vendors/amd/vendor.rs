@@ -19,7 +19,7 @@ messages! {
         "^AMD {v}{S|M}$", "^AMD {iGPU|APU|integrated}$",
         "Kernel driver in use: amdgpu", "amdgpu {is not supported|devices detected but}",
         "{card|GPU|graphics}{| and driver| and its driver} {is|are} {|an }AMD$",
-    ];
+    ].names_hardware();
     ROCM [
         "+rocm", "HIP error", "hipError", "/opt/rocm", "rocBLAS", "ROCM used to build PyTorch: {v}", "tensorflow-rocm",
         "rocminfo", "rocm-smi", "ROCm devices:", "^ROCm {v}", "{the|with|on|for} ROCm$", "HIPAllocator", "/whl/rocm", "HSA_OVERRIDE_GFX_VERSION={v}",

@@ -20,12 +20,12 @@ messages! {
         "Available providers: CoreMLExecutionProvider",
         "Mac Version (", "/Applications/~.app/", "MPS backend out of memory", "Metal device set to", "ggml_metal_",
         "=/Users/", "File /Users/",
-    ];
+    ].names_hardware();
     /// The program itself says that it runs on macOS, whatever other machines the text mentions.
     MAC_RUNS ["on darwin", "OS: macOS {v}", "Python platform: macOS", "Mac Version (", "Metal device set to"];
     SILICON [
         "Apple {M1|M2|M3|M4|M5|silicon}$", "^{M1|M2|M3|M4|M5} {Mac|MacBook|Pro|Max|Ultra|chip}$", "macOS~arm64", "RELEASE_ARM64",
-    ];
+    ].names_hardware();
     MAC_TOO_OLD ["The MPS backend is supported on MacOS {v}"];
 }
 

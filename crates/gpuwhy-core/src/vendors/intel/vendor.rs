@@ -15,7 +15,7 @@ messages! {
     GPU [
         "Intel{|(R)} {Arc|Data Center GPU}$", "^Arc{|(TM)} {|Pro }{A|B}{v}", "^Arc{|(TM)} {130|140}{V|T}$", "[Arc ", "^{A380|A580|A750|A770|B570|B580}$", "+xpu",
         "intel-extension-for", "import intel_extension_for", "dpcpp devices", "ggml_sycl", "preferred GPU platform", "torch.xpu.",
-    ];
+    ].names_hardware();
     /// The program is at work on an Intel GPU, or wants to be.
     XPU_ASKED ["Torch not compiled with XPU", "PyTorch was compiled without XPU", "Failed to initialize XPU devices", "XPU out of memory", "{c10|torch}_xpu.{dll|so}", "No XPU devices are available",
         "No GPU device found in OpenVINO", "OpenVINO Backend: device GPU is not available",

@@ -4,7 +4,6 @@ use super::add_ons;
 use super::adviser::{Adviser, install, remove, run};
 use super::unshown::ON_JETSON;
 use crate::analysis::explain::{speaker, unfamiliar};
-use crate::logs::setting;
 use crate::packages::torch;
 use crate::report::{Fix, Safety, Step};
 use crate::vendors::nvidia::builds::catalogue::torch_index;
@@ -33,7 +32,7 @@ pub fn paddle(adviser: &Adviser) -> Fix {
 }
 
 pub fn for_gpu(adviser: &Adviser) -> Option<Fix> {
-    if adviser.has(messages::JETSON) && adviser.speaker.is_some_and(speaker::is_engine) {
+    if adviser.has(messages::JETSON) && adviser.speaker.is_none_or(speaker::is_engine) {
         return Some(Fix::manual(ON_JETSON));
     }
     let planned = || Some(builds::replace(adviser.case, adviser.speaker?));
@@ -152,6 +151,5 @@ pub fn for_driver(adviser: &Adviser) -> Option<Fix> {
         }
         _ => vec![older_build],
     };
-    // Nobody can change a hosted notebook's driver.
-    Some(if adviser.has(setting::HOSTED) && !older.is_empty() { Fix::new(older) } else { upgrade.otherwise(older) })
+    Some(upgrade.otherwise(older))
 }

@@ -2,6 +2,7 @@
 
 use super::add_ons;
 use super::adviser::{Adviser, install, remove, run};
+use super::place::{self, Place};
 use crate::causes::symptoms::MSVC;
 use crate::logs::setting;
 use crate::packages::{jax, programs, tensorflow, torch};
@@ -47,11 +48,33 @@ pub fn build_tools(adviser: &Adviser) -> Option<Fix> {
 
 /// The toolkit that an extension is to be compiled with.
 fn toolkit(adviser: &Adviser, cuda: Option<&Version>) -> Vec<Step> {
+    let name_it = |folder: &str| {
+        adviser.set("Name its folder, which has `bin` in it, and install the package again", "CUDA_HOME", folder)
+    };
+    let place = place::of(adviser.context).filter(|_| !adviser.case.facts.host.container);
+    if place == Some(Place::Jetson) {
+        let get = run(
+            "Install the toolkit of its JetPack, and keep to a PyTorch for that",
+            "sudo apt install nvidia-jetpack",
+        );
+        return vec![get, name_it("/usr/local/cuda")];
+    }
     let (version, which) = match cuda {
         Some(cuda) => (cuda.short(), String::new()),
         None if adviser.has(programs::OTHER_ENGINE) => ("12.8".into(), ", or the one that the program asks for".into()),
         None => ("12.8".into(), ", in the version that `torch.version.cuda` gives".into()),
     };
+    if place == Some(Place::Cluster) {
+        return vec![
+            Step::manual(&format!(
+                "Load the cluster's module for CUDA {version}{which}; `module avail cuda` lists them. If it has none, install \
+                 `cuda-toolkit` in that version from conda-forge"
+            )),
+            Step::manual(
+                "Name its folder, and install the package again: `export CUDA_HOME=$(dirname $(dirname $(which nvcc)))`",
+            ),
+        ];
+    }
     let folder = match adviser.on_windows() {
         true => format!("C:\\Program Files\\NVIDIA GPU Computing Toolkit\\CUDA\\v{version}"),
         false => format!("/usr/local/cuda-{version}"),
@@ -64,10 +87,7 @@ fn toolkit(adviser: &Adviser, cuda: Option<&Version>) -> Vec<Step> {
     let get = format!(
         "Install the CUDA toolkit {version}{which}, without its driver, from https://developer.nvidia.com/cuda-toolkit-archive{image}"
     );
-    vec![
-        Step::manual(&get),
-        adviser.set("Name its folder, which has `bin` in it, and install the package again", "CUDA_HOME", &folder),
-    ]
+    vec![Step::manual(&get), name_it(&folder)]
 }
 
 fn for_xla(adviser: &Adviser) -> Fix {

@@ -11,9 +11,12 @@ mod compilers;
 mod in_place;
 mod libraries;
 mod memory;
+pub mod notebook;
 mod other_gpus;
 mod other_release;
+pub mod place;
 mod program;
+mod systems;
 pub mod tried;
 mod unseen;
 pub mod unshown;
@@ -31,7 +34,9 @@ use crate::vendors::nvidia::causes::opencl_not_registered;
 /// The fix for a candidate's likeliest cause.
 pub fn fix(adviser: &Adviser) -> Option<Fix> {
     let (candidate, is_nvidia) = (adviser.candidate, adviser.context.other().is_none());
-    if let Some(fix) = program::for_application(adviser).or_else(|| unseen::fix(adviser)) {
+    if let Some(fix) =
+        program::for_application(adviser).or_else(|| systems::fix(adviser)).or_else(|| unseen::fix(adviser))
+    {
         return Some(fix);
     } else if let Some(symptom) = candidate.symptom.filter(|symptom| !symptom.steps.is_empty()) {
         return Some(Fix::new(adviser.steps(symptom.steps)).otherwise(adviser.steps(symptom.otherwise)));

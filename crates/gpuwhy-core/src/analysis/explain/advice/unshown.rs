@@ -1,6 +1,9 @@
 //! What a text leaves open about the machine, and which steps would be wrong on another kind.
 
 use super::adviser::Adviser;
+use super::place;
+use super::tried::words;
+use crate::advice::system;
 use crate::facts::Shell;
 use crate::logs::setting;
 use crate::packages::{programs, tensorflow};
@@ -37,6 +40,20 @@ fn qualify(fix: &mut Fix, part: &str, condition: &str) {
 pub fn for_jetson(adviser: &Adviser, fix: Fix) -> Fix {
     let is_for_pc = installs(&fix, &[&OF_TORCH[..], &FOR_LINUX, &OTHERS].concat());
     if adviser.has(JETSON) && is_for_pc { Fix::manual(ON_JETSON) } else { fix }
+}
+
+/// Keeps Windows from the builds that only Linux has.
+pub fn for_windows(adviser: &Adviser, fix: Fix) -> Fix {
+    let is_native = adviser.on_windows() && !adviser.has(setting::CONTAINER);
+    let leads_to_linux = installs(&Fix::new(fix.steps.clone()), &FOR_LINUX);
+    match adviser.speaker {
+        Some(name) if is_native && leads_to_linux && !installs_wsl(&fix) => Fix::new(system::move_to_wsl(name)),
+        _ => fix,
+    }
+}
+
+fn installs_wsl(fix: &Fix) -> bool {
+    fix.steps.iter().any(|step| words(step) == ["wsl", "--install"])
 }
 
 pub fn other_builds() -> String {
@@ -100,7 +117,8 @@ pub fn name_conditions(adviser: &Adviser, fix: &mut Fix) {
             "If the machine has no NVIDIA card, skip all this: TensorFlow runs on the CPU, and `TF_CPP_MIN_LOG_LEVEL=2` hides these lines",
         ));
     }
-    let shows_linux = context.has_any(&[setting::LINUX, setting::WSL, setting::CONTAINER, setting::HOSTED]);
+    let shows_linux =
+        context.has_any(&[setting::LINUX, setting::WSL, setting::CONTAINER]) || place::of(context).is_some();
     if installs(fix, &FOR_LINUX) && !shows_linux && context.any_no_gpu_line().is_some() {
         fix.otherwise.push(Step::manual(
             "On Windows, which has no such build, run `wsl --install` and take these steps inside WSL2",
@@ -109,6 +127,7 @@ pub fn name_conditions(adviser: &Adviser, fix: &mut Fix) {
     let gets_gpu_build = installs(fix, &[OF_TORCH, FOR_LINUX].concat()) && !context.any_gpu();
     let may_be_container =
         context.has(setting::CONTAINER) || adviser.candidate.causes.contains(&DriverNotLoaded) && !adviser.on_windows();
+    let may_be_container = may_be_container && !context.has_any(&[setting::HOSTED, setting::SCHEDULER]);
     if gets_gpu_build && may_be_container && !context.has(GPU_FLAG) && context.driver_alive().is_none() {
         fix.otherwise.push(Step::manual(
             "A container also needs `nvidia-container-toolkit` on its host, and `--gpus all` or the GPU's variant of its Compose file",

@@ -2,6 +2,7 @@
 
 use regex::bytes::Regex;
 
+use crate::logs::asides::{Named, is_aside};
 use crate::logs::{Line, Log, Message};
 use crate::packages::programs;
 use crate::pattern::{pattern, words};
@@ -79,7 +80,8 @@ pub fn bare_card(text: &str) -> Option<(usize, &str)> {
         r"(?:^|[ (,])((?:10[5-8]|16[56]|[2-5]0[5-9])0 ?(?:ti|super))\b",
         r"|\b(?:an?|my|the|two|dual|single|nvidia|gpu|gpu:|gpu is) ((?:20[6-8]|[345]0[6-9])0)(?:s?(?:[.,;)] |[.,;)]?$)| (?:gpu|card|laptop|with|and|on|in|\d+ ?gb)\b)",
     ));
-    let found = name.captures(text.as_bytes())?.iter().skip(1).flatten().next()?;
+    let mut all = name.captures_iter(text.as_bytes()).filter_map(|groups| groups.iter().skip(1).flatten().next());
+    let found = all.find(|name| !is_aside(Named::Hardware, text, name.range()))?;
     Some((found.start(), &text[found.range()]))
 }
 

@@ -76,7 +76,7 @@ fn is_denied(before: &[u8], after: &[u8]) -> bool {
         r"(?:\b(?:i|we)(?: am|'m| are|'re) not(?: using| running)?(?: on| in| inside| under)?",
         r"|\b(?:i|we) (?:do not|don't|cannot|can't|would rather not)(?: want to)? (?:use|install)",
         r"|(?:^|[,(] ?)(?:no|not)|\binstead of|\bplease use|\b(?:have not|haven't) tried|\bif you(?: are|'re)? (?:using|use|on|in)|\bshould i (?:use|try)|\bdo i (?:need|have to use))",
-        r" (?:an? )?(?:\w+ (?:or|nor) )?$",
+        r" (?:an? |google )?(?:\w+ (?:or|nor) )?$",
     ));
     // "It works without WSL" says that it fails there.
     let says_works = |text| words!(r"\bwork(?:s|ed)\b|\bfine\b").is_match(text);

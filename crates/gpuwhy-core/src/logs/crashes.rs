@@ -80,5 +80,8 @@ fn failure(text: &str) -> Option<usize> {
     let handled =
         pattern!(r"Warning\b|\b(?:WARN|WARNING|INFO|DEBUG)\b|^(?:[WI]\d{4} |warning:|except |class |raise |#)|: [WI] ");
     let is_metric = pattern!(r"^[\w: -]*?[Ee]rror: +\d+\.\d+(?:e-?\d+)?(?:[ ,%]|$)").is_match(&text[at..]);
-    (!handled.is_match(&text[..at]) && !is_metric).then_some(at)
+    // A supervisor logs a worker's end at any level, and its work is lost all the same.
+    let has_died = pattern!(r"(?i)^(?:kernel|process|worker)\b.{0,40} (?:crashed|died)\b").is_match(&text[at..]);
+    let is_code = pattern!(r"^(?:except |class |raise |#)|(?i:\bif (?:an?|the) $)").is_match(&text[..at]);
+    (has_died && !is_code || !handled.is_match(&text[..at]) && !is_metric).then_some(at)
 }

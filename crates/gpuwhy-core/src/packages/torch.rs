@@ -67,6 +67,9 @@ messages! {
         "Torch not compiled", "Found no NVIDIA driver on your system", "GPU available: {True|False}~used", "accelerator device:", "torch.OutOfMemoryError",
         "RuntimeError: {CUDA error: CUBLAS_STATUS|CUDA error: no kernel image|cuDNN error: CUDNN_STATUS|HIP error:}", "torch.AcceleratorError",
         "TORCH_USE_{CUDA|HIP}_DSA", "kernel errors might be asynchronously reported",
+        "The NVIDIA driver on your system is too old", "No CUDA GPUs are available", "before calling NumCudaDevices",
+        "CUDA unknown error - this may be due", "Cannot re-initialize CUDA in forked subprocess", "DefaultCPUAllocator:",
+        "Attempting to unscale FP16 gradients", "Watchdog caught collective operation timeout",
     ].shows(ID, Shown::Present);
     /// Words that suggest PyTorch, but that other programs print too, as in a model's tags.
     HINT ["^PyTorch", "stable{-|_| }diffusion", "safetensors", "^Unsloth", "Setting ds_accelerator to"].names_software();

@@ -77,6 +77,7 @@ pub fn mask_excerpt(text: &str, shown: Range<usize>) -> String {
         [secrets(&text), commands::find(&text)].concat()
     };
     let mut found = find(&text.replace('\n', " "));
+    found.extend(named::find_phrases(text));
     let origins: Vec<usize> = (0..text.len()).filter(|at| text.as_bytes()[*at] != b'\n').collect();
     for secret in find(&text.replace('\n', "")).into_iter().filter(|secret| !secret.is_empty()) {
         found.push(origins[secret.start]..origins[secret.end - 1] + 1);
@@ -114,7 +115,7 @@ impl Identity {
     }
 
     fn masked(&self, text: &str, others: &mut Vec<String>) -> String {
-        let mut text = hide(text, 0..text.len(), secrets(text));
+        let mut text = hide(text, 0..text.len(), [secrets(text), named::find_phrases(text)].concat());
         for home in self.homes.iter().map(|home| home.trim_end_matches('/')).filter(|home| home.len() > 1) {
             let outside = |c: Option<char>| c.is_none_or(|c| " \n:;='\"`(".contains(c));
             text = replace_whole(&text, home, "~", |before, after| {

@@ -60,6 +60,17 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     found
 }
 
+/// Passwords that a file of settings gives without quotes, and that go on past a space. It needs the text's line ends.
+pub fn find_phrases(text: &str) -> Vec<Range<usize>> {
+    let setting = pattern!(r#"(?i)(?:passw(?:or)?d|passphrase|secret)(?::| =) +([^\s"'\[({<,;][^\r\n,;]*)"#);
+    let message = pattern!(r" +(?:[\w.]*(?:Error|Exception|Warning)|(?:\w+ )?error): ");
+    let phrase = |value: regex_lite::Match| {
+        let own = message.split(value.as_str()).next()?.trim_end();
+        own.contains(' ').then_some(value.start()..value.start() + own.len())
+    };
+    setting.captures_iter(text).filter_map(|found| phrase(found.get(1)?)).collect()
+}
+
 /// The words of `snake_case`, `kebab-case` or `camelCase`, in lower case and without numbers.
 fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();

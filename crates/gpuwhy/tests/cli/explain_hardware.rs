@@ -2,6 +2,7 @@
 
 use crate::explain::piped;
 use crate::explain_messages::{commands, gist};
+use crate::explain_vendors::advice;
 
 const NOT_COMPILED: &str = "AssertionError: Torch not compiled with CUDA enabled";
 
@@ -120,4 +121,20 @@ fn a_card_that_no_build_serves_keeps_its_packages() {
                    The minimum required Cuda capability is 3.5.";
     assert_eq!(commands(&[ignored]), "");
     assert!(said(&[ignored]).contains("newer card"));
+}
+
+#[test]
+fn a_step_that_names_a_cuda_is_held_against_the_machine() {
+    let (old_driver, new_card) = ("RTX 3090, Driver Version: 470.82.01", "GPU: NVIDIA GeForce RTX 5090");
+    let no_platform = "OpenMMException: There is no registered Platform called CUDA";
+    assert!(advice(&[old_driver, no_platform]).contains("take driver 525 or later"));
+    assert!(!advice(&["RTX 3090, Driver Version: 550.54.14", no_platform]).contains("take driver"));
+    let no_graphbolt = "FileNotFoundError: Cannot find DGL C++ graphbolt library";
+    assert!(advice(&[new_card, no_graphbolt]).contains("no code for this GPU"));
+    assert!(!advice(&["RTX 3090", no_graphbolt]).contains("no code for this GPU"));
+    let fbgemm = r#"OSError: [WinError 126] Error loading "C:\env\torch\lib\fbgemm.dll""#;
+    for (machine, index) in [(new_card, "/cu128"), (old_driver, "/cu118"), ("", "/cu126")] {
+        assert!(advice(&[machine, fbgemm]).contains(index), "{machine}");
+    }
+    assert!(!advice(&[new_card, "Failed to create CUDAExecutionProvider"]).contains("1.18.1"));
 }

@@ -11,6 +11,7 @@ const STATUSES: &str = "\
 13|InvalidSymbol||invalid device symbol|arch-unsupported
 34|StubLibrary|STUB_LIBRARY|CUDA driver is a stub library|stub-libcuda
 35|InsufficientDriver||CUDA driver version is insufficient for CUDA runtime version|driver-too-old
+36|CallRequiresNewerDriver|CALL_REQUIRES_NEWER_DRIVER|API call is not supported in the installed CUDA driver|driver-too-old
 46|DevicesUnavailable|DEVICE_UNAVAILABLE|CUDA-capable device(s) is/are busy or unavailable|gpu-exclusive-mode
 98|InvalidDeviceFunction||invalid device function|arch-unsupported
 100|NoDevice|NO_DEVICE|no CUDA-capable device is detected|devices-hidden
@@ -20,8 +21,10 @@ const STATUSES: &str = "\
 208|AlreadyMapped|ALREADY_MAPPED|resource already mapped|gpu-call-failed
 209|NoKernelImageForDevice|NO_BINARY_FOR_GPU|no kernel image is available for execution on the device|arch-unsupported
 214|ECCUncorrectable|ECC_UNCORRECTABLE|uncorrectable ECC error encountered|gpu-hardware-fault
+216|DeviceAlreadyInUse|CONTEXT_ALREADY_IN_USE|exclusive-thread device already in use by a different thread|gpu-exclusive-mode
 217|PeerAccessUnsupported|PEER_ACCESS_UNSUPPORTED|peer access is not supported between these two devices|gpu-link-failed
 218|InvalidPtx|INVALID_PTX|a PTX JIT compilation failed|arch-unsupported
+219|InvalidGraphicsContext|INVALID_GRAPHICS_CONTEXT|invalid OpenGL or DirectX context|gpu-call-failed
 220|NvlinkUncorrectable|NVLINK_UNCORRECTABLE|uncorrectable NVLink error detected during the execution|gpu-hardware-fault
 221|JitCompilerNotFound|JIT_COMPILER_NOT_FOUND|PTX JIT compiler library not found|library-missing
 223|JitCompilationDisabled|JIT_COMPILATION_DISABLED|PTX JIT compilation was disabled|arch-unsupported
@@ -38,6 +41,7 @@ const STATUSES: &str = "\
 716|MisalignedAddress|MISALIGNED_ADDRESS|misaligned address|bad-index-in-kernel
 719|LaunchFailure|LAUNCH_FAILED|unspecified launch failure|bad-index-in-kernel
 800|NotPermitted|NOT_PERMITTED|operation not permitted|device-permission
+801|NotSupported|NOT_SUPPORTED|operation not supported|platform-unsupported
 807|MpsServerNotReady|MPS_SERVER_NOT_READY|MPS server is not ready to accept new MPS client requests|mps-unavailable
 900|StreamCaptureUnsupported|STREAM_CAPTURE_UNSUPPORTED|operation not permitted when stream is capturing|gpu-call-failed
 901|StreamCaptureInvalidated|STREAM_CAPTURE_INVALIDATED|operation failed due to a previous error during capture|gpu-call-failed";
@@ -78,6 +82,12 @@ fn the_libraries_statuses_are_known_by_name_and_by_number() {
     }
     assert_eq!(cause("cuBLAS error 1 at kernels.cu:12"), cause("CUBLAS_STATUS_NOT_INITIALIZED"));
     assert_eq!(gist(&["cuBLAS error 15 at kernels.cu:12"]), "fails arch-unsupported?");
+}
+
+#[test]
+fn a_start_that_fails_by_number_alone_leaves_its_causes_open() {
+    assert_eq!(gist(&["CUDA error 3 at main.cu:12"]), "fails driver-stuck?");
+    assert_eq!(gist(&["RuntimeError: Error 500: named symbol not found"]), "fails container-toolkit-missing?");
 }
 
 #[test]

@@ -167,7 +167,7 @@ fn further_messages_get_their_causes() {
         ),
         ("RuntimeError: could not create the CUDA context", "fails driver-too-old?"),
         ("Quadro M2000M\nSegmentation fault (core dumped)", "unknown ~arch-unsupported?"),
-        ("[TRT] [E] 6: CUDA initialization failure with error: 500.", "fails container-toolkit-missing"),
+        ("[TRT] [E] 6: CUDA initialization failure with error: 500.", "fails container-toolkit-missing?"),
         ("torch_directml\nRuntimeError: Cannot set version_counter for inference tensor", "fails op-no-gpu-kernel"),
         ("In Docker, TensorFlow finds no XPU for my Arc B580", "unknown ~driver-too-old?"),
         (

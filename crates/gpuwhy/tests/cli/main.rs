@@ -25,6 +25,7 @@ mod explain_hardware;
 mod explain_input;
 mod explain_messages;
 mod explain_on_cpu;
+mod explain_places;
 mod explain_prose;
 mod explain_speakers;
 mod explain_statuses;

@@ -64,6 +64,9 @@ fn a_value_is_masked_whole() {
         ("password='two words, \\'one\\' quoted' next", "password='<secret>' next"),
         ("token=\"never closed\nnext", "token=\"<secret>\nnext"),
         ("password=a:b&c!é next", "password=<secret> next"),
+        ("  password: two plain words\nnext", "  password: <secret>\nnext"),
+        ("key_passphrase = two words; next", "key_passphrase = <secret>; next"),
+        ("secret: two words RuntimeError: no", "secret: <secret> RuntimeError: no"),
         ("Authorization: Basic dTpw next", "Authorization: <secret> next"),
         ("Authorization: Digest username=\"u\", response=\"6629\" next", "Authorization: <secret> next"),
         ("Set-Cookie: a=one; b=two next", "Set-Cookie: <secret> next"),
@@ -75,6 +78,12 @@ fn a_value_is_masked_whole() {
     ] {
         assert_eq!(masked(text), expected);
     }
+}
+
+#[test]
+fn a_password_of_several_words_is_not_quoted() {
+    let lines = quoted(&format!("{ERROR} passphrase: correct horse battery"));
+    assert!(lines.ends_with("ordinal passphrase: <secret>"), "{lines}");
 }
 
 #[test]

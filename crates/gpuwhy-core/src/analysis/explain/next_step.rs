@@ -1,6 +1,6 @@
 //! What to do about a candidate: its fix, or first the one step that tells its causes apart.
 
-use super::advice::{self, Adviser, notebook, place, tried, unshown};
+use super::advice::{self, Adviser, misfits, notebook, place, tried, unshown};
 use super::gpu_vendor::OtherGpu;
 use super::{on_cpu, speaker};
 use crate::advice::pip;
@@ -22,7 +22,7 @@ fn for_likeliest(adviser: &Adviser, cause: &Cause) -> Fix {
         if own.steps.is_empty() { cause.fix_for(case) } else { case.vendor.remedy(cause, case).unwrap_or(own.clone()) }
     });
     let fix = place::adapt(adviser, cause.id, fix);
-    unshown::for_windows(adviser, unshown::for_jetson(adviser, fix))
+    misfits::warn(adviser, unshown::for_windows(adviser, unshown::for_jetson(adviser, fix)))
 }
 
 fn load_driver(adviser: &Adviser) -> Step {

@@ -84,9 +84,7 @@ pub fn beside_gpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let found = Candidate::new(&[CpuOnlyBuild, LibraryMissing, LibraryVersionMismatch], summary).of(jax::ID);
     // Its CUDA libraries could replace those of the framework that has the GPU.
     let step = Step::manual("Change nothing, unless the program computes with JAX. Then run `gpuwhy fix jax`");
-    let stands_by = |line: &&Match| context.is_bystander(jax::ID) && !line.beside_harmless && !context.has_gpu(jax::ID);
-    let line = jax_left_out(context).or(context.log.first(jax::NO_GPU).filter(stands_by))?;
-    Some(Candidate { next_step: Some(step), ..found.show([line]).warning() })
+    Some(Candidate { next_step: Some(step), ..found.show([jax_left_out(context)?]).warning() })
 }
 
 pub fn chosen_by_library<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {

@@ -154,7 +154,9 @@ fn usual(context: &Context, name: PackageId) -> Vec<CauseId> {
 
 /// The causes that the place where the program runs suggests.
 fn of_the_place(context: &Context, cuda_build: bool) -> Causes {
-    if context.has(amd::ROCM) {
+    if context.has(setting::IMAGE_BUILD) {
+        &[ContainerNoGpu]
+    } else if context.has(amd::ROCM) {
         &[DevicePermission, ArchUnsupported]
     } else if context.driver_alive().is_some() || context.any_gpu() || context.has(nvidia_messages::JETSON) {
         &[]

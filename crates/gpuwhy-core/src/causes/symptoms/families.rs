@@ -186,8 +186,8 @@ pub const ROWS: &[Symptom] = &[
         .family().when_crashed()
         .fix(&[Say("Install the package's newest release, or leave that option out, or run that step on the CPU")]),
     row(&[PlatformUnsupported, ArchUnsupported], "this GPU or its driver does not have a feature that the program uses",
-        &["cudaErrorNotSupported", "CUDA {|driver |runtime }error: operation not supported", "UVA is not available"])
-        .family().when_crashed()
+        &["cudaErrorNotSupported", "CUDA_ERROR_NOT_SUPPORTED", "CUDA {|driver |runtime }error: operation not supported", "UVA is not available"])
+        .codes(&[801]).family().when_crashed()
         .fix(&[Say("Turn off its special allocator: unset `PYTORCH_CUDA_ALLOC_CONF`, or add `--disable-cuda-malloc` for ComfyUI. WSL, a \
                     virtual GPU and cards before Volta lack such features, so otherwise use native Linux or a newer card")]),
     row(&[CompanionMismatch], "a compiled extension does not load, mostly because it is for another PyTorch or CUDA",

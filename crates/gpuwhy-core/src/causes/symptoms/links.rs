@@ -56,7 +56,7 @@ pub const ROWS: &[Symptom] = &[
         .vague().fix(&[NO_P2P, MORE_SHARED_MEMORY, HOST_NETWORK]).or(&[DEBUG]),
     row(&[GpuLinkFailed], "this NCCL fails to map the machine's devices",
         &["Attribute ~ of node ~ not found", "Could not find real path of /sys/class/pci_bus"])
-        .fix(&[Install("Install a newer PyTorch, which brings a newer NCCL", "--upgrade torch")])
+        .fix(&[Say("Install a newer PyTorch, which brings a newer NCCL, from the index that yours came from")])
         .or(&[Set("Keep NCCL off the network adapters that it fails on", "NCCL_IB_DISABLE", "1"), HOST_NETWORK]),
     row(&[GpuLinkFailed], "Lightning was started without `srun`, and the text does not show its processes meeting",
         &["srun command is available on your system but is not used…MEMBER: 1/{2|3|4|5|6|7|8|16}$"])

@@ -90,9 +90,7 @@ pub const ROWS: &[Symptom] = &[
         .for_cuda().accounts_for(&[ContainerNoGpu]).fix(&[Say("Put the options first: `docker run --gpus all IMAGE`")]),
     row(&[ContainerNoGpu], "the program looks for its GPU while an image is built, and a build has none",
         &["Torch is not able to use GPU", "Found no NVIDIA driver", "No CUDA GPUs are available"])
-        .when(|log| log.has(setting::IMAGE_BUILD)).accounts_for(&[DriverNotLoaded, ContainerNoGpu, DevicesHidden])
-        .fix(&[Say("Move that step to the container's start, with `--gpus all`. In the build, skip the check (`--skip-torch-cuda-test`), \
-                    and name the cards to compile for in `TORCH_CUDA_ARCH_LIST`")]),
+        .when(|log| log.has(setting::IMAGE_BUILD)).accounts_for(&[DriverNotLoaded, ContainerNoGpu, DevicesHidden]),
     row(&[DriverNotLoaded, DriverStuck], "the container runtime cannot reach NVIDIA's driver on its host",
         &["nvidia-container-cli: initialization error: {driver error|driver rpc error|cuda error}"])
         .for_cuda().vague(),
@@ -137,10 +135,11 @@ pub const ROWS: &[Symptom] = &[
                    "sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml"),
                Say("Start the container with `--device nvidia.com/gpu=all` in place of `--gpus`. If a driver's file \"exists\", \
                     take the driver's libraries out of the image")]),
-    row(&[ContainerToolkitMissing], "CUDA misses a part of the driver, as when Docker Desktop or NVIDIA's container toolkit is older than the driver",
+    row(&[ContainerToolkitMissing, DriverLibraryMismatch], "CUDA misses a part of the driver, mostly in a container, as when Docker Desktop or NVIDIA's container toolkit is older than the driver",
         &["Error 500: named symbol not found", "{init failure|cuInit err}: 500$", "Named symbol not found (error 500)", "CUDA initialization failure with error: 500$"])
         .for_cuda().accounts_for(&[DriverStuck])
-        .fix(&[Say("Upgrade Docker Desktop to 4.31 or later, or `nvidia-container-toolkit` to 1.14.4 or later")]),
+        .fix(&[Say("Upgrade Docker Desktop to 4.31 or later, or `nvidia-container-toolkit` to 1.14.4 or later")])
+        .or(&[Say("Outside a container, install NVIDIA's driver again; for WSL, in Windows")]),
     row(&[ContainerLostGpu], "the container may no longer open the GPU, as after the host's systemd has reloaded",
         &["failed to get primary device context 800", "cuda driver library failed to get device context 800"])
         .goes_on().for_cuda(),

@@ -85,6 +85,21 @@ pub const ROWS: &[Symptom] = &[
         .codes(&[4]).family().when_crashed()
         .fix(&[Say("If the results are whole, nothing is lost. To be rid of it, join the threads that use the GPU and free its \
                     objects before the program ends")]),
+    row(&[DriverStuck, ForkAfterInit, DriverLibraryMismatch], "CUDA has not started in this process, and does not say why",
+        &["cudaErrorStartupFailure", "startup failure in cuda runtime"])
+        .codes(&[3, 127]).for_cuda().family(),
+    row(&[DriverTooOld], "the driver lacks a call that the program makes",
+        &["CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER"])
+        .codes(&[36]).vague(),
+    row(&[GpuExclusiveMode], "the GPU admits only one thread, and another has it",
+        &["CUDA_ERROR_CONTEXT_ALREADY_IN_USE"])
+        .codes(&[216]).vague().when_crashed(),
+    row(&[GpuCallFailed], "CUDA cannot share the program's graphics, as when another GPU draws them",
+        &["invalid OpenGL or DirectX context", "CUDA_ERROR_INVALID_GRAPHICS_CONTEXT", "cudaErrorInvalidGraphicsContext"])
+        .codes(&[219]).vague().when_crashed()
+        .fix(&[Say("Have NVIDIA's GPU draw the program: choose it in Windows's graphics settings, or on Linux set \
+                    `__NV_PRIME_RENDER_OFFLOAD=1` and `__GLX_VENDOR_LIBRARY_NAME=nvidia`")])
+        .or(&[Say("In WSL, or without a screen on that GPU, run the program without its window")]),
     row(&[DevicePermission, ContainerLostGpu], "CUDA is not permitted an operation",
         &["CUDA {|driver }error: operation not permitted$", "CUDA_ERROR_NOT_PERMITTED", "cudaErrorNotPermitted"])
         .codes(&[800]).family().when_crashed(),

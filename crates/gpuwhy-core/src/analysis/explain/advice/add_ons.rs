@@ -8,10 +8,9 @@ use crate::packages::{programs, torch};
 use crate::pattern::pattern;
 use crate::report::CauseId::OsTooOld;
 use crate::report::{Fix, Step};
-use crate::vendors::nvidia::builds::catalogue::torch_index;
 use crate::vendors::nvidia::causes::arch_unsupported;
 use crate::vendors::nvidia::library_names::LibraryName;
-use crate::version::{Capability, Version};
+use crate::version::Version;
 
 /// The page with JAX's builds from before its plugins.
 pub const JAX_WITH_CUDA: &str = "https://storage.googleapis.com/jax-releases/jax_cuda_releases.html";
@@ -117,12 +116,11 @@ fn from_torchs_index(adviser: &Adviser) -> Fix {
     let mut names = vec!["torch", "torchvision", "torchaudio"];
     names.extend(Some(name).filter(|name| !names.contains(name)));
     let names = names.join(" ");
-    let is_old_card = adviser.case.machine.capability().is_some_and(|gpu| gpu < Capability::sm(75));
+    let index = format!("--index-url {}", adviser.torch_index((12, 8)));
     let (index, cards) = match adviser.context.other() {
         Some(_) => (String::new(), ", from the index that PyTorch came from"),
-        None if is_old_card => (format!("--index-url {}", torch_index((12, 6))), ""),
-        None if adviser.case.machine.capability().is_some() => (format!("--index-url {}", torch_index((12, 8))), ""),
-        None => (format!("--index-url {}", torch_index((12, 8))), "; for a GTX 10 card or a V100, write `cu126`"),
+        None if adviser.case.machine.capability().is_some() => (index, ""),
+        None => (index, "; for a GTX 10 card or a V100, write `cu126`"),
     };
     let description = format!("Install the newest of all in one command, so that they match{cards}");
     let steps = [

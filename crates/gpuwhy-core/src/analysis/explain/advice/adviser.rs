@@ -12,9 +12,9 @@ use crate::package_id::PackageId;
 use crate::packages::{ollama, programs, torch};
 use crate::report::{Action, Command, Fix, Step, Word, command};
 use crate::vendors::choice::case_for;
-use crate::vendors::nvidia::builds;
+use crate::vendors::nvidia::builds::{self, catalogue};
 use crate::vendors::nvidia::messages::SOME_CUDA;
-use crate::version::Version;
+use crate::version::{Capability, Version};
 
 pub struct Adviser<'a> {
     pub context: &'a Context<'a>,
@@ -64,6 +64,17 @@ impl Adviser<'_> {
         // What a user says of their CUDA is likelier than the release's usual wheel.
         let named = self.context.cuda_version(SOME_CUDA).filter(|_| described.guessed).map(|(cuda, _)| cuda);
         stated.or(named).or(described.cuda.map(|cuda| cuda.0))
+    }
+
+    /// PyTorch's index for the card and the driver that the text shows, for steps that are not the planner's.
+    pub fn torch_index(&self, usual: (u32, u32)) -> String {
+        let (card, driver) = (self.context.gpu().map(|((_, gpu), _)| gpu), self.context.driver_cuda());
+        catalogue::torch_index(match card {
+            Some(gpu) if gpu.major >= 10 => (12, 8),
+            _ if driver.is_some_and(|cuda| cuda.major() < 12) => (11, 8),
+            Some(gpu) if gpu < Capability::sm(75) => (12, 6),
+            _ => usual,
+        })
     }
 
     /// The planner's steps to a PyTorch that suits the machine.

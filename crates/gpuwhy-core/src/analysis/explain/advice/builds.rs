@@ -6,7 +6,6 @@ use super::unshown::ON_JETSON;
 use crate::analysis::explain::{speaker, unfamiliar};
 use crate::packages::torch;
 use crate::report::{Fix, Safety, Step};
-use crate::vendors::nvidia::builds::catalogue::torch_index;
 use crate::vendors::nvidia::{builds, driver_install, messages};
 use crate::version::Capability;
 
@@ -144,7 +143,7 @@ pub fn for_driver(adviser: &Adviser) -> Option<Fix> {
             if older.safety == Safety::System { on_cpu() } else { older.steps }
         }
         _ if adviser.speaker == Some(torch::ID) => {
-            let (all, index) = ("torch torchvision torchaudio", torch_index((12, 6)));
+            let (all, index) = ("torch torchvision torchaudio", adviser.torch_index((12, 6)));
             let description =
                 "Install the build for CUDA 12, which runs on drivers from 525; before that, write `cu118`";
             vec![remove("Remove PyTorch", all), install(description, &format!("{all} --index-url {index}"))]

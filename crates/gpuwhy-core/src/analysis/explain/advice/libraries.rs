@@ -9,7 +9,7 @@ use crate::pattern::pattern;
 use crate::report::CauseId::*;
 use crate::report::{Fix, Step};
 use crate::text::unique;
-use crate::vendors::nvidia::builds::catalogue::{releases, torch_index};
+use crate::vendors::nvidia::builds::catalogue::releases;
 use crate::vendors::nvidia::builds::{self, wheel_names};
 use crate::vendors::nvidia::libraries::{folder_in_wheels, wheel};
 use crate::vendors::nvidia::library_names::LibraryName;
@@ -178,7 +178,8 @@ fn for_onnxruntime(adviser: &Adviser) -> Option<Fix> {
         install(&format!("Install the build for CUDA {cuda}, with NVIDIA's libraries"), &wheel),
         load,
     ]);
-    let with_11 = (installed_cuda(adviser) != Some(12) && cuda == 12)
+    let is_too_new_for_11 = adviser.case.machine.capability().is_some_and(|gpu| gpu.major >= 10);
+    let with_11 = (installed_cuda(adviser) != Some(12) && cuda == 12 && !is_too_new_for_11)
         .then(|| for_11("To stay with a toolkit of CUDA 11 and cuDNN 8, install its last release"));
     let with_old_python = adviser.case.python_in_text().is_some_and(|python| python < (3, 10)).then(|| {
         Step::manual(
@@ -193,7 +194,7 @@ fn for_onnxruntime(adviser: &Adviser) -> Option<Fix> {
 fn for_torch(adviser: &Adviser) -> Fix {
     let runtime = || run("Install Microsoft's Visual C++ runtime", "winget install Microsoft.VCRedist.2015+.x64");
     // The default index has only the CPU build for Windows.
-    let newest = format!("--upgrade torch torchvision torchaudio --index-url {}", torch_index((12, 6)));
+    let newest = format!("--upgrade torch torchvision torchaudio --index-url {}", adviser.torch_index((12, 6)));
     let upgrade = |description| install(description, &newest);
     if adviser.line_has(&["fbgemm.dll"]) {
         let newer =

@@ -11,6 +11,7 @@ mod compilers;
 mod in_place;
 mod libraries;
 mod memory;
+pub mod misfits;
 pub mod notebook;
 mod other_gpus;
 mod other_release;

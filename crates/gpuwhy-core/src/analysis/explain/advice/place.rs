@@ -74,15 +74,16 @@ pub fn adapt(adviser: &Adviser, cause: CauseId, mut fix: Fix) -> Fix {
     if let Some(step) = for_driver(adviser, cause).filter(|_| !is_users_own) {
         return Fix::new([step]);
     }
-    // A Jetson's owner may change it, and only its driver is special. A group is asked for, and not found on another node.
-    if place == Place::Jetson && cause != ArchUnsupported || cause == DevicePermission {
+    // A Jetson's owner may change all but its driver. A group or a compute mode is the same on the next node.
+    if place == Place::Jetson && cause != ArchUnsupported || matches!(cause, DevicePermission | GpuExclusiveMode) {
         return fix;
     }
     let leads_with_change = fix.steps.first().is_some_and(changes_machine);
+    let mut replacement = Some(instead(place, cause));
     for steps in [&mut fix.steps, &mut fix.otherwise] {
         if let Some(first) = steps.iter().position(changes_machine) {
             steps.retain(|step| !changes_machine(step));
-            steps.insert(first, instead(place, cause));
+            steps.splice(first..first, replacement.take());
         }
     }
     if leads_with_change && cause == DriverTooOld && !fix.otherwise.is_empty() {
@@ -101,19 +102,19 @@ pub fn keep_to_own_gpus(adviser: &Adviser, fix: &mut Fix) {
         let own = match &step.action {
             Action::SetVariable { name, value } if name.ends_with("_VISIBLE_DEVICES") && value == "0" => {
                 if in_job {
-                    "ask the scheduler for one GPU, as with `--gres=gpu:1`".into()
+                    "Ask the scheduler for one GPU, as with `--gres=gpu:1`".into()
                 } else if chose_others && !adviser.candidate.culprits.contains(&name.as_str()) {
-                    format!("keep one of the numbers that `{name}` has now")
+                    format!("Keep one of the numbers that `{name}` has now")
                 } else {
                     continue;
                 }
             }
             Action::UnsetVariable { name } if name.ends_with("_VISIBLE_DEVICES") && in_job => {
-                format!("take the line that sets `{name}` out of your job's script and your program")
+                format!("Take out your own line that sets `{name}`, and do not unset it in the job")
             }
             _ => continue,
         };
-        *step = Step::manual(&format!("{}: {own}", step.description));
+        *step = Step::manual(&format!("{}. {own}", step.description));
     }
 }
 

@@ -98,6 +98,14 @@ pub fn for_application(adviser: &Adviser) -> Option<Fix> {
                 "Remove the packages that `dpkg -S libcuda.so.1` names, and for a toolkit install only `cuda-toolkit-X-Y`",
             )])
         }
+        ContainerNoGpu if adviser.has(setting::IMAGE_BUILD) && !has_own_steps => Fix::manual(
+            "An image's build has no GPU. Move that step to the container's start, and give the container the GPU. In the build, \
+             skip the check (`--skip-torch-cuda-test`), and name the cards to compile for in `TORCH_CUDA_ARCH_LIST`",
+        ),
+        ForkAfterInit if adviser.has(setting::FORKING_SERVER) && !has_own_steps => Fix::manual(
+            "Load the model in each worker, and not in the process that forks them: start gunicorn without `--preload` or \
+             `preload_app`, Celery with `--pool=solo` or `--pool=threads`, and uWSGI with `--lazy-apps`",
+        ),
         ContainerNoGpu if adviser.has(setting::SYSTEM_CONTAINER) => Fix::manual(
             "Pass all of the host's `/dev/nvidia*` through to the container. Inside, install exactly the host's version of the \
              driver, with the option `--no-kernel-modules` of NVIDIA's installer. In LXD or Incus, add a `gpu` device and set \

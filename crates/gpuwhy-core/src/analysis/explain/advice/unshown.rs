@@ -6,7 +6,7 @@ use super::tried::words;
 use crate::advice::system;
 use crate::facts::Shell;
 use crate::logs::setting;
-use crate::packages::{programs, tensorflow};
+use crate::packages::{jax, programs, tensorflow};
 use crate::report::CauseId::*;
 use crate::report::{Action, Fix, Step};
 use crate::text::as_clause;
@@ -47,7 +47,9 @@ pub fn for_windows(adviser: &Adviser, fix: Fix) -> Fix {
     let is_native = adviser.on_windows() && !adviser.has(setting::CONTAINER);
     let leads_to_linux = installs(&Fix::new(fix.steps.clone()), &FOR_LINUX);
     match adviser.speaker {
-        Some(name) if is_native && leads_to_linux && !installs_wsl(&fix) => Fix::new(system::move_to_wsl(name)),
+        Some(name @ (jax::ID | tensorflow::ID)) if is_native && leads_to_linux && !installs_wsl(&fix) => {
+            Fix::new(system::move_to_wsl(name))
+        }
         _ => fix,
     }
 }

@@ -10,7 +10,8 @@ pub const CAUSE: Cause = Cause {
     title: "The processor's own graphics are taken in place of the card",
     meaning: "ROCm lists GPUs in the kernel's order, in which a processor's graphics often come first, and a program \
         takes the first. Most builds have no code for those, and the rest run slowly on them. In a laptop with an NVIDIA \
-        card, a ROCm or XPU build can reach only the processor's graphics.",
+        card, a ROCm or XPU build can reach only the processor's graphics, and a program on Vulkan, DirectML or WebGPU \
+        gets the one that the system prefers.",
     advice: "Name the card in `HIP_VISIBLE_DEVICES`, or install the build for the card's maker.",
     area: Area::Gpu,
     check: |case| Vec::from_iter(check(case)),

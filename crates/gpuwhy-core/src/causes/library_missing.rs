@@ -28,6 +28,9 @@ messages! {
         "{w} -> not found", "{w}: No such file or directory", "{w} is missing", "cannot {find|load} {w}",
         "Failed to {load|open}{| library} {w}", "Could not load {w}. The GPU version", "Unable to load {library|DLL|shared library} {w}",
         "{w}: cannot open shared", "Could not {load dynamic|dlopen|load} library {w}",
+        // glibc's words in German, French, Spanish, Italian and Dutch.
+        "{w}: {Kann die Shared-Object-Datei|Ne peut ouvrir le fichier d'objet|no se puede abrir el fichero del objeto}",
+        "{w}: {impossibile aprire il file oggetto|kan gedeeld objectbestand}",
         "Couldn't open CUDA library {w}", "Could not {locate|find} {w}", "dlerror: {w} not found",
         "{w} which is missing", "Library {w} is not found or cannot be loaded", "{w} => not found",
         "CuPy failed to load {w}", "Failure finding {w}", "Unable to load any of { {w}",

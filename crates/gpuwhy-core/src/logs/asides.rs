@@ -31,7 +31,9 @@ pub fn is_aside(named: Named, line: &str, name: Range<usize>) -> bool {
     is_boilerplate(before, after)
         || match named {
             Named::System => is_switched_off(after) || is_denied(before, after) || is_no_system(before, onward),
-            Named::Hardware => is_switched_off(after) || is_in_processors_name(before, onward),
+            Named::Hardware => {
+                is_switched_off(after) || is_in_processors_name(before, onward) || is_either_maker(before, onward)
+            }
             Named::Software => return false,
         }
         || is_where_it_works(named, before, after)
@@ -69,6 +71,11 @@ fn is_no_system(before: &[u8], onward: &[u8]) -> bool {
 fn is_in_processors_name(before: &[u8], onward: &[u8]) -> bool {
     words!(r"\b(?:model name|cpu|processor|name)\W+(?:amd )?ryzen .{0,30}(?:with|w/) $").is_match(before)
         && !words!(r"^radeon 8\d{3}s").is_match(onward)
+}
+
+/// As in "no NVIDIA/AMD GPU".
+fn is_either_maker(before: &[u8], onward: &[u8]) -> bool {
+    words!(r"\bnvidia(?: ?/ ?| or )$").is_match(before) && words!(r"^amd ").is_match(onward)
 }
 
 fn is_denied(before: &[u8], after: &[u8]) -> bool {

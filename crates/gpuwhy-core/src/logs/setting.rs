@@ -28,6 +28,13 @@ messages! {
         "^{Google |}collab$", "^Kaggle {notebook|kernel}", "localhost:8080/#", "^/content{/|$}", "/usr/lib64-nvidia",
         "^colab$", "/kaggle/",
     ].names_system();
+    /// A cluster, with no word of how the job was started.
+    HPC ["^{on|to} {|a|an|the|our|my} HPC$"].names_system();
+    /// A user's word that the hosted notebook has been given a GPU.
+    RUNTIME_HAS_GPU [
+        "^runtime {|type|resource} {has|have|with|is set to|set to|is} {|a|the} {GPU|T4}$", "^accelerator {|is }{turned on|set to GPU}",
+        "^{selected|chosen|chose|enabled} {|a|the} {GPU|T4} {|as |in the }runtime",
+    ];
     NOTEBOOK ["<ipython-input-", "^Cell In[", "/ipykernel_{v}/"];
     WORKERS [
         "n_jobs={-1|2|3|4|5|6|8}", "joblib/externals/loky", "multiprocessing/{pool|process}.py", "ForkPoolWorker",
@@ -60,6 +67,7 @@ messages! {
     PYTHON_AS_ROOT ["^sudo python"];
     /// Its packages cannot be changed by an installer.
     NIX ["^NixOS$", "/nix/store/", "/run/current-system/"];
+    CDI_DEVICE ["--device{|=}nvidia.com/gpu"];
     RELOADED ["daemon-reload"];
     /// The package, and the version that Python gives for it.
     IMPORTED [];

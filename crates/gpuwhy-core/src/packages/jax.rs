@@ -95,6 +95,8 @@ messages! {
         "No GPU/TPU found, falling back to CPU", "[CpuDevice(id=0)]", "jax.default_backend(){:|=|->|returns|is} cpu$", "Unknown backend{|:} {gpu|cuda}",
         "no platforms that are instances of gpu", "DLPack tensor is on GPU, but no GPU backend was provided",
     ].shows(ID, Shown::NoGpu);
+    /// Only a build for CUDA has that platform.
+    KNOWS_CUDA ["Available platform names are:~CUDA"];
     PLUGIN_FAILS [
         "Jax plugin configuration error", "Unable to initialize backend cuda:", "CUDA backend failed to initialize",
     ].shows(ID, Shown::NoGpu);

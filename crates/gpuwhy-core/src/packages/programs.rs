@@ -124,6 +124,12 @@ messages! {
     SOME_LOAD [];
     /// A user's word that the program is slow.
     SLOW [];
+    /// A user's word that the program ends without a message, or no longer starts.
+    ENDS [];
+    /// A user's word that the results on the GPU are wrong.
+    WRONG_RESULTS [];
+    /// A user's word that the processor's graphics do the work.
+    ON_INTEGRATED [];
     /// A user's word that a framework, or another program, does get the GPU.
     WORKS_ELSEWHERE [];
     /// A program names the device for all its work.

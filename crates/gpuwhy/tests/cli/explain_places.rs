@@ -51,6 +51,7 @@ fn what_is_only_named_in_passing_changes_nothing() {
         NOTE: Redirects are currently not supported in Windows or MacOs.
         Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7)
         Model name:      AMD Ryzen 7 5800H with Radeon Graphics
+        Runs on any NVIDIA/AMD GPU.
         kubernetes==29.0.0"#;
     for fault in [CPU_TORCH, NO_DRIVER, MISMATCH, CPU_JAX] {
         for aside in asides.lines().map(str::trim) {
@@ -91,7 +92,7 @@ fn the_build_is_for_the_card_that_fails() {
 #[test]
 fn a_driver_is_left_alone_where_it_is_not_the_users_to_install() {
     let change = Regex::new(r"(?i)reboot|modprobe|systemctl|(?:install|upgrade) (?:NVIDIA's|the) driver").unwrap();
-    for place in ["On Google Colab.", SLURM, "On a Jetson Orin."] {
+    for place in ["On Google Colab.", SLURM, "On our HPC.", "On a Jetson Orin."] {
         for fault in FAULTS {
             let steps = advice(&[place, fault]);
             assert!(!steps.is_empty() && !change.is_match(&steps), "{place} {fault}\n{steps}");
@@ -101,6 +102,7 @@ fn a_driver_is_left_alone_where_it_is_not_the_users_to_install() {
     assert!(advice(&["On Google Colab.", MISMATCH]).contains("new runtime"));
     assert!(advice(&["On a Jetson Orin.", TOO_OLD]).contains("build for your JetPack"));
     assert!(commands(&[SLURM, TOO_OLD]).contains("pip install"));
+    assert_eq!(advice(&["On Google Colab.", FAULTS[5]]).matches("delete runtime").count(), 1);
     assert!(commands(&[MISMATCH]).contains("reboot"));
 }
 
@@ -183,4 +185,29 @@ fn a_worker_that_died_rules_out_a_healthy_run_at_any_level() {
         assert!(gist(&["Using device: cuda", line]).starts_with("unknown"), "{line}");
     }
     assert_eq!(gist(&["Using device: cuda", "INFO restarting is on if a worker died"]), "gpu");
+}
+
+#[test]
+fn a_containers_own_tool_decides_the_cause() {
+    let no_gpu = "level=INFO source=routes.go:1042 msg=\"no GPU detected\"";
+    let no_tool = "FATAL: container creation failed: stat /usr/bin/nvidia-container-cli: no such file or directory";
+    for (lines, cause) in [
+        (["$ podman run --gpus=all ollama", no_gpu], "container-no-gpu"),
+        (["#SBATCH -p gpu\nsingularity run app.sif", "Using device: cpu"], "container-no-gpu"),
+        (["", "WARNING: Could not find any NVIDIA libraries on this host!"], "gpu-not-allocated"),
+        (["", no_tool], "container-toolkit-missing"),
+    ] {
+        assert!(gist(&lines).contains(&format!(" {cause}")), "{lines:?}");
+    }
+}
+
+#[test]
+fn the_loader_is_understood_in_the_users_language() {
+    for words in [
+        "Kann die Shared-Object-Datei nicht öffnen",
+        "Ne peut ouvrir le fichier d'objet partagé",
+        "no se puede abrir el fichero del objeto compartido",
+    ] {
+        assert_eq!(gist(&[&format!("ImportError: libcudnn.so.9: {words}")]), "fails library-missing?", "{words}");
+    }
 }

@@ -117,3 +117,42 @@ fn layers_that_were_asked_for_are_not_asked_for_again() {
 fn a_comment_does_not_show_a_gpu() {
     assert_eq!(gist(&["torch.cuda.is_available() # True"]), "unknown");
 }
+
+#[test]
+fn a_title_or_a_question_can_be_the_whole_complaint() {
+    for words in [
+        "# RTX 3060 not detected",
+        "[Bug]: GPU not being used",
+        "The GPU option does not work here.",
+        "Training appears to only use the CPU.",
+        "How do I get it to use my GPU?",
+    ] {
+        assert_eq!(gist(&[words]), "unknown ~cpu-only-build?", "{words}");
+    }
+    for words in
+        ["12:00:01 RTX 3060 not listed in the table of speeds", "# how to use the gpu?", "How to use the GPU profiler"]
+    {
+        assert_eq!(gist(&[words]), "unknown", "{words}");
+    }
+    assert_eq!(gist(&["# Intel Arc B580 not detected"]), "unknown ~gpu-vendor-mismatch?");
+}
+
+#[test]
+fn what_a_user_only_describes_gives_a_warning_with_a_step() {
+    for (words, cause, step) in [
+        ("The program closes as soon as faster-whisper begins.", "library-missing?", "cuDNN 9"),
+        ("Since the update, ComfyUI no longer starts.", "cause-unseen", "go back to the one that worked"),
+        ("My GTX 1650 gives wrong results with CUDA.", "dtype-unsupported?", "float32"),
+        ("It always uses the Intel graphics instead of my NVIDIA card.", "integrated-gpu-first?", "High performance"),
+        (
+            "The Colab notebook only uses the CPU, though the runtime has a GPU.",
+            "library-version-mismatch?",
+            "keep its own",
+        ),
+    ] {
+        assert_eq!(gist(&[words]), format!("unknown ~{cause}"), "{words}");
+        assert!(advice(&[words]).contains(step), "{words}");
+    }
+    assert!(!gist(&["TensorFlow uses the Intel graphics instead of my NVIDIA card."]).contains("integrated"));
+    assert_eq!(gist(&["My text editor starts, and then it closes."]), "unknown");
+}

@@ -8,6 +8,7 @@ use crate::logs::{Match, setting};
 use crate::packages::{programs, torch};
 use crate::pattern::pattern;
 use crate::report::CauseId::*;
+use crate::report::Step;
 
 /// A warning at most, so that the verdict stays open.
 pub fn candidate<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
@@ -18,7 +19,7 @@ pub fn candidate<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     if !uses_gpus {
         return None;
     }
-    [crash, killed, kernel_died, without_nvml, works_as_root, after_suspend, after_update, slow]
+    [crash, killed, kernel_died, wrong_results, without_nvml, works_as_root, after_suspend, after_update, ends, slow]
         .iter()
         .find_map(|rule| rule(context))
         .map(Candidate::warning)
@@ -62,6 +63,49 @@ fn kernel_died<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let line = verdict::failure(context, &[])?;
     let found = Candidate::new(&[CauseUnseen], "the notebook's kernel has ended, and gpuwhy does not see why");
     pattern!(r"(?i)kernel.* (?:crashed|died)").is_match(line.excerpt.raw()).then(|| found.show([line]))
+}
+
+/// CTranslate2 opens NVIDIA's libraries at the first transcription, and aborts where it misses one.
+pub fn speech_ends<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let by = speaker::of_text(context).filter(|by| by.module() == "ctranslate2");
+    let line = ends_unseen(context).filter(|_| by.is_some() && context.other().is_none())?;
+    let summary = "the text says that the program ends, as CTranslate2 does where it misses cuBLAS or cuDNN";
+    let step = Step::manual(
+        "Put cuBLAS for CUDA 12 and cuDNN 9 beside the program, or on the search path: they are in the wheels \
+         `nvidia-cublas-cu12` and `nvidia-cudnn-cu12`. A CTranslate2 before 4.5 takes cuDNN 8",
+    );
+    Some(Candidate { by, ..Candidate::new(&[LibraryMissing, CauseUnseen], summary).show([line]).fix([step]).warning() })
+}
+
+/// The user's word of an end, where the text has no exception or crash that would say more.
+fn ends_unseen<'a>(context: &Context<'a>) -> Option<&'a Match> {
+    context.log.first(programs::ENDS).filter(|_| verdict::failure(context, &[]).is_none())
+}
+
+fn ends<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let summary = "the text says that the program ends or does not start, and does not show why";
+    Some(Candidate::new(&[CauseUnseen], summary).show([ends_unseen(context)?]))
+}
+
+fn wrong_results<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let line = context.log.first(programs::WRONG_RESULTS)?;
+    let summary = "the text speaks of wrong results, which float16 often gives, above all on a GTX 10 or 16 card";
+    let step = Step::manual(
+        "Compute in float32: `--no-half --no-half-vae` for a web UI, `--force-fp32` for ComfyUI, `compute_type=\"float32\"` for \
+         faster-whisper, and no `half` or `fp16` elsewhere",
+    );
+    Some(Candidate::new(&[DtypeUnsupported, CauseUnseen], summary).show([line]).fix([step]))
+}
+
+/// CUDA cannot run on a processor's graphics, so for a framework those only draw the screen.
+pub fn on_integrated<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let line = context.log.first(programs::ON_INTEGRATED).filter(|_| context.main().is_none() && !context.any_gpu())?;
+    let step = Step::manual(
+        "Choose the card in the program's own setting for its device. On Windows, also give the program, or its browser, \
+         \"High performance\" under Settings, Display, Graphics",
+    );
+    let summary = "the text says that the processor's graphics do the work in place of the card";
+    Some(Candidate::new(&[IntegratedGpuFirst, CpuOnlyBuild], summary).show([line]).fix([step]).warning())
 }
 
 /// PyTorch for ROCm warns of that on any machine.

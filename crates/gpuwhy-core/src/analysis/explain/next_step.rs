@@ -1,10 +1,12 @@
 //! What to do about a candidate: its fix, or first the one step that tells its causes apart.
 
+use itertools::Itertools;
+
 use super::advice::{self, Adviser, misfits, notebook, place, tried, unshown};
 use super::gpu_vendor::OtherGpu;
 use super::{on_cpu, speaker};
 use crate::advice::pip;
-use crate::logs::Match;
+use crate::logs::{Match, setting};
 use crate::model::Cause;
 use crate::packages::{programs, torch};
 use crate::registry;
@@ -36,86 +38,83 @@ fn load_driver(adviser: &Adviser) -> Step {
     })
 }
 
-/// The first step for each further cause that one step mends.
-fn for_others(adviser: &Adviser) -> Vec<Step> {
-    let step = |id: &CauseId| {
-        let own = match id {
-            _ if let Some(own) = place::for_driver(adviser, *id) => own,
-            NoGpu => advice::do_without_gpu(adviser),
-            GpuVendorMismatch if adviser.context.other().is_none() && adviser.on_windows() => Step::manual(
-                "Take the program's build or option for that maker's GPUs, which on Windows is mostly DirectML or Vulkan, or use the CPU",
-            ),
-            GpuVendorMismatch if adviser.context.other().is_none() => Step::manual(&format!(
-                "Install the package's build for that maker's GPUs, or use the CPU. {}",
-                unshown::other_builds()
-            )),
-            LibraryNotOnPath if !adviser.candidate.libraries.is_empty() => {
-                let variable = if adviser.on_windows() { "PATH" } else { "LD_LIBRARY_PATH" };
-                Step::manual(&format!(
-                    "Put the folders that have these files on `{variable}` before the program starts"
-                ))
-            }
-            TensorsOnCpu if !adviser.is_on_ggml() => {
-                Step::manual("Move every part of the model to the GPU, and turn offloading off; or use float32")
-            }
-            GpuNotRequested if adviser.module() == "ollama" => {
-                Step::manual("Take `num_gpu` out of the request, the client's settings and the Modelfile")
-            }
-            GpuNotRequested if adviser.context.other().is_none() => Step::manual(
-                "Ask for the GPU in the program: `device=\"cuda\"`, `CUDAExecutionProvider`, or `-ngl 999`",
-            ),
-            PackageShadowed => {
-                Step::manual("Start Python from a folder that has no source or file of that package's name")
-            }
-            ArchUnsupported if adviser.context.other() == Some(OtherGpu::Amd) => Step::manual(
-                "Install a build that has the target which `gpuwhy devices` shows, or set `HSA_OVERRIDE_GFX_VERSION=10.3.0` for an \
-                 RX 6000, and `11.0.0` for an RX 7000",
-            ),
-            DriverNotLoaded if adviser.context.other().is_none() && !adviser.on_windows() => load_driver(adviser),
-            MemoryHeldByOthers => Step::manual("Stop the other programs on the GPU, which `gpuwhy devices` lists"),
-            OutOfMemory => Step::manual("Use a smaller batch, input, context or model, or a GPU with more memory"),
-            CompilerMismatch if adviser.context.other().is_none() => Step::manual(
-                "Use a CUDA toolkit that knows the GPU, and is no newer than the CUDA that `nvidia-smi` shows",
-            ),
-            ContainerToolkitMissing if !adviser.on_windows() && adviser.context.other().is_none() => plain_engine(),
-            LibraryVersionMismatch
-                if adviser.module() == "tensorflow" && adviser.candidate.id() == MemoryPreallocated =>
-            {
-                Step::in_environment(
-                    "Have gpuwhy get the cuDNN that this TensorFlow is built for",
-                    adviser.gpuwhy(Some("fix")),
-                )
-            }
-            LibraryVersionMismatch if adviser.module() == "jax" && adviser.candidate.id() == MemoryPreallocated => {
-                pip::install("Install JAX with the cuDNN that it is built for", &["--upgrade", "jax[cuda12]"])
-            }
-            ContainerLostGpu => Step::manual(
-                "Restart the container. So that it does not come back, give the GPU through CDI (`--device nvidia.com/gpu=all`)",
-            ),
-            ContainerNoGpu | GpuNotAllocated | DevicePermission | DevicesHidden | DriverStuck | DriverTooOld
-            | MemoryPreallocated => {
-                let fix = registry::cause(*id)?.fix_for(adviser.case);
-                place::adapt(adviser, *id, Fix::new(fix.steps)).steps.into_iter().next()?
-            }
-            _ => return None,
-        };
-        if own.description == other::FOLLOW_GUIDE {
-            return None;
-        } else if own.description.starts_with("If ") {
-            return Some(own);
+/// The one step that mends a cause which is not the likeliest, if one does.
+fn for_alternative(adviser: &Adviser, id: CauseId) -> Option<Step> {
+    let step = match id {
+        _ if let Some(own) = place::for_driver(adviser, id) => own,
+        NoGpu => advice::do_without_gpu(adviser),
+        GpuVendorMismatch if adviser.context.other().is_none() && adviser.on_windows() => Step::manual(
+            "Take the program's build or option for that maker's GPUs, which on Windows is mostly DirectML or Vulkan, or use the CPU",
+        ),
+        GpuVendorMismatch if adviser.context.other().is_none() => Step::manual(&format!(
+            "Install the package's build for that maker's GPUs, or use the CPU. {}",
+            unshown::other_builds()
+        )),
+        LibraryNotOnPath if !adviser.candidate.libraries.is_empty() => {
+            let variable = if adviser.on_windows() { "PATH" } else { "LD_LIBRARY_PATH" };
+            Step::manual(&format!("Put the folders that have these files on `{variable}` before the program starts"))
         }
-        Some(Step { description: format!("If it is `{id}`, {}", as_clause(&own.description)), ..own })
+        TensorsOnCpu if !adviser.is_on_ggml() => {
+            Step::manual("Move every part of the model to the GPU, and turn offloading off; or use float32")
+        }
+        GpuNotRequested if adviser.module() == "ollama" => {
+            Step::manual("Take `num_gpu` out of the request, the client's settings and the Modelfile")
+        }
+        GpuNotRequested if adviser.context.other().is_none() => {
+            Step::manual("Ask for the GPU in the program: `device=\"cuda\"`, `CUDAExecutionProvider`, or `-ngl 999`")
+        }
+        PackageShadowed => Step::manual("Start Python from a folder that has no source or file of that package's name"),
+        ArchUnsupported if adviser.context.other() == Some(OtherGpu::Amd) => Step::manual(
+            "Install a build that has the target which `gpuwhy devices` shows, or set `HSA_OVERRIDE_GFX_VERSION=10.3.0` for an \
+                 RX 6000, and `11.0.0` for an RX 7000",
+        ),
+        DriverNotLoaded if adviser.context.other().is_none() && !adviser.on_windows() => load_driver(adviser),
+        MemoryHeldByOthers => Step::manual("Stop the other programs on the GPU, which `gpuwhy devices` lists"),
+        OutOfMemory => Step::manual("Use a smaller batch, input, context or model, or a GPU with more memory"),
+        CompilerMismatch if adviser.context.other().is_none() => {
+            Step::manual("Use a CUDA toolkit that knows the GPU, and is no newer than the CUDA that `nvidia-smi` shows")
+        }
+        ContainerToolkitMissing if !adviser.on_windows() && adviser.context.other().is_none() => plain_engine(),
+        LibraryVersionMismatch if adviser.candidate.id() == GpuNotAllocated && adviser.has(setting::HOSTED) => {
+            advice::keep_runtimes_own()
+        }
+        LibraryVersionMismatch if adviser.module() == "tensorflow" && adviser.candidate.id() == MemoryPreallocated => {
+            Step::in_environment(
+                "Have gpuwhy get the cuDNN that this TensorFlow is built for",
+                adviser.gpuwhy(Some("fix")),
+            )
+        }
+        LibraryVersionMismatch if adviser.module() == "jax" && adviser.candidate.id() == MemoryPreallocated => {
+            pip::install("Install JAX with the cuDNN that it is built for", &["--upgrade", "jax[cuda12]"])
+        }
+        ContainerLostGpu => Step::manual(
+            "Restart the container. So that it does not come back, give the GPU through CDI (`--device nvidia.com/gpu=all`)",
+        ),
+        ContainerNoGpu | GpuNotAllocated | DevicePermission | DevicesHidden | DriverStuck | DriverTooOld
+        | MemoryPreallocated => {
+            let fix = registry::cause(id)?.fix_for(adviser.case);
+            place::adapt(adviser, id, Fix::new(fix.steps)).steps.into_iter().next()?
+        }
+        _ => return None,
     };
+    (step.description != other::FOLLOW_GUIDE).then_some(step)
+}
+
+/// The steps for the further causes, each under its condition.
+fn for_others(adviser: &Adviser) -> Vec<Step> {
     let others = &adviser.candidate.causes[1..];
-    // Where one step serves every fault of the driver, it is given once.
-    let own_step = |id: &CauseId| place::for_driver(adviser, *id);
-    let is_repeated = |id: &&CauseId| {
-        let mut earlier = adviser.candidate.causes.iter().take_while(|earlier| earlier != id);
-        own_step(id).is_some() && earlier.any(|earlier| own_step(earlier) == own_step(id))
+    let with_step = |id: &CauseId| Some((*id, for_alternative(adviser, *id)?));
+    let under_condition = |(id, step): (CauseId, Step)| match step.description.starts_with("If ") {
+        true => step,
+        false => Step { description: format!("If it is `{id}`, {}", as_clause(&step.description)), ..step },
     };
-    let likelier = others.iter().filter(|id| **id != NoGpu && !is_repeated(id)).filter_map(step).take(4);
-    let last = others.iter().filter(|id| **id == NoGpu).filter_map(step);
-    likelier.chain(for_cpu_build(adviser)).chain(last).collect()
+    // Where one step serves every fault of the driver, it is given once.
+    let given = place::for_driver(adviser, adviser.candidate.id());
+    let likelier = others.iter().filter(|id| **id != NoGpu).filter_map(with_step);
+    let likelier =
+        likelier.filter(|(_, step)| Some(step) != given.as_ref()).unique_by(|(_, step)| step.description.clone());
+    let last = others.iter().filter(|id| **id == NoGpu).filter_map(with_step).map(under_condition);
+    likelier.take(4).map(under_condition).chain(for_cpu_build(adviser)).chain(last).collect()
 }
 
 /// The build for another maker's GPU, where a build for the CPU is not the likeliest cause.

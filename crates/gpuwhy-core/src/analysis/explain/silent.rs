@@ -78,6 +78,10 @@ fn usual_for_program(context: &Context, program: PackageId) -> Option<Causes> {
         (Some(OtherGpu::Amd), _) => &[ArchUnsupported, DevicePermission, GpuVendorMismatch],
         (Some(_), _) => &[GpuVendorMismatch],
         (None, "paddle") => &[LibraryMissing, DriverNotLoaded, DevicesHidden],
+        // Podman before 5 takes `--gpus` and does nothing with it.
+        _ if context.saying(setting::CONTAINER, &["podman"]).is_some() && !context.has(setting::CDI_DEVICE) => {
+            &[ContainerNoGpu, DevicePermission, DriverTooOld]
+        }
         _ if context.has(setting::CONTAINER) && context.has(nvidia_messages::GPU_FLAG) => {
             &[ContainerLostGpu, DriverTooOld, ContainerToolkitMissing]
         }
@@ -132,7 +136,7 @@ fn usual(context: &Context, name: PackageId) -> Vec<CauseId> {
                 || context.has_any(&[torch::BUILT_WITH_CUDA, torch::NO_NVML])
         }
         tensorflow::ID => gpu_package || context.has_any(&[tensorflow::CUDA_BUILD, tensorflow::ONLY_XLA_GPU]),
-        jax::ID => plugin.is_some() || context.has(jax::PLUGIN_FAILS),
+        jax::ID => plugin.is_some() || context.has_any(&[jax::PLUGIN_FAILS, jax::KNOWS_CUDA]),
         _ => false,
     };
     let build: Causes = if cuda_build { &[] } else { &[CpuOnlyBuild] };
@@ -162,6 +166,16 @@ fn of_the_place(context: &Context, cuda_build: bool) -> Causes {
         &[]
     } else if machine::shows_no_card(context) {
         &[NoGpu]
+    } else if context.saying(setting::CONTAINER, &["singularity", "apptainer"]).is_some()
+        && !context.has(nvidia_messages::GPU_FLAG)
+    {
+        &[ContainerNoGpu, GpuNotAllocated]
+    } else if context.has(setting::HOSTED) && context.main() != Some(torch::ID) {
+        // PyTorch brings its own CUDA, and any other framework that a notebook pins may not fit the runtime's.
+        match context.has(setting::RUNTIME_HAS_GPU) {
+            true => &[LibraryVersionMismatch, GpuNotRequested],
+            false => &[GpuNotAllocated, LibraryVersionMismatch],
+        }
     } else if context.has_any(&[setting::HOSTED, setting::SCHEDULER]) {
         &[GpuNotAllocated]
     } else if context.has(setting::CONTAINER) && !context.has(nvidia_messages::GPU_FLAG) {

@@ -63,6 +63,7 @@ fn unstated<'a>(context: &Context<'a>, found: &[Candidate]) -> Option<Candidate<
         .or_else(|| vague().find(|found| !found.shown[0].beside_harmless))
         .or_else(|| unfamiliar::candidate(context, !found.is_empty()))
         .or_else(|| on_cpu::without_gpu(context).filter(|_| found.is_empty()))
+        .or_else(|| circumstances::on_integrated(context).or_else(|| circumstances::speech_ends(context)))
         .or_else(|| on_cpu::complaint(context))
         .or_else(|| if found.is_empty() { circumstances::candidate(context) } else { None })
 }

@@ -88,6 +88,14 @@ pub const ROWS: &[Symptom] = &[
     row(&[ContainerNoGpu], "an option, most likely `--gpus`, stands after the image's name, where Docker takes it for the container's command",
         &["exec: --gpus{|=all}: executable file not found", "nvidia_entrypoint.sh: line {v}: exec: --: invalid option"])
         .for_cuda().accounts_for(&[ContainerNoGpu]).fix(&[Say("Put the options first: `docker run --gpus all IMAGE`")]),
+    row(&[GpuNotAllocated, DriverNotLoaded, NoGpu], "Singularity finds no NVIDIA driver on its host, as on a login node or in a virtual machine",
+        &["Could not find any NVIDIA {libraries|binaries} on this host"])
+        .goes_on().for_cuda(),
+    row(&[ContainerToolkitMissing], "Singularity or Apptainer is set to use NVIDIA's container tool, and does not find it",
+        &["container creation failed:…nvidia-container-cli: no such file"])
+        .for_cuda()
+        .fix(&[Say("Start it with `--nv` and without `--nvccli`. If its configuration has `use nvidia-container-cli = yes`, have \
+                    that set to `no`, or have `nvidia-container-toolkit` installed")]),
     row(&[ContainerNoGpu], "the program looks for its GPU while an image is built, and a build has none",
         &["Torch is not able to use GPU", "Found no NVIDIA driver", "No CUDA GPUs are available"])
         .when(|log| log.has(setting::IMAGE_BUILD)).accounts_for(&[DriverNotLoaded, ContainerNoGpu, DevicesHidden]),

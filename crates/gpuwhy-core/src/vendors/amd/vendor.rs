@@ -13,7 +13,7 @@ pub const NAME: &str = "AMD";
 
 messages! {
     GPU [
-        "^AMD {GPU$|card|graphics|RX}", "^RX {5|6|7|9}{v}", "^Radeon", "directml", "ZLUDA",
+        "^AMD {GPU$|card|graphics|video card|RX}", "^{card|GPU} from AMD$", "^RX {5|6|7|9}{v}", "^Radeon", "directml", "ZLUDA",
         "^Radeon {RX|VII|Pro|Instinct}", "GPU models and configuration: AMD", "AMD Radeon", "AMD Instinct",
         "gfx{8|9|10|11|12}", "[AMD/ATI]", "^{6|7|9}{v} {XT|XTX}$", "^MI{210|250|300|325|350|355}{|X|A}$", "Strix Halo",
         "^AMD {v}{S|M}$", "^AMD {iGPU|APU|integrated}$",

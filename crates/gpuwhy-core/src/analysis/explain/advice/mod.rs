@@ -25,7 +25,7 @@ pub mod unshown;
 pub use adviser::Adviser;
 pub use in_place::replace_in_place;
 pub use other_release::in_new_environment;
-pub use program::do_without_gpu;
+pub use program::{do_without_gpu, keep_runtimes_own};
 pub use unseen::last_resort;
 
 use crate::report::CauseId::*;

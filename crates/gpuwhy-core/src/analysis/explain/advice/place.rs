@@ -22,7 +22,12 @@ const OF_THE_DRIVER: [CauseId; 7] =
     [DriverNotLoaded, DriverStuck, DriverLibraryMismatch, SecureBoot, FabricManagerMissing, GpuHardwareFault, GpuXid];
 
 pub fn of(context: &Context) -> Option<Place> {
-    let places = [(JETSON, Place::Jetson), (setting::HOSTED, Place::Hosted), (setting::SCHEDULER, Place::Cluster)];
+    let places = [
+        (JETSON, Place::Jetson),
+        (setting::HOSTED, Place::Hosted),
+        (setting::SCHEDULER, Place::Cluster),
+        (setting::HPC, Place::Cluster),
+    ];
     let place = places.into_iter().find(|(message, _)| context.has(message))?.1;
     // Windows and WSL show that the program ran at home after all.
     (!context.on_windows() && !context.has(setting::WSL)).then_some(place)

@@ -54,6 +54,13 @@ fn let_container_in(adviser: &Adviser) -> Option<Fix> {
     Some(Fix::new(group).otherwise([label]))
 }
 
+pub fn keep_runtimes_own() -> Step {
+    Step::manual(
+        "Start a new runtime, and keep its own TensorFlow and JAX: take those out of what the notebook installs, and take the \
+         version off `onnxruntime-gpu`",
+    )
+}
+
 pub fn for_application(adviser: &Adviser) -> Option<Fix> {
     let candidate = adviser.candidate;
     let has_own_steps = candidate.symptom.is_some_and(|symptom| !symptom.steps.is_empty());
@@ -119,6 +126,8 @@ pub fn for_application(adviser: &Adviser) -> Option<Fix> {
             Fix::manual("Start a new runtime, and keep its own TensorFlow: take `tensorflow` and `tensorflow-gpu` out of what the notebook installs")
                 .otherwise([Step::in_environment("Have gpuwhy get the cuDNN for this one", adviser.gpuwhy(Some("fix")))])
         }
+        // No message names a library where the program may as well not have asked for the GPU.
+        LibraryVersionMismatch if adviser.has(setting::HOSTED) && candidate.causes.contains(&GpuNotRequested) => Fix::new([keep_runtimes_own()]),
         CompanionMismatch if adviser.module() == "xformers" && adviser.context.other().is_some() && !adviser.shows_program("vllm") => {
             Fix::new([remove("Do without xFormers, whose usual wheels are for NVIDIA's GPUs. PyTorch has its own attention", "xformers")])
         }

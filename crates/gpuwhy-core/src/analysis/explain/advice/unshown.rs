@@ -97,6 +97,10 @@ pub fn name_conditions(adviser: &Adviser, fix: &mut Fix) {
     let is_nvidias = shows_card || matches!(adviser.candidate.id(), ArchUnsupported | DriverTooOld);
     if installs(fix, &OF_TORCH) && adviser.speaker.is_none() && adviser.candidate.id() == CpuOnlyBuild {
         qualify(fix, " torchvision", "only if the program is built on PyTorch");
+        fix.otherwise.push(Step::manual(
+            "If it is built on something else, take its release, extra or image for the GPU, whose name mostly has `cuda` or `gpu` \
+             in it: `onnxruntime-gpu` in place of `onnxruntime`, or `llama-cpp-python` compiled with `-DGGML_CUDA=on`",
+        ));
     }
     if installs(fix, &OF_TORCH) && !is_nvidias && context.other().is_none() {
         qualify(fix, " torchvision", "only for an NVIDIA card in a PC or a server");

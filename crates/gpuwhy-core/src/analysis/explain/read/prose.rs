@@ -34,6 +34,11 @@ fn complaint(text: &str) -> Option<usize> {
         r"(?: acceleration)?|(?:the|my) card)(?: and it)? (?:is not|isn(?:'|’)t|is never|never gets|was not|does not get) (?:being )?",
         r"(?:used|utili[sz]ed|recogni[sz]ed|picked up|touched)\b",
         r"|\bgpu (?:acceleration|support) (?:does not|doesn(?:'|’)t|is not|isn(?:'|’)t) work|\bgpu (?:stays|remains) (?:idle|unused)",
+        // A title's "RTX 3060 not detected", and "the GPU option does not work"
+        r"|\b(?:gpus?|(?:graphics|video) card|(?:[rg]tx|rx|radeon|arc)(?: ?[a-z]?\d{3,4}\w*)?(?: ti| xtx?)?)(?: mode| device)? (?:is |was )?not (?:being )?",
+        r"(?:detected|recogni[sz]ed|used|utili[sz]ed|working|showing|listed)\b",
+        r"|\bgpu(?: mode| option| version)? (?:does not|doesn(?:'|’)t) (?:seem to )?(?:work|appear|show up)\b",
+        r"|\b(?:seems|appears) to only use (?:the |my )?cpu\b|\bon (?:an? |the )?cpu,? (?:and )?not (?:on )?(?:an? |the |my )?gpu\b",
         // "only works on the CPU"
         r"|\b(?:only|still|always) (?:works|trains|computes) (?:on|with) (?:the )?cpu\b|\bonly (?:the )?cpu is (?:used|listed|shown)",
         r"|\b(?:training|inference|it|everything) (?:stays|remains) on (?:the )?cpu\b|\b(?:runs|running) on (?:the )?cpu,? (?:although|even)",
@@ -46,10 +51,12 @@ fn complaint(text: &str) -> Option<usize> {
 }
 
 /// What says less than a complaint or qualifies one, each with the message that it stands for.
-fn hints() -> [(&'static Message, &'static Regex); 5] {
+fn hints() -> [(&'static Message, &'static Regex); 8] {
     let on_cpu = words!(concat!(
         r"\b(?:uses|using) (?:the|my) cpu\b|\b(?:runs?|running|trains?|stays?|starts?|keeps)(?: [\w.-]+){0,3} on (?:the|my) cpu\b",
         r"|\bcpu (?:\w+ ){0,2}(?:at (?:full load|(?:9\d|100) ?%)|does all the work)|\bonly the cpu works|\bfound no gpu",
+        // Whoever asks how to use the GPU has mostly seen the program do without.
+        r"|\b(?:how (?:can|do|could) (?:i|we)|how to|is there (?:a|any) way to) (?:[\w-]+ ){0,5}(?:use|enable|on|to) (?:the |my |an? )?gpu(?:[?.]|$| (?:instead|option|for|with|in|on)\b)",
     ));
     let low_load = words!(concat!(
         r"\bgpu (?:usage|utili[sz]ation|load) (?:is|stays|remains) (?:very )?low\b|\blow gpu (?:usage|utili[sz]ation)",
@@ -64,7 +71,22 @@ fn hints() -> [(&'static Message, &'static Regex); 5] {
         r"(?:(?:sees?|uses?|detects?|runs? on|has full access to) (?:the |my )?(?:gpu|cuda|card)\b|works? fine)",
     ));
     let slow = words!(r"\b(?:is|are|runs?|was) (?:very|extremely|really|too|far too|so|painfully) slow");
+    let ends = words!(concat!(
+        r"\b(?:it|app|application|program|python|process) (?:just |simply |silently |then )?(?:crashes|closes|shuts down|exits|quits)\b",
+        r"|\b(?:not|n(?:'|’)t) (?:launch|start)(?:ing)? any ?more|\bno longer (?:launches|starts)",
+    ));
+    let wrong_results = words!(concat!(
+        r"\b(?:black|green) (?:images?|pictures?|outputs?)\b|\b(?:images?|pictures?|outputs?) (?:is|are|comes? out) (?:all |completely |just )?black\b",
+        r"|\b(?:(?:bad|wrong|incorrect|garbage) (?:outputs?|results?)|gibberish|nans?) (?:only )?(?:on|with|when using) (?:the |my )?(?:gpu|cuda)\b",
+    ));
+    let on_integrated = words!(concat!(
+        r"\b(?:us(?:es|ing)|(?:run(?:s|ning)|processes) on|picks|selects) (?:the |my )?(?:intel|integrated|igpu|on-?board)[\w ()-]{0,30}",
+        r"(?:,| and)? (?:instead of|rather than|not) (?:on )?(?:the |my )?(?:nvidia|dedicated|discrete|dgpu|[rg]tx|geforce)",
+    ));
     [
+        (programs::ENDS, ends),
+        (programs::WRONG_RESULTS, wrong_results),
+        (programs::ON_INTEGRATED, on_integrated),
         (programs::WORRY, on_cpu),
         (programs::LOW_LOAD, low_load),
         (programs::SOME_LOAD, some_load),
@@ -104,7 +126,11 @@ pub fn read(lines: &[&Line], log: &mut Log) {
     }
 }
 
-/// A line of a log mostly starts with its time or a bracket.
+/// A line of a log mostly starts with its time or a bracket, and a report's title can start with its kind.
 fn is_sentence(text: &str) -> bool {
-    text.len() < 2000 && text.trim_start_matches([' ', '-', '*']).starts_with(char::is_alphabetic)
+    let text = text.trim_start_matches([' ', '-', '*']);
+    // A heading, unlike most comments in a script, starts with a capital.
+    let is_title =
+        || pattern!(r"^#+ +[A-Z]|^(?:#+ +)?\[(?i:bug|issue|question|help|\w* ?support)[^\]]*\]").is_match(text);
+    text.len() < 2000 && (text.starts_with(char::is_alphabetic) || text.starts_with(['#', '[']) && is_title())
 }

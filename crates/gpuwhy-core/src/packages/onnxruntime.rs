@@ -42,7 +42,7 @@ messages! {
     SPEAKS ["onnxruntime", "ExecutionProvider"].shows(ID, Shown::Present);
     HAS_GPU [
         "Applied providers: [{CUDA|Tensorrt}", "Memcpy nodes are added to the graph",
-        "Some nodes were not assigned to the preferred",
+        "Some nodes were not assigned to the preferred", "Force fallback to CPU execution for node",
     ].shows(ID, Shown::HasGpu);
     /// Only a build with that provider lists it, whether or not its libraries load.
     BUILT_WITH_CUDA [

@@ -88,7 +88,7 @@ messages! {
         "GPU {is NOT|not} available", "^No {GPU|GPUs|CUDA GPU|CUDA device|CUDA devices|NVIDIA GPU|usable GPU} {|is|was} {found|detected|available}",
         "{CUDA|GPU} {is not|not|isn't} available{,|.|;|!} {using|falling|running|switching|default|fallback|will}",
         "{GPU|GPUs} available{|?|:|?:} {[]|0$}", "Available GPUs: {[]|0$}", "Failed to infer device type", "Device string must not be empty",
-        "Invalid CUDA device~requested", "CUDA unavailable, invalid device", "No GPU or XPU found",
+        "Invalid CUDA device~requested", "CUDA unavailable, invalid device", "No GPU or XPU found", "argument --gpu: invalid choice:~(choose from )",
         "GPU device not found", "{Error:|Exception:} CUDA {is not|not} available", "vLLM is running on UnspecifiedPlatform",
         "no compatible GPUs were discovered", "msg=inference compute id=cpu", "library=cpu variant=", "^100% CPU {v}",
         "your CUDA device is not set properly", "Unsloth{: No NVIDIA GPU found| currently only works on| cannot find any torch accelerator}",
@@ -115,7 +115,7 @@ messages! {
         "{shows|with|and|but|at} 0% GPU", "as slow as {|on} {|the} CPU",
     ];
     /// The same, of a program that had one.
-    STOPS_USING_GPU ["{stops|stopped|no longer} {using|uses|seeing|sees|detecting|detects} {|the|my} {|NVIDIA} GPU", "^{loses|lost} {|access to} {the|its} GPU"];
+    STOPS_USING_GPU ["{stops|stopped|no longer} {using|uses|accessing|seeing|sees|detecting|detects} {|the|my} {|NVIDIA} GPU", "^{loses|lost} {|access to} {the|its} GPU"];
     /// A user's words that beside a GPU may be of a part of the work.
     WORRY [];
     /// A user's words for a GPU that has little to do.

@@ -104,6 +104,7 @@ fn a_driver_is_left_alone_where_it_is_not_the_users_to_install() {
     assert!(commands(&[SLURM, TOO_OLD]).contains("pip install"));
     assert_eq!(advice(&["On Google Colab.", FAULTS[5]]).matches("delete runtime").count(), 1);
     assert!(commands(&[MISMATCH]).contains("reboot"));
+    assert!(commands(&["The example is from a Colab notebook. I have an RTX 3060.", MISMATCH]).contains("reboot"));
 }
 
 #[test]

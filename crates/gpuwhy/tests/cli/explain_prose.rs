@@ -156,3 +156,30 @@ fn what_a_user_only_describes_gives_a_warning_with_a_step() {
     assert!(!gist(&["TensorFlow uses the Intel graphics instead of my NVIDIA card."]).contains("integrated"));
     assert_eq!(gist(&["My text editor starts, and then it closes."]), "unknown");
 }
+
+#[test]
+fn a_gpu_that_is_only_found_does_not_outweigh_the_word_of_a_crash() {
+    let found = "PyTorch version: 2.7.0+cu126\nIs CUDA available: True";
+    assert_eq!(gist(&[found]), "gpu");
+    assert_eq!(gist(&["The server crashes on my GPU.", found]), "unknown ~cause-unseen");
+    assert_eq!(gist(&["It says that a kernel image is not available for my card.", found]), "fails arch-unsupported");
+}
+
+#[test]
+fn a_complaint_is_not_laid_on_a_framework_that_shows_its_gpu() {
+    let jax = "WARNING:absl:No GPU/TPU found, falling back to CPU.";
+    let lines = ["GPU not found here", ">>> torch.cuda.device_count()\n1", jax];
+    assert!(advice(&lines).contains("gpuwhy fix jax") && commands(&lines).is_empty());
+    let shapes = "[W:onnxruntime:, fallback_cpu_capability.cc:135] Force fallback to CPU execution for node: Slice_3";
+    assert!(!gist(&["I cannot use the GPU.", shapes]).contains("cpu-only-build"));
+}
+
+#[test]
+fn tensorflow_is_not_sent_to_pytorchs_toolkit() {
+    let old =
+        "F tensorflow/compiler/xla/nvptx_compiler.cc:419] ptxas returned an error during compilation of ptx to sass";
+    for system in ["Platform: Windows 11", "Ubuntu 22.04"] {
+        let steps = advice(&[system, old]);
+        assert!(!steps.contains("torch") && (steps.contains("ptxas.exe") || steps.contains("nvcc")), "{steps}");
+    }
+}

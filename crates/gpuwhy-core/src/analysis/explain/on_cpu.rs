@@ -76,7 +76,9 @@ pub fn after_gpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 /// JAX says this only once something has asked it for a device, so it may be doing the work beside a framework with a GPU.
 pub fn jax_left_out<'a>(context: &Context<'a>) -> Option<&'a Match> {
     let line = context.log.first(jax::NO_GPU).filter(|line| !line.beside_harmless)?;
-    (context.any_gpu() && !context.has_gpu(jax::ID)).then_some(line)
+    let shows_gpu = context.any_gpu()
+        || context.is_bystander(jax::ID) && context.gpu_count() > Some(0) && !context.has(torch::NO_GPU);
+    (shows_gpu && !context.has_gpu(jax::ID)).then_some(line)
 }
 
 pub fn beside_gpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {

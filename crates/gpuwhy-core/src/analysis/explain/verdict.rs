@@ -73,7 +73,8 @@ pub fn verdict(context: &Context, found: &[Candidate], only: Option<PackageId>) 
     let has = |cause| found.iter().any(|candidate| candidate.id() == cause);
     let does_without = on_cpu::leaves_gpu(context).or_else(|| on_cpu::disputed(context));
     let does_without = does_without.or_else(|| on_cpu::jax_left_out(context));
-    if has(GpuIdle) || failure(context, found).is_some() || does_without.is_some() {
+    let has_ended = context.has(programs::ENDS) && !on_cpu::shows_work(context);
+    if has(GpuIdle) || has_ended || failure(context, found).is_some() || does_without.is_some() {
         return Verdict::Unknown;
     }
     let waits = (has(InputStarved) || has(WorkloadTooSmall)) && speed::measured(context).is_some();
@@ -126,6 +127,9 @@ pub fn headline(context: &Context, verdict: Verdict, found: &[Candidate]) -> Str
             }
             None if on_cpu::leaves_gpu(context).is_some() => "This text shows a GPU, and then work without it".into(),
             None if on_cpu::disputed(context).is_some() => "This text shows a GPU, and says that it is not used".into(),
+            None if context.has(programs::ENDS) && context.any_gpu() => {
+                "This text shows a GPU, and says that the program fails".into()
+            }
             None if on_cpu::jax_left_out(context).is_some() => "This text shows a GPU, and JAX without it".into(),
             None if context.log.passed_over && context.any_gpu() => {
                 "This text shows a GPU, but lines that may show a fault were passed over".into()

@@ -8,6 +8,7 @@ use super::{
     build, circumstances, compiler, ggml, listed, loading, machine, memory, on_cpu, other_gpu, platform, program,
     silent, speed, unfamiliar, verdict, versions,
 };
+use crate::logs::setting;
 use crate::packages::tensorflow;
 use crate::pattern::pattern;
 use crate::registry::{self, PACKAGES};
@@ -61,6 +62,7 @@ fn unstated<'a>(context: &Context<'a>, found: &[Candidate]) -> Option<Candidate<
         .or_else(|| listed::add_on_for_cpu(context))
         .or_else(|| silent::candidates(context))
         .or_else(|| vague().find(|found| !found.shown[0].beside_harmless))
+        .or_else(|| on_cpu::beside_gpu(context).filter(|_| !context.any_gpu() && !context.has(setting::CRASH)))
         .or_else(|| unfamiliar::candidate(context, !found.is_empty()))
         .or_else(|| on_cpu::without_gpu(context).filter(|_| found.is_empty()))
         .or_else(|| circumstances::on_integrated(context).or_else(|| circumstances::speech_ends(context)))

@@ -6,6 +6,7 @@ use super::place::{self, Place};
 use crate::causes::symptoms::MSVC;
 use crate::logs::setting;
 use crate::packages::{jax, programs, tensorflow, torch};
+use crate::report::CauseId::CompilerMismatch;
 use crate::report::{Fix, Step};
 use crate::vendors::nvidia::builds::catalogue::torch_index;
 use crate::vendors::nvidia::causes::{compiler_mismatch, compiler_missing};
@@ -97,7 +98,12 @@ fn for_xla(adviser: &Adviser) -> Fix {
     );
     // Only releases for CUDA 11 or earlier print this path.
     let is_old = adviser.line_has(&["tensorflow/stream_executor/"]);
-    if adviser.on_windows() || built.as_ref().is_some_and(|cuda| cuda.major() < 11) {
+    if adviser.on_windows() && adviser.candidate.id() == CompilerMismatch {
+        return Fix::manual(
+            "Install a CUDA toolkit that knows the GPU, and put its `bin`, which has `ptxas.exe`, first on `PATH`: 11.1 or later for \
+             an RTX 30, and 11.8 for an RTX 40",
+        );
+    } else if adviser.on_windows() || built.as_ref().is_some_and(|cuda| cuda.major() < 11) {
         return Fix::new([of_toolkit]);
     }
     let is_old = is_old || adviser.case.machine.cuda.as_ref().is_some_and(|driver| driver.major() < 12);
@@ -152,7 +158,7 @@ pub fn cuda(adviser: &Adviser) -> Option<Fix> {
     } else if adviser.candidate.symptom.is_none_or(|symptom| symptom.by == Some(tensorflow::ID))
         && !adviser.has(compiler_missing::NO_NVCC)
         && !adviser.line_has(&["FlashAttention"])
-        || adviser.line_has(&["ptx"]) && adviser.speaker == Some(jax::ID)
+        || adviser.line_has(&["ptx"]) && matches!(adviser.speaker, Some(jax::ID | tensorflow::ID))
     {
         return Some(for_xla(adviser));
     }

@@ -1,6 +1,7 @@
 //! Steps for a notebook, whose running kernel gets nothing from a shell.
 
 use super::adviser::Adviser;
+use super::place::{self, Place};
 use super::tried::pip_arguments;
 use crate::logs::setting;
 use crate::packages::ollama;
@@ -12,7 +13,7 @@ fn is_read_at_start(name: &str) -> bool {
 }
 
 pub fn adapt(adviser: &Adviser, fix: &mut Fix) {
-    let in_notebook = adviser.context.has_any(&[setting::NOTEBOOK, setting::HOSTED]);
+    let in_notebook = adviser.has(setting::NOTEBOOK) || place::of(adviser.context) == Some(Place::Hosted);
     if !in_notebook || adviser.speaker == Some(ollama::ID) {
         return;
     }

@@ -36,9 +36,10 @@ fn complaint(text: &str) -> Option<usize> {
         r"|\bgpu (?:acceleration|support) (?:does not|doesn(?:'|’)t|is not|isn(?:'|’)t) work|\bgpu (?:stays|remains) (?:idle|unused)",
         // A title's "RTX 3060 not detected", and "the GPU option does not work"
         r"|\b(?:gpus?|(?:graphics|video) card|(?:[rg]tx|rx|radeon|arc)(?: ?[a-z]?\d{3,4}\w*)?(?: ti| xtx?)?)(?: mode| device)? (?:is |was )?not (?:being )?",
-        r"(?:detected|recogni[sz]ed|used|utili[sz]ed|working|showing|listed)\b",
+        r"(?:detected|recogni[sz]ed|used|utili[sz]ed|working|showing|listed|in use|detectable|accessible)\b",
         r"|\bgpu(?: mode| option| version)? (?:does not|doesn(?:'|’)t) (?:seem to )?(?:work|appear|show up)\b",
         r"|\b(?:seems|appears) to only use (?:the |my )?cpu\b|\bon (?:an? |the )?cpu,? (?:and )?not (?:on )?(?:an? |the |my )?gpu\b",
+        r"|\bcpu (?:usage|utili[sz]ation) instead of (?:the |my )?gpu\b",
         // "only works on the CPU"
         r"|\b(?:only|still|always) (?:works|trains|computes) (?:on|with) (?:the )?cpu\b|\bonly (?:the )?cpu is (?:used|listed|shown)",
         r"|\b(?:training|inference|it|everything) (?:stays|remains) on (?:the )?cpu\b|\b(?:runs|running) on (?:the )?cpu,? (?:although|even)",
@@ -74,6 +75,7 @@ fn hints() -> [(&'static Message, &'static Regex); 8] {
     let ends = words!(concat!(
         r"\b(?:it|app|application|program|python|process) (?:just |simply |silently |then )?(?:crashes|closes|shuts down|exits|quits)\b",
         r"|\b(?:not|n(?:'|’)t) (?:launch|start)(?:ing)? any ?more|\bno longer (?:launches|starts)",
+        r"|\b(?:crashes|fails|errors out) (?:on|with|when using) (?:the |my |an? )?(?:\w+ )?(?:gpu|cuda)(?:[.,;!]|$| \W| (?:but|when|with|after|while)\b)",
     ));
     let wrong_results = words!(concat!(
         r"\b(?:black|green) (?:images?|pictures?|outputs?)\b|\b(?:images?|pictures?|outputs?) (?:is|are|comes? out) (?:all |completely |just )?black\b",

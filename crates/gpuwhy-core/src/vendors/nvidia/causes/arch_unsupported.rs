@@ -31,8 +31,8 @@ pub const CAUSE: Cause = Cause {
 messages! {
     NO_KERNEL_IMAGE [
         "requires compute capability~but is of", "Cannot read…TensileLibrary",
-        "Could not initialize Tensile", "Unsloth: Your GPU is too old",
-        "Feature~requires .target sm_", "no kernel image is available",
+        "Could not initialize Tensile", "Illegal seek for GPU arch", "Unsloth: Your GPU is too old",
+        "Feature~requires .target sm_", "no kernel image is available", "kernel image {|is }not available",
         "CUDA_ERROR_NO_BINARY_FOR_GPU", "cudaErrorNoKernelImageForDevice", "invalid device function", "amdhsa--gfx~ - [Not Found]",
         "hipError{NoBinaryForGpu|InvalidDeviceFunction}", "CUDNN_STATUS_{|NOT_SUPPORTED_}ARCH_MISMATCH", "CUBLAS_STATUS_ARCH_MISMATCH",
         "cuBLAS {error|failure} 8$",

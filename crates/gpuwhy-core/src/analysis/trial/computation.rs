@@ -153,8 +153,8 @@ fn driver_faults(driver: &[Attempt], check: &Report) -> Vec<Finding> {
     let summary = format!("{who} does not run on {}, so the fault is the driver's or the GPU's", failed.device);
     let unknown = Fault::seen(CauseId::TestFailed, Severity::Error, summary).evidence([&failed.detail]);
     let mut known = explained(&failed.detail, check);
-    // No package's build has a part in this kernel.
-    known.retain(|finding| finding.id != CauseId::ArchUnsupported);
+    // No package's build has a part in this kernel, and it uses no feature that a platform may lack.
+    known.retain(|finding| !matches!(finding.id, CauseId::ArchUnsupported | CauseId::PlatformUnsupported));
     if known.is_empty() { vec![seen_finding(unknown)] } else { known }
 }
 

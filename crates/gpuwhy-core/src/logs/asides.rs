@@ -28,15 +28,15 @@ pub fn is_aside(named: Named, line: &str, name: Range<usize>) -> bool {
     let before = &line[name.start.saturating_sub(REACH)..name.start];
     let onward = &line[name.start..line.len().min(name.end + REACH)];
     let after = &onward[name.len()..];
-    is_boilerplate(before, after)
-        || match named {
-            Named::System => is_switched_off(after) || is_denied(before, after) || is_no_system(before, onward),
-            Named::Hardware => {
-                is_switched_off(after) || is_in_processors_name(before, onward) || is_either_maker(before, onward)
-            }
-            Named::Software => return false,
-        }
-        || is_where_it_works(named, before, after)
+    if is_boilerplate(before, after) {
+        return true;
+    }
+    let is_ruled_out = match named {
+        Named::Software => return false,
+        Named::System => is_denied(before, after) || is_no_system(before, onward),
+        Named::Hardware => is_in_processors_name(before, onward) || is_either_maker(before, onward),
+    };
+    is_ruled_out || is_switched_off(after) || is_where_it_works(named, before, after)
 }
 
 /// What a form, a usage line or a list of optional packages has, whatever the machine is.

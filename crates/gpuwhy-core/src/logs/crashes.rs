@@ -76,12 +76,18 @@ fn failure(text: &str) -> Option<usize> {
         r"|(?i:\b0xc0000(?:005|01d|0fd|135|139|374|409)\b)"
     ));
     let at = pattern.find(text)?.start();
-    // A warning may quote an exception that was handled, and source code names those that it expects.
-    let handled =
-        pattern!(r"Warning\b|\b(?:WARN|WARNING|INFO|DEBUG)\b|^(?:[WI]\d{4} |warning:|except |class |raise |#)|: [WI] ");
-    let is_metric = pattern!(r"^[\w: -]*?[Ee]rror: +\d+\.\d+(?:e-?\d+)?(?:[ ,%]|$)").is_match(&text[at..]);
+    let (before, onward) = text.split_at(at);
+    // Source code names the exceptions that it expects.
+    if pattern!(r"^(?:except |class |raise |#)").is_match(before) {
+        return None;
+    }
     // A supervisor logs a worker's end at any level, and its work is lost all the same.
-    let has_died = pattern!(r"(?i)^(?:kernel|process|worker)\b.{0,40} (?:crashed|died)\b").is_match(&text[at..]);
-    let is_code = pattern!(r"^(?:except |class |raise |#)|(?i:\bif (?:an?|the) $)").is_match(&text[..at]);
-    (has_died && !is_code || !handled.is_match(&text[..at]) && !is_metric).then_some(at)
+    let has_died = pattern!(r"(?i)^(?:kernel|process|worker)\b.{0,40} (?:crashed|died)\b").is_match(onward);
+    if has_died && !pattern!(r"(?i)\bif (?:an?|the) $").is_match(before) {
+        return Some(at);
+    }
+    // A warning may quote an exception that was handled.
+    let handled = pattern!(r"Warning\b|\b(?:WARN|WARNING|INFO|DEBUG)\b|^(?:[WI]\d{4} |warning:)|: [WI] ");
+    let is_metric = pattern!(r"^[\w: -]*?[Ee]rror: +\d+\.\d+(?:e-?\d+)?(?:[ ,%]|$)").is_match(onward);
+    (!handled.is_match(before) && !is_metric).then_some(at)
 }

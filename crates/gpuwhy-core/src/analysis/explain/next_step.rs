@@ -66,7 +66,7 @@ fn for_alternative(adviser: &Adviser, id: CauseId) -> Option<Step> {
         PackageShadowed => Step::manual("Start Python from a folder that has no source or file of that package's name"),
         ArchUnsupported if adviser.context.other() == Some(OtherGpu::Amd) => Step::manual(
             "Install a build that has the target which `gpuwhy devices` shows, or set `HSA_OVERRIDE_GFX_VERSION=10.3.0` for an \
-                 RX 6000, and `11.0.0` for an RX 7000",
+             RX 6000, and `11.0.0` for an RX 7000",
         ),
         DriverNotLoaded if adviser.context.other().is_none() && !adviser.on_windows() => load_driver(adviser),
         MemoryHeldByOthers => Step::manual("Stop the other programs on the GPU, which `gpuwhy devices` lists"),
@@ -100,14 +100,17 @@ fn for_alternative(adviser: &Adviser, id: CauseId) -> Option<Step> {
     (step.description != other::FOLLOW_GUIDE).then_some(step)
 }
 
+fn under_condition((id, step): (CauseId, Step)) -> Step {
+    if step.description.starts_with("If ") {
+        return step;
+    }
+    Step { description: format!("If it is `{id}`, {}", as_clause(&step.description)), ..step }
+}
+
 /// The steps for the further causes, each under its condition.
 fn for_others(adviser: &Adviser) -> Vec<Step> {
     let others = &adviser.candidate.causes[1..];
     let with_step = |id: &CauseId| Some((*id, for_alternative(adviser, *id)?));
-    let under_condition = |(id, step): (CauseId, Step)| match step.description.starts_with("If ") {
-        true => step,
-        false => Step { description: format!("If it is `{id}`, {}", as_clause(&step.description)), ..step },
-    };
     // Where one step serves every fault of the driver, it is given once.
     let given = place::for_driver(adviser, adviser.candidate.id());
     let likelier = others.iter().filter(|id| **id != NoGpu).filter_map(with_step);

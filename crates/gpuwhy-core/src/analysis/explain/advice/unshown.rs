@@ -24,7 +24,11 @@ const FOR_LINUX: [&str; 2] = ["[and-cuda]", "jax[cuda"];
 const OTHERS: [&str; 4] = ["onnxruntime-gpu", "bitsandbytes", "install vllm", "xgboost"];
 
 fn installs(fix: &Fix, parts: &[&str]) -> bool {
-    let mut lines = fix.steps.iter().chain(&fix.otherwise).filter_map(|step| step.line(Shell::Posix));
+    has_install(&fix.steps, parts) || has_install(&fix.otherwise, parts)
+}
+
+fn has_install(steps: &[Step], parts: &[&str]) -> bool {
+    let mut lines = steps.iter().filter_map(|step| step.line(Shell::Posix));
     lines.any(|line| line.contains(" install ") && parts.iter().any(|part| line.contains(part)))
 }
 
@@ -45,7 +49,7 @@ pub fn for_jetson(adviser: &Adviser, fix: Fix) -> Fix {
 /// Keeps Windows from the builds that only Linux has.
 pub fn for_windows(adviser: &Adviser, fix: Fix) -> Fix {
     let is_native = adviser.on_windows() && !adviser.has(setting::CONTAINER);
-    let leads_to_linux = installs(&Fix::new(fix.steps.clone()), &FOR_LINUX);
+    let leads_to_linux = has_install(&fix.steps, &FOR_LINUX);
     match adviser.speaker {
         Some(name @ (jax::ID | tensorflow::ID)) if is_native && leads_to_linux && !installs_wsl(&fix) => {
             Fix::new(system::move_to_wsl(name))

@@ -60,7 +60,7 @@ messages! {
     /// A variable that the user has set, and its value.
     VARIABLE_SET ["^{export|tried} {w}={w}"];
     PYTHON ["{lib|lib64|include}/python{v}", "::python-{v}", "^Python{| version}: {v}", "^Python {v} ({default|main|tags|v3}", ", Python {v}", "^{with|under|on|in|and|has|have} Python {v}", "(Python {v}", "needs python<={v}"];
-    IMAGE_BUILD ["failed to solve: process", "returned a non-zero code: {v}", "^RUN …torch.cuda.is_available()", "^during {|the }{docker|image} build$"];
+    IMAGE_BUILD ["failed to solve: process", "returned a non-zero code: {v}", "^during {|the }{docker|image} build$"];
     /// They fork their workers themselves, whatever `multiprocessing` is told.
     FORKING_SERVER ["^gunicorn", "^celery", "^uwsgi"];
     WORKS_AS_ROOT ["^{works|work|do|does|detected|found|only} {|fine |only }{with sudo|under sudo|as root}$"];

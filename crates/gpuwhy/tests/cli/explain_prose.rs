@@ -183,3 +183,11 @@ fn tensorflow_is_not_sent_to_pytorchs_toolkit() {
         assert!(!steps.contains("torch") && (steps.contains("ptxas.exe") || steps.contains("nvcc")), "{steps}");
     }
 }
+
+#[test]
+fn an_ordinary_end_is_no_failure() {
+    for words in ["Process exits with code 0", "At the end it closes the file.", "The program exits normally."] {
+        assert_eq!(gist(&[ON_GPU, words]), "gpu", "{words}");
+    }
+    assert_eq!(gist(&[ON_GPU, "Then the app just closes."]), "unknown ~cause-unseen");
+}

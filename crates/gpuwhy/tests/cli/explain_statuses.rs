@@ -87,6 +87,7 @@ fn the_libraries_statuses_are_known_by_name_and_by_number() {
 #[test]
 fn a_start_that_fails_by_number_alone_leaves_its_causes_open() {
     assert_eq!(gist(&["CUDA error 3 at main.cu:12"]), "fails driver-stuck?");
+    assert_eq!(gist(&["cudaGetDeviceCount returned 3 devices"]), "unknown");
     assert_eq!(gist(&["RuntimeError: Error 500: named symbol not found"]), "fails container-toolkit-missing?");
 }
 

@@ -63,6 +63,13 @@ pub fn shows_no_card(context: &Context) -> bool {
     context.has(nvidia_messages::NO_NVIDIA_CARD) && !context.has(nvidia_messages::NVIDIA_CARD)
 }
 
+/// Many reports link to a hosted notebook, which has neither a user's home nor a GeForce card.
+pub fn shows_own_pc(context: &Context) -> bool {
+    let has_geforce =
+        context.saying(nvidia_messages::NVIDIA_CARD, &["GeForce", "GTX", "RTX 2", "RTX 3", "RTX 4", "RTX 5"]).is_some();
+    has_geforce || context.saying(setting::LINUX, &["/home/"]).is_some()
+}
+
 /// CUDA's runtime says this of an old driver, and also of none at all.
 fn insufficient<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let causes: Causes = match context.driver() {
@@ -182,6 +189,10 @@ fn by_place<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
         Some(Candidate::new(&causes, "ROCm finds no GPU that it can use"))
     } else if log.has(MODULE_UNBUILT) && !context.has_any(&[secure_boot::TURNED_ON, setting::HOSTED]) {
         found(&[DriverNotLoaded], "the running kernel has no NVIDIA module that it can load", log.first(MODULE_ABSENT))
+    } else if log.has(setting::HOSTED) && !alive && shows_own_pc(context) {
+        let summary =
+            "the program finds no GPU, and the text names both a hosted notebook and a machine of the user's own";
+        found(&[GpuNotAllocated, DriverNotLoaded, DevicesHidden], summary, log.first(setting::HOSTED))
     } else if log.has(setting::HOSTED) && !alive {
         found(&[GpuNotAllocated], "this hosted notebook runs on a machine without a GPU", log.first(setting::HOSTED))
     } else if shows_no_card(context) && !alive {

@@ -87,7 +87,7 @@ pub const ROWS: &[Symptom] = &[
                     objects before the program ends")]),
     row(&[DriverStuck, ForkAfterInit, DriverLibraryMismatch], "CUDA has not started in this process, and does not say why",
         &["cudaErrorStartupFailure", "startup failure in cuda runtime"])
-        .codes(&[3, 127]).for_cuda().family(),
+        .codes(&[3, 127]).for_cuda().family().when_crashed(),
     row(&[DriverTooOld], "the driver lacks a call that the program makes",
         &["CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER"])
         .codes(&[36]).vague(),

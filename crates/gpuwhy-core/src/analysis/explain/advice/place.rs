@@ -5,10 +5,11 @@
 use super::adviser::Adviser;
 use super::unshown::ON_JETSON;
 use crate::analysis::explain::context::Context;
+use crate::analysis::explain::machine;
 use crate::logs::setting;
 use crate::report::CauseId::{self, *};
 use crate::report::{Action, Command, Fix, Step};
-use crate::vendors::nvidia::messages::{JETSON, NVIDIA_CARD, VISIBLE};
+use crate::vendors::nvidia::messages::{JETSON, VISIBLE};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
@@ -21,12 +22,6 @@ pub enum Place {
 const OF_THE_DRIVER: [CauseId; 7] =
     [DriverNotLoaded, DriverStuck, DriverLibraryMismatch, SecureBoot, FabricManagerMissing, GpuHardwareFault, GpuXid];
 
-/// Many reports link to a hosted notebook, which has neither a user's home nor a GeForce card.
-fn shows_own_pc(context: &Context) -> bool {
-    let has_geforce = context.saying(NVIDIA_CARD, &["GeForce", "GTX", "RTX 2", "RTX 3", "RTX 4", "RTX 5"]).is_some();
-    has_geforce || context.saying(setting::LINUX, &["/home/"]).is_some()
-}
-
 pub fn of(context: &Context) -> Option<Place> {
     let places = [
         (JETSON, Place::Jetson),
@@ -34,7 +29,7 @@ pub fn of(context: &Context) -> Option<Place> {
         (setting::SCHEDULER, Place::Cluster),
         (setting::HPC, Place::Cluster),
     ];
-    let applies = |place: Place| place != Place::Hosted || !shows_own_pc(context);
+    let applies = |place: Place| place != Place::Hosted || !machine::shows_own_pc(context);
     let place = places.into_iter().find(|(message, place)| context.has(message) && applies(*place))?.1;
     // Windows and WSL show that the program ran at home after all.
     (!context.on_windows() && !context.has(setting::WSL)).then_some(place)

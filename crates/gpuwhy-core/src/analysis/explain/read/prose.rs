@@ -73,7 +73,10 @@ fn hints() -> [(&'static Message, &'static Regex); 8] {
     ));
     let slow = words!(r"\b(?:is|are|runs?|was) (?:very|extremely|really|too|far too|so|painfully) slow");
     let ends = words!(concat!(
-        r"\b(?:it|app|application|program|python|process) (?:just |simply |silently |then )?(?:crashes|closes|shuts down|exits|quits)\b",
+        r"\b(?:it|app|application|program|python|process) (?:(?:just |simply |silently |then )?crashes",
+        // A healthy program exits too, so these need a word of surprise.
+        r"|(?:just|simply|silently|suddenly) (?:closes|shuts down|exits|quits)",
+        r"|(?:closes|shuts down|exits|quits) (?:as soon as|immediately|silently|unexpectedly|after \w+ seconds|without (?:a|any) message))\b",
         r"|\b(?:not|n(?:'|’)t) (?:launch|start)(?:ing)? any ?more|\bno longer (?:launches|starts)",
         r"|\b(?:crashes|fails|errors out) (?:on|with|when using) (?:the |my |an? )?(?:\w+ )?(?:gpu|cuda)(?:[.,;!]|$| \W| (?:but|when|with|after|while)\b)",
     ));

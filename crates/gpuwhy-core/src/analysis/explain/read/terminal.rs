@@ -112,6 +112,9 @@ pub fn read(lines: &[&Line], log: &mut Log) {
             pending.clear();
         }
         note_hints(text, command, line, log);
+        if text.contains("RUN ") && pattern!(r"\bRUN .*torch\.cuda\.is_available\(\)").is_match(text) {
+            log.note(setting::IMAGE_BUILD, &[], line);
+        }
         cuda_is_numbas |= text.ends_with("from numba import cuda");
         let asked = if cuda_is_numbas && text.contains("cuda.") && !text.contains("torch") {
             questions(&text.replace("cuda.", "numba.cuda."), command.is_some())

@@ -33,8 +33,12 @@ pub fn is_aside(named: Named, line: &str, name: Range<usize>) -> bool {
     }
     let is_ruled_out = match named {
         Named::Software => return false,
-        Named::System => is_denied(before, after) || is_no_system(before, onward),
-        Named::Hardware => is_in_processors_name(before, onward) || is_either_maker(before, onward),
+        Named::System => {
+            is_denied(before, after) || is_no_system(before, onward) || is_notebooks_origin(before, onward)
+        }
+        Named::Hardware => {
+            is_in_processors_name(before, onward) || is_either_maker(before, onward) || is_no_chip(onward)
+        }
     };
     is_ruled_out || is_switched_off(after) || is_where_it_works(named, before, after)
 }
@@ -64,6 +68,21 @@ fn is_no_system(before: &[u8], onward: &[u8]) -> bool {
     let is_package = before.is_empty() && words!(r"^(?:docker|kubernetes|slurm)[\w-]*(?:==|  +)\d+\.").is_match(onward);
     is_package
         || words!(r"^(?:google )?(?:coll?ab|kaggle)(?: \w+){0,2} (?:locally|on my (?:own|local)\b)").is_match(onward)
+}
+
+/// A link to Colab, a project's badge, or the notebook that the code is taken from.
+fn is_notebooks_origin(before: &[u8], onward: &[u8]) -> bool {
+    let origin = words!(concat!(
+        r"(?:\bopen in|\b(?:adapted|copied|downloaded|exported|taken|converted) (?:\w+ ){0,3}from|\bbased on)",
+        r" (?:(?:the|an?|this|your|official|google) )*$",
+    ));
+    let is_link = words!(r"^colab(?:\.research\.google\.com|-badge)").is_match(onward);
+    is_link || words!("^colab").is_match(onward) && origin.is_match(before)
+}
+
+/// Disks and cloud machines have the names of Apple's chips too.
+fn is_no_chip(onward: &[u8]) -> bool {
+    words!(r"^m\d(?:\.\w| (?:ssd|nvme|drive|disk|slot|adapter|instance|port|to\b))").is_match(onward)
 }
 
 /// Most of AMD's processors have graphics in their name, also in a laptop whose GPU is NVIDIA's. Those with a Radeon 8000

@@ -43,6 +43,8 @@ pub struct Message {
     pub blames: Option<&'static str>,
     /// Which first values count. It keeps a flood of others from crowding those out.
     pub keeps: Option<fn(&str) -> bool>,
+    /// The words that give it another meaning where they follow it directly, in lower case.
+    pub not_before: &'static [&'static str],
     /// What it is the name of, if a text may name that in passing.
     pub names: Option<Named>,
 }
@@ -69,6 +71,7 @@ impl Message {
             is_harmless: false,
             blames: None,
             keeps: None,
+            not_before: &[],
             names: None,
         }
     }
@@ -101,6 +104,10 @@ impl Message {
 
     pub const fn keeps(self, test: fn(&str) -> bool) -> Self {
         Self { keeps: Some(test), ..self }
+    }
+
+    pub const fn not_before(self, not_before: &'static [&'static str]) -> Self {
+        Self { not_before, ..self }
     }
 
     pub const fn names_system(self) -> Self {

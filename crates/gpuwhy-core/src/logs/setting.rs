@@ -28,6 +28,8 @@ messages! {
         "^{Google |}collab$", "^Kaggle {notebook|kernel}", "localhost:8080/#", "^/content{/|$}", "/usr/lib64-nvidia",
         "^colab$", "/kaggle/",
     ].names_system();
+    /// Reports from any machine link to the notebook that their code is from.
+    HOSTED_LINK ["colab.research.google.com", "Open in Colab"];
     /// A cluster, with no word of how the job was started.
     HPC ["^{on|to} {|a|an|the|our|my} HPC$"].names_system();
     /// A user's word that the hosted notebook has been given a GPU.
@@ -55,6 +57,8 @@ messages! {
         "^{tried|already} {|a} {reboot|restarting the {machine|computer|server|PC}}", "^I {|have|'ve} {rebooted|already rebooted}",
         "^reboot{|ing} {did not|didn't|doesn't|does not} {help|work|fix}", "^even after {|a} reboot",
     ];
+    /// A user's word that something which they tried has given what follows. Its value is its line's number.
+    ATTEMPT [];
     /// What follows `pip install` in a command that the user has typed.
     TYPED_INSTALL [];
     /// A variable that the user has set, and its value.

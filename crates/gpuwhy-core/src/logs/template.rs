@@ -252,7 +252,13 @@ impl Squeezed {
         let mut values = Vec::from_iter((start < at).then(|| self.cased[start..at].to_owned()));
         let end = self.follow(&template.rest, at + template.first.len(), &mut values)?;
         let counts = template.message.keeps.zip(values.first()).is_none_or(|(keeps, value)| keeps(value));
-        (counts && !self.is_supposed(start)).then_some((start..end, values))
+        (counts && !self.is_supposed(start) && !self.goes_on_with(end, template.message.not_before))
+            .then_some((start..end, values))
+    }
+
+    /// Whether one of these words stands at `at`, on the same line as what comes before.
+    fn goes_on_with(&self, at: usize, words: &[&str]) -> bool {
+        words.iter().any(|word| self.lower[at..].starts_with(word)) && self.origins[at].0 == self.origins[at - 1].0
     }
 
     /// The start of the word that ends at `end`.

@@ -94,13 +94,13 @@ messages! {
         "your CUDA device is not set properly", "Unsloth{: No NVIDIA GPU found| currently only works on| cannot find any torch accelerator}",
         "No accelerator (CUDA, XPU, HPU", "No GPU found. A GPU is needed", "{Error:|Exception:} {No|Could not find a} GPU$",
         "{gpus|physical_devices}[0]…IndexError: list index out of range", "Registered devices: [CPU]",
-        "{cuda|GPU} {|device }{is not|not|isn't} {avaliable|availible|avaiable}", "Error: cuda device is not available",
+        "{cuda|GPU} {|device }{is not|not|isn't} {avaliable|availible|avaiable|availabe}", "Error: cuda device is not available",
         "No {|hardware |GPU }acceleration~~{running|using|falling|defaulting}~CPU", "{Defaulting|Reverting} to CPU", "{available|found|detected}{,|.|;} switching to CPU",
         "running in CPU{|-only} mode", "{Could not|Couldn't|Cannot|Unable to|Failed to} {find|detect} {a|any|} {|CUDA|NVIDIA|compatible|supported} GPU{|s}$",
         "^no {GPU|CUDA device} has been {detected|found}", "{CUDA|GPU} not found{,|.|;|!} {using|falling|running|switching}", "Falling back to CPU mode", "No GPU {|is }being used",
         "on CPU because {CUDA|GPU|no GPU}", "failure during GPU discovery", "total vram=0 B", "invalid device: CUDA0",
         "failed to finish discovery before timeout", "CUDA device requested but not found", "No execution providers registered successfully", "Setting accelerator to CPU", "with arguments:…--skip-torch-cuda-test",
-    ];
+    ].not_before(&["type", "memory", "name", "model", "vendor", "temperature", "arch"]);
     /// A user's own words. They back what versions show, and are no fault by themselves.
     COMPLAINT [
         "{not|n't|cannot|unable to} {use|using|utilize|utilizing|detect|detecting|see|find|recognize|recognise} {|the|my|any} GPU",
@@ -130,7 +130,7 @@ messages! {
     WRONG_RESULTS [];
     /// A user's word that the processor's graphics do the work.
     ON_INTEGRATED [];
-    /// A user's word that a framework, or another program, does get the GPU.
+    /// A user's word that a package, or another program, does get the GPU. Its value is that one's name in lower case.
     WORKS_ELSEWHERE [];
     /// A program names the device for all its work.
     CHOOSES_CPU [
@@ -157,6 +157,8 @@ messages! {
         "^Using {|the} CPU$", "^{inference|training|loaded|executing|computing|transcribing|model is} on {|the} CPU$",
         "All nodes {have been placed|placed} on [CPUExecutionProvider]",
     ];
+    /// Any other line that puts something on the CPU. Its value is its text without digits.
+    PUTS_ON_CPU [];
     /// A program's advice, which it gives before or after any error.
     WHAT_IF [
         "If you {encounter|get|see|run into} CUDA out of memory",

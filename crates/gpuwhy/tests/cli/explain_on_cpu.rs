@@ -229,3 +229,56 @@ fn a_programs_advice_is_no_complaint() {
     assert_eq!(gist(&[ON_GPU, "If your model does not use the GPU, see the guide"]), "gpu");
     assert_eq!(gist(&[ON_GPU, "it does not use the GPU, even if the driver is new"]), "unknown ~gpu-not-requested?");
 }
+
+#[test]
+fn work_that_goes_to_the_cpu_in_any_words_is_not_called_healthy() {
+    for line in [
+        "The encoder did not start there, trying w/ cpu",
+        "This build lacks the backend, so training runs on the CPU",
+        "The export has failed, so the model stays with the CPU",
+        "mps is refused, setting device as 'cpu'.",
+        "The computation will proceed on CPU.",
+        "Use CPU for inference",
+        "Build type: CPU-only",
+        "GPU acceleration has been turned off for this session",
+    ] {
+        assert_eq!(gist(&[ON_GPU, line]), "unknown ~cause-unseen", "{line}");
+        assert_eq!(gist(&[line, ON_GPU]), "gpu", "{line}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn such_a_line_is_found_in_the_middle_of_a_long_log() {
+    let steps = "step 100 loss 0.25\n".repeat(60_000);
+    assert_eq!(gist(&[ON_GPU, &steps, "The solver will proceed on the CPU.", &steps]), "unknown ~cause-unseen");
+    assert_eq!(gist(&[ON_GPU, &steps, "Offloading the solver to the CPU.", &steps]), "gpu");
+}
+
+#[test]
+fn what_healthy_runs_keep_on_the_cpu_leaves_them_healthy() {
+    for line in [
+        "Offloading the optimizer's state to CPU",
+        "Loading the checkpoint on CPU",
+        "Building the model on the CPU first",
+        "The tokenizer runs on the CPU",
+        "Using 8 workers on CPU cores 0-7",
+        "If memory is short, run it on the CPU",
+        "That is ten times faster than on CPU",
+        "It works on the CPU too",
+        "  --no-cuda    train on the CPU",
+        "Resizing to cpu=4",
+        "Failed to detect GPU memory: no answer",
+    ] {
+        assert_eq!(gist(&[ON_GPU, line]), "gpu", "{line}");
+    }
+}
+
+#[test]
+fn a_lack_that_the_program_copes_with_is_no_failure() {
+    let retried = "CUDA out of memory in the assigner; retrying one image at a time";
+    assert_eq!(gist(&[ON_GPU, retried]), "gpu ~out-of-memory?");
+    assert!(gist(&[ON_GPU, retried, "torch.OutOfMemoryError: CUDA out of memory."]).starts_with("fails out-of-memory"));
+    assert!(gist(&["MPS does not support this filter, using CPU"]).starts_with("unknown ~op-no-gpu-kernel"));
+    assert!(gist(&["RuntimeError: MPS does not support this filter, using CPU"]).starts_with("fails"));
+}

@@ -226,3 +226,49 @@ fn a_hosted_notebook_beside_the_users_own_card_leaves_the_cause_open() {
     assert!(advice(&lines).contains("If it is `driver-not-loaded`"));
     assert_eq!(gist(&["On Google Colab.", NO_DRIVER]), "fails gpu-not-allocated");
 }
+
+#[test]
+fn a_link_to_colab_does_not_show_that_the_program_ran_there() {
+    for link in ["See https://colab.research.google.com/drive/1", "Its page has an Open in Colab button."] {
+        assert_eq!(gist(&[link, NO_DRIVER]), "fails gpu-not-allocated?", "{link}");
+        assert_eq!(gist(&[link, "Windows 11", NO_DRIVER]), gist(&["Windows 11", NO_DRIVER]), "{link}");
+        assert_eq!(advice(&[link, MISMATCH]), advice(&[MISMATCH]), "{link}");
+        assert_eq!(gist(&[link, "I run it in Colab.", NO_DRIVER]), "fails gpu-not-allocated", "{link}");
+    }
+    assert_eq!(gist(&["The code is copied from the official Colab.", NO_DRIVER]), gist(&[NO_DRIVER]));
+}
+
+#[test]
+fn a_clusters_administrator_drains_the_node_before_mending_it() {
+    let steps = advice(&[SLURM, MISMATCH]);
+    assert!(steps.contains("State=DRAIN") && steps.contains("gpuwhy causes driver-library-mismatch"), "{steps}");
+}
+
+#[test]
+fn a_jetson_is_told_of_its_own_wheels_once() {
+    let steps = advice(&["Jetson Orin Nano", ">>> torch.cuda.is_available()\nFalse"]);
+    assert_eq!(steps.matches("nv_tegra_release").count(), 1, "{steps}");
+}
+
+#[test]
+fn each_blackwell_gets_a_cuda_that_knows_it() {
+    let mismatch = "RuntimeError: operator torchvision::nms does not exist";
+    assert!(commands(&["NVIDIA DGX Spark", mismatch]).contains("/whl/cu130"));
+    assert!(commands(&["GeForce RTX 5080", mismatch]).contains("/whl/cu128"));
+}
+
+#[test]
+fn a_chips_name_alone_shows_a_mac_unless_it_is_a_disks() {
+    assert_eq!(gist(&["This is on my M2.", CPU_TORCH]), "fails gpu-vendor-mismatch");
+    for other in ["The system is on an M2 SSD.", "It runs on an m4.xlarge."] {
+        assert_eq!(gist(&[other, CPU_TORCH]), gist(&[CPU_TORCH]), "{other}");
+    }
+}
+
+#[test]
+fn a_mac_that_is_asked_for_cuda_is_told_of_mps() {
+    let asked = ["MacBook Air", ">>> torch.cuda.is_available()\nFalse"];
+    assert_eq!(gist(&asked), "unknown ~gpu-vendor-mismatch");
+    assert!(advice(&asked).contains("`mps`"));
+    assert!(!gist(&["PyTorch version: 2.5.1\nOS: macOS 14.5 (arm64)\nIs CUDA available: False"]).contains("mismatch"));
+}

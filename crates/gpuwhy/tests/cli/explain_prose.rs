@@ -191,3 +191,39 @@ fn an_ordinary_end_is_no_failure() {
     }
     assert_eq!(gist(&[ON_GPU, "Then the app just closes."]), "unknown ~cause-unseen");
 }
+
+#[test]
+fn of_two_frameworks_the_one_without_the_gpu_is_meant() {
+    for (words, meant) in [
+        ("PyTorch detects my GPU fine, but TensorFlow does not use the GPU.", "tensorflow"),
+        ("TensorFlow does not detect my GPU\n\nPyTorch sees the GPU.", "tensorflow"),
+        ("TensorFlow doesn't detect the GPU, while PyTorch does.", "tensorflow"),
+        ("The GPU works with PyTorch but not with JAX", "jax"),
+        ("PyTorch sees the GPU, but JAX doesn't.", "jax"),
+        ("The GPU is detected by TensorFlow but PyTorch does not see the GPU", "torch"),
+        ("Ollama uses my GPU, but PyTorch doesn't see the GPU", "torch"),
+    ] {
+        assert_eq!(gist(&[words]), "unknown ~cpu-only-build?", "{words}");
+        assert!(commands(&[words]).contains(&format!("gpuwhy {meant}")), "{words}");
+    }
+}
+
+#[test]
+fn a_framework_that_is_said_to_find_the_gpu_is_not_first_taken_for_a_cpu_build() {
+    for words in [
+        "TensorFlow finds the GPU but training runs on the CPU",
+        "PyTorch recognizes my RTX 3060 but the GPU is not used",
+    ] {
+        assert_eq!(gist(&[words]), "unknown ~gpu-not-requested?", "{words}");
+    }
+    assert_eq!(gist(&["How do I make TensorFlow use the GPU? It only uses the CPU."]), "unknown ~cpu-only-build?");
+}
+
+#[test]
+fn the_error_of_an_attempt_comes_after_the_one_that_it_was_to_mend() {
+    let first = "RuntimeError: CUDA error: no kernel image is available for execution on the device";
+    let second = "AssertionError: Torch not compiled with CUDA enabled";
+    assert!(gist(&[first, "I tried another wheel, and then I get", second]).starts_with("fails arch-unsupported"));
+    assert_eq!(gist(&["I tried to train, and I get", second]), gist(&[second]));
+    assert_eq!(gist(&["I tried to train, and I get", first, second]), gist(&[first, second]));
+}

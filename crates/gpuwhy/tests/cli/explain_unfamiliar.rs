@@ -109,3 +109,22 @@ fn a_program_that_offers_or_finds_no_gpu_says_so_in_many_ways() {
     assert_eq!(gist(&["RuntimeError: a CUDA capable device cannot be found"]), "fails cpu-only-build?");
     assert_eq!(gist(&["warning: GPU support will not be enabled"]), "unknown ~cpu-only-build?");
 }
+
+#[test]
+fn a_word_of_another_kind_does_not_decide_an_error() {
+    for (error, expected) in [
+        ("Training in fp16 requires a GPU, so remove that call", "fails cpu-only-build?"),
+        ("This part is larger than the available GPU memory", "fails out-of-memory?"),
+        ("The model does not fit in GPU memory", "fails out-of-memory?"),
+        ("This plan needs 4 GPUs, but 2 are visible", "fails device-index-invalid?"),
+        ("No CUDA/mps/npu device found", "fails cpu-only-build?"),
+        ("There are no visible CUDA devices on this machine", "fails cpu-only-build?"),
+        ("This wrapper is only available training on gpu, npu or mlu", "fails cpu-only-build?"),
+        ("The kernel requires all tensors to be on CUDA devices", "fails tensors-on-cpu"),
+        ("sm_103 requires Triton 3.6, but Triton is not installed", "fails library-missing?"),
+        ("The number of adapters is greater than the number of GPU adapter slots", "unknown"),
+        ("Give a batch size, the largest that doesn't result in the GPU running out of memory", "unknown"),
+    ] {
+        assert_eq!(gist(&[&format!("RuntimeError: {error}")]), expected, "{error}");
+    }
+}

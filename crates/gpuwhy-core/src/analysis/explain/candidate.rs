@@ -23,6 +23,8 @@ pub struct Candidate<'a> {
     pub crashes: bool,
     /// Whether it is a warning only because a GPU is found after it.
     pub was_error: bool,
+    /// Whether it comes with something that the user has tried against an earlier error.
+    pub is_of_attempt: bool,
     /// `None` for the framework that is doing the work.
     pub of: Option<PackageId>,
     /// The package or program that is at fault, where that is known and may be no framework.
@@ -47,6 +49,7 @@ impl<'a> Candidate<'a> {
             severity: Severity::Error,
             crashes: false,
             was_error: false,
+            is_of_attempt: false,
             of: None,
             by: None,
             symptom: None,

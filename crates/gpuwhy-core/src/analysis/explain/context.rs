@@ -110,7 +110,7 @@ impl<'a> Context<'a> {
 
     fn suggests_torch(&self) -> bool {
         let asks_for_cuda = self.has_any(&[programs::SAYS_CUDA, programs::SAYS_NO_CUDA]);
-        let is_named = speaker::is_meant(self, torch::HINT, "pytorch");
+        let is_named = speaker::is_meant(self, torch::HINT, torch::ID.module());
         let hinted = is_named || asks_for_cuda && self.version_of("torch").is_some();
         hinted && !self.has(programs::OTHER_ENGINE)
     }

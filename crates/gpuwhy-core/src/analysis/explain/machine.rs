@@ -70,6 +70,10 @@ pub fn shows_own_pc(context: &Context) -> bool {
     has_geforce || context.saying(setting::LINUX, &["/home/"]).is_some()
 }
 
+fn shows_place(context: &Context) -> bool {
+    context.on_windows() || context.has_any(&[setting::WSL, setting::CONTAINER, setting::SCHEDULER])
+}
+
 /// CUDA's runtime says this of an old driver, and also of none at all.
 fn insufficient<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let causes: Causes = match context.driver() {
@@ -195,6 +199,9 @@ fn by_place<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
         found(&[GpuNotAllocated, DriverNotLoaded, DevicesHidden], summary, log.first(setting::HOSTED))
     } else if log.has(setting::HOSTED) && !alive {
         found(&[GpuNotAllocated], "this hosted notebook runs on a machine without a GPU", log.first(setting::HOSTED))
+    } else if log.has(setting::HOSTED_LINK) && !alive && !shows_own_pc(context) && !shows_place(context) {
+        let summary = "the program finds no GPU, and the text links to a hosted notebook but does not say where it ran";
+        found(&[GpuNotAllocated, DriverNotLoaded, DevicesHidden, NoGpu], summary, log.first(setting::HOSTED_LINK))
     } else if shows_no_card(context) && !alive {
         let summary = "the program needs an NVIDIA GPU, and the text shows none";
         found(&[NoGpu, DriverNotLoaded], summary, log.first(nvidia_messages::NO_NVIDIA_CARD))

@@ -107,15 +107,12 @@ fn under_condition((id, step): (CauseId, Step)) -> Step {
     Step { description: format!("If it is `{id}`, {}", as_clause(&step.description)), ..step }
 }
 
-/// The steps for the further causes, each under its condition.
-fn for_others(adviser: &Adviser) -> Vec<Step> {
+/// The steps for the further causes, each under its condition, but for those that are `given` already.
+fn for_others(adviser: &Adviser, given: &[Step]) -> Vec<Step> {
     let others = &adviser.candidate.causes[1..];
     let with_step = |id: &CauseId| Some((*id, for_alternative(adviser, *id)?));
-    // Where one step serves every fault of the driver, it is given once.
-    let given = place::for_driver(adviser, adviser.candidate.id());
     let likelier = others.iter().filter(|id| **id != NoGpu).filter_map(with_step);
-    let likelier =
-        likelier.filter(|(_, step)| Some(step) != given.as_ref()).unique_by(|(_, step)| step.description.clone());
+    let likelier = likelier.filter(|(_, step)| !given.contains(step)).unique_by(|(_, step)| step.description.clone());
     let last = others.iter().filter(|id| **id == NoGpu).filter_map(with_step).map(under_condition);
     likelier.take(4).map(under_condition).chain(for_cpu_build(adviser)).chain(last).collect()
 }
@@ -176,6 +173,7 @@ pub fn fix<'a>(adviser: &Adviser<'a>) -> (Fix, Vec<&'a Match>) {
                 .take(1)
                 .for_each(|first| first.description = format!("{words}, {}", as_clause(&first.description)));
         };
+        let others = for_others(adviser, &fix.steps);
         // A framework's GPU build is installed with its libraries.
         let brings_libraries = cause.id == CpuOnlyBuild && candidate.causes.contains(&LibraryVersionMismatch);
         start(
@@ -183,8 +181,7 @@ pub fn fix<'a>(adviser: &Adviser<'a>) -> (Fix, Vec<&'a Match>) {
             &format!("If it is `{}`{}", cause.id, if brings_libraries { " or a library" } else { "" }),
         );
         start(&mut fix.otherwise, "Failing that");
-        fix =
-            Fix::new([tell_apart(adviser, cause)]).otherwise([fix.steps, fix.otherwise, for_others(adviser)].concat());
+        fix = Fix::new([tell_apart(adviser, cause)]).otherwise([fix.steps, fix.otherwise, others].concat());
     }
     fix.otherwise.extend(advice::last_resort(adviser));
     unshown::name_conditions(adviser, &mut fix);

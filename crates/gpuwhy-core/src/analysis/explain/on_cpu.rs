@@ -48,7 +48,12 @@ pub fn leaves_gpu<'a>(context: &Context<'a>) -> Option<&'a Match> {
     let last_on_gpu = context.last_on_gpu()?;
     let messages = [programs::GOES_TO_CPU, programs::CHOOSES_CPU, programs::PROGRAM_NO_GPU, programs::SAYS_NO_CUDA];
     let known = said(context, &messages).into_iter().chain(places_on_cpu(context)).find(|line| line.last > last_on_gpu);
-    known.or_else(|| unfamiliar::without_gpu(context, |line| line.last > last_on_gpu && is_own(context, line)))
+    let is_later = |line: &Match| line.last > last_on_gpu && is_own(context, line);
+    let in_any_words = || {
+        let line = context.find(programs::PUTS_ON_CPU, is_later)?;
+        (!shows_work(context) && disputed(context).is_none()).then_some(line)
+    };
+    known.or_else(|| unfamiliar::without_gpu(context, is_later)).or_else(in_any_words)
 }
 
 fn for_lack_of_memory(line: &Match) -> Option<Candidate<'_>> {
@@ -147,6 +152,12 @@ pub fn disputed<'a>(context: &Context<'a>) -> Option<&'a Match> {
     context.find(programs::STOPS_USING_GPU, is_users).or_else(never_used).filter(|_| context.any_gpu())
 }
 
+/// Whether the user says that this framework gets the GPU, or that other programs do.
+fn works_in_other_programs(context: &Context, framework: PackageId) -> bool {
+    let is_said = speaker::is_praised(context, framework.module()) || speaker::is_praised(context, "other");
+    is_said && speaker::is_engine(framework) && context.other().is_none()
+}
+
 /// Why this program may leave the GPU unused. One that another package has found says nothing of its own engine.
 fn likely_for(context: &Context, by: Option<PackageId>) -> Vec<CauseId> {
     let has_found_gpu = match by {
@@ -157,11 +168,7 @@ fn likely_for(context: &Context, by: Option<PackageId>) -> Vec<CauseId> {
     };
     match by {
         Some(by) if by.module() == "ctranslate2" && context.any_gpu() => vec![GpuNotRequested, LibraryMissing],
-        _ if !has_found_gpu
-            && context.has(programs::WORKS_ELSEWHERE)
-            && by.is_some_and(speaker::is_engine)
-            && context.other().is_none() =>
-        {
+        Some(by) if !has_found_gpu && works_in_other_programs(context, by) => {
             vec![GpuNotRequested, WrongEnvironment, CpuOnlyBuild, DevicesHidden]
         }
         _ if !has_found_gpu => silent::likely(context),

@@ -8,6 +8,7 @@ use crate::causes::{cpu_only_build, library_missing, platform_unsupported};
 use crate::logs::{Match, Message, setting};
 use crate::package_id::PackageId;
 use crate::packages::{jax, onnxruntime, programs, tensorflow, torch};
+use crate::pattern::pattern;
 use crate::registry;
 use crate::report::Area;
 use crate::report::CauseId::*;
@@ -18,6 +19,8 @@ use crate::vendors::nvidia::causes::{
 use crate::vendors::nvidia::library_names::LibraryName;
 use crate::vendors::nvidia::messages as nvidia_messages;
 use crate::vendors::{amd, apple, intel};
+
+const NO_CUDA_ON_MAC: &str = "the program asks for NVIDIA's CUDA, which a Mac does not have";
 
 /// What only a build for CUDA, or a request for CUDA, prints.
 const WANTS_CUDA: &[&Message] = &[
@@ -88,6 +91,14 @@ pub fn candidates<'a>(context: &Context<'a>) -> Vec<Candidate<'a>> {
     found
 }
 
+/// The answer is the same on every Mac, also where `mps` does the work, so it is no error.
+pub fn asks_mac_for_cuda<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let is_answer = pattern!(r"torch\.cuda\.|^\W*False\W*$");
+    let line = context.find(torch::NO_GPU, |line| is_answer.is_match(line.excerpt.around()));
+    let line = line.filter(|_| context.on_mac() && !context.any_gpu())?;
+    Some(Candidate::new(&[GpuVendorMismatch], NO_CUDA_ON_MAC).show([line]).of(torch::ID).warning())
+}
+
 /// What usually keeps a framework from such a GPU without a word.
 pub fn usual(context: &Context, gpu: OtherGpu, name: Option<PackageId>) -> Causes {
     let described = name.and_then(|name| context.described(name));
@@ -149,7 +160,7 @@ pub fn reinterpret<'a>(context: &Context<'a>, candidate: Candidate<'a>) -> Candi
         return candidate;
     }
     let summary = match gpu {
-        OtherGpu::Apple => "the program asks for NVIDIA's CUDA, which a Mac does not have",
+        OtherGpu::Apple => NO_CUDA_ON_MAC,
         OtherGpu::Amd => "the only GPU that the text shows is AMD's, and the program is not set up for it",
         OtherGpu::Intel => "the only GPU that the text shows is Intel's, and the program is not set up for it",
         OtherGpu::Unusable => "the program needs an NVIDIA GPU, and the text shows none",

@@ -103,19 +103,33 @@ fn innermost(context: &Context) -> Option<PackageId> {
     frames.max_by_key(|(_, last)| *last).map(|(package, _)| package)
 }
 
-/// Whether the text shows a program, and not only to say that this one works.
-pub fn is_meant(context: &Context, mark: &Message, name: &str) -> bool {
-    context.has(mark) && !is_only_praised(context, mark, name)
+/// Whether the text shows a program, and not only to say that this one works. `module` is the program's.
+pub fn is_meant(context: &Context, mark: &Message, module: &str) -> bool {
+    context.has(mark) && !is_only_praised(context, mark, module)
 }
 
-fn is_only_praised(context: &Context, mark: &Message, name: &str) -> bool {
-    let [line] = context.log.all(mark) else { return false };
-    let text = line.excerpt.around().to_lowercase();
-    let praise = pattern!(
-        r"^ (?:also |itself |and \S+ )?(?:works?|runs?|(?:uses|sees|detects) (?:the|my) gpu)(?: just)? (?:fine|well|perfectly|correctly|without)"
-    );
-    line.first == line.last
-        && text.split_once(name).is_some_and(|(_, rest)| praise.is_match(rest) && !rest.contains(" but "))
+/// Whether the user says that it works, or gets the GPU.
+pub fn is_praised(context: &Context, module: &str) -> bool {
+    praise(context, module).is_some()
+}
+
+fn praise<'a>(context: &Context<'a>, module: &str) -> Option<&'a Match> {
+    context.find(programs::WORKS_ELSEWHERE, |line| line.value(0) == module)
+}
+
+/// The praise is all that is said of it, or the text also names a package that gets none.
+fn is_only_praised(context: &Context, mark: &Message, module: &str) -> bool {
+    let Some(praise) = praise(context, module) else { return false };
+    let is_only_there = context.log.all(mark).iter().all(|line| line.line == praise.line && line.first == line.last);
+    let is_full_praise = pattern!(r"(?i)\b(?:fine|well|perfectly|correctly|without)\b")
+        .is_match(praise.excerpt.around())
+        && !praise.excerpt.raw().contains(" but ");
+    let programs = programs::MARKS.iter().filter(|mark| !is_on_torch(PackageId(mark.key)));
+    let mut named = programs.chain(programs::NAMES).map(|name| (name, name.key)).chain([(torch::HINT, "torch")]);
+    let names_another = named.any(|(name, other)| context.has(name) && !is_praised(context, other));
+    // A program's mark can be its own output, where a framework's is only its name.
+    let is_framework = PACKAGES.engines().any(|engine| engine.module() == module);
+    is_only_there && is_full_praise || names_another && (is_only_there || is_framework)
 }
 
 /// The first program that the text shows, or that this line does.

@@ -31,6 +31,8 @@ pub fn faults<'a>(context: &Context<'a>) -> Vec<Candidate<'a>> {
     let all = without_duplicates(from_symptoms(context.log, false).chain(all)).into_iter();
     let mut found = all.filter_map(|candidate| against_good_news(context, candidate)).collect_vec();
     found.extend(unstated(context, &found));
+    found.iter_mut().for_each(|candidate| against_coping(context, candidate));
+    mark_attempts(context, &mut found);
     found.iter_mut().for_each(|candidate| against_exception(context, candidate));
     found.extend(listed::add_on_for_other_torch(context));
     if !found.iter().any(Candidate::is_error) {
@@ -38,7 +40,7 @@ pub fn faults<'a>(context: &Context<'a>) -> Vec<Candidate<'a>> {
         found.extend(on_cpu::after_gpu(context).or_else(|| on_cpu::beside_gpu(context)));
     }
     let mut found = fold(merge(found.into_iter().map(|candidate| other_gpu::reinterpret(context, candidate))));
-    found.sort_by_key(|candidate| (candidate.severity, candidate.id()));
+    found.sort_by_key(|candidate| (candidate.severity, candidate.is_of_attempt, candidate.id()));
     found
 }
 
@@ -67,6 +69,7 @@ fn unstated<'a>(context: &Context<'a>, found: &[Candidate]) -> Option<Candidate<
         .or_else(|| on_cpu::without_gpu(context).filter(|_| found.is_empty()))
         .or_else(|| circumstances::on_integrated(context).or_else(|| circumstances::speech_ends(context)))
         .or_else(|| on_cpu::complaint(context))
+        .or_else(|| other_gpu::asks_mac_for_cuda(context).filter(|_| found.is_empty()))
         .or_else(|| if found.is_empty() { circumstances::candidate(context) } else { None })
 }
 
@@ -85,6 +88,35 @@ fn without_duplicates<'a>(found: impl Iterator<Item = Candidate<'a>>) -> Vec<Can
         }
     }
     all
+}
+
+/// A lack of memory, of a number type or of one operation is no error where the program says that it has another way.
+fn against_coping(context: &Context, found: &mut Candidate) {
+    let Some(line) = found.shown.first().filter(|line| found.is_error() && !line.raised) else { return };
+    let text = line.excerpt.around();
+    let copes = pattern!(
+        r"(?i)\b(?:retrying|falling back|defaulting to|will (?:default to|fall back|retry)|continuing with)\b|[,.;] (?:using|disabling)\b"
+    );
+    let stays_on_gpu = match found.id() {
+        OpNoGpuKernel => true,
+        OutOfMemory | DtypeUnsupported => !pattern!(r"(?i)\bcpu\b").is_match(text),
+        _ => false,
+    };
+    if stays_on_gpu && copes.is_match(text) && !context.has_any(&[setting::CRASH, setting::TRACEBACK]) {
+        (found.severity, found.crashes, found.was_error) = (Severity::Warning, false, true);
+        found.reasons.push("the program says that it goes on in another way".into());
+    }
+}
+
+/// An error that follows the user's word of an attempt comes after the error that the attempt was to mend.
+fn mark_attempts(context: &Context, found: &mut [Candidate]) {
+    let errors = found.iter().filter(|found| found.is_error());
+    let Some(first_error) = errors.filter_map(|found| Some(found.shown.first()?.first)).min() else { return };
+    let Some(attempt) = context.find(setting::ATTEMPT, |attempt| attempt.first > first_error) else { return };
+    for later in found.iter_mut().filter(|found| found.shown.first().is_some_and(|line| line.first > attempt.first)) {
+        later.is_of_attempt = true;
+        later.reasons.push("this comes after something that was tried against an earlier error".into());
+    }
 }
 
 /// A line from the background is no error in a run that an exception of another kind has ended.
@@ -157,7 +189,7 @@ fn fold(mut found: Vec<Candidate>) -> Vec<Candidate> {
         let consequence = registry::cause(root.id()).is_some_and(|cause| cause.folds.contains(&other.id()));
         let vaguer = other.causes.len() > root.causes.len() && other.causes.contains(&root.id());
         let same_framework = root.of.is_none() || other.of.is_none() || root.of == other.of;
-        root.is_error() && same_framework && (consequence || vaguer)
+        root.is_error() && !root.is_of_attempt && same_framework && (consequence || vaguer)
     };
     let pairs = |count| (0..count).cartesian_product(0..count).filter(|(root, other)| root != other);
     while let Some((root, other)) = pairs(found.len()).find(|&(a, b)| accounts_for(&found[a], &found[b])) {

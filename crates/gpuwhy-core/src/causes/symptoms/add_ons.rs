@@ -141,7 +141,8 @@ pub const ROWS: &[Symptom] = &[
         &["{GET|FIND} was unable to find an engine to execute this computation"])
         .by("torch").vague(),
     row(&[LibraryMissing], "the model asks for FlashAttention, which is not installed",
-        &["FlashAttention2 has been toggled on…flash_attn seems to be not installed", "No module named flash_attn$"])
+        &["FlashAttention2 has been toggled on…flash_attn seems to be not installed", "the package for FlashAttention{v} doesn't seem to be installed",
+          "No module named flash_attn$"])
         .by("flash_attn").vague()
         .fix(&[Say("Load it with `attn_implementation=\"sdpa\"`, which is PyTorch's own and nearly as fast")])
         .or(&[Install("On Linux with an Ampere GPU or a newer one, install it", "--no-build-isolation flash-attn")]),

@@ -36,10 +36,11 @@ impl Kind {
 const GPU: &str = r"cuda|gpu|nvidia|cudnn|cublas|rocm|\bhip\b|\bmps\b|metal\b|xpu|vram|tensorrt|nccl|graphics card";
 const ABSENT: &str = r"not (?:be )?(?:found|installed|detected|set|available|located)|(?:cannot|can't|could not|couldn't|unable to|failed to) (?:find|locate|detect|get|determine|run)|no such file|not exist|missing|not recognized|please (?:re)?install";
 const REFUSED: &str = r"unsupported|(?:not|n't) (?:yet |currently |be )?(?:support|implement|available|compatible)|incompatible|requires? |only (?:support|available|work|run|implement)|supports? only|at least|too old|or (?:newer|later|higher|above|greater)|min(?:imum)? (?:required|supported|capab|comp)|supports compute|capability <";
-const NO_MEMORY: &str = r"out.?of.?(?:\w+.)?memory|\boom error|(?:not? enough|insufficient|too little|lack of) (?:\w+ ){0,3}(?:memory|vram)|(?:failed|unable|cannot|could not) (?:to )?(?:allocate|malloc)|malloc failed|allocation fail|(?:memory|vram) (?:is )?(?:insufficient|exhausted|not enough)|exceeds? (?:\w+ ){0,4}(?:memory|vram)";
+const NO_MEMORY: &str = r"out.?of.?(?:\w+.)?memory|\boom error|(?:not? enough|insufficient|too little|lack of) (?:\w+ ){0,3}(?:memory|vram)|(?:failed|unable|cannot|could not) (?:to )?(?:allocate|malloc)|malloc failed|allocation fail|(?:memory|vram) (?:is )?(?:insufficient|exhausted|not enough)|(?:exceeds?|larger than|(?:not|n't) fit in(?:to)?|negligible) (?:\w+ ){0,4}(?:memory|vram)";
 const HOST_MEMORY: &str =
     r"cpu ?alloc|(?:host|system|shared|pinned|cpu) memory|mkl_malloc|for an array with|java|\bram\b";
-const DENIED: &str = r"(?:\bno|\bnot|n't|without) (?:\w+ ){0,2}(?:lack|out.of|oom)";
+const DENIED: &str =
+    r"(?:\bno|\bnot|n't|without) (?:\w+ ){0,2}(?:lack|out.of|oom)|(?:n't|not) (?:result in|lead to|cause)[^.]*out.of";
 const NUMBER_TYPE: &str = r"bf16|bfloat|fp8|float8|fp4|fp16|float16|\bhalf\b|float64|fp64|\bf64\b|\bdouble\b|complex(?:64|128|float)|data ?types?\b";
 const GENERATION: &str = r"(?:compute|cuda|min|minimum|current|device|gpu) capabilit|\bsm_?\d\d|ampere|hopper|blackwell|\bturing|volta|lovelace|(?:gpu|cuda) (?:generation|arch)|\bgfx\d|\b[ah]100";
 const COMPILER: &str = r"nvcc|ptxas|cuda_home|cuda_path|cuda (?:tool?kit|compiler)|libdevice|nvvm";
@@ -61,14 +62,14 @@ pub const COPES: &str = r"fall(?:ing|s)? ?back|instead|disabl|continuing|switch|
 pub const NO_GPU: Kind = kind(
     &[concat!(
         r"\b(?:cuda|gpus?|accelerator)\)?(?: (?:device|backend|support|acceleration|environment)s?)? (?:is |are |was )?(?:not (?:available|found|detected|enabled)|isn't available|unavailable|required)",
-        r"|\bno (?:[\w-]+ ){0,3}(?:cuda|gpus?)(?:[ -]capable| compatible| enabled| or \w+)?(?: (?:device|gpu|backend|accelerator)s?)?(?:(?: is| are| was| were)? (?:found|detected|available|visible)|\W*$)",
+        r"|\bno (?:[\w-]+ ){0,3}(?:cuda|gpus?)(?:[ -]capable| compatible| enabled| or \w+|(?:/\w+)+|, \w+,? or \w+)?(?: (?:device|gpu|backend|accelerator)s?)?(?:(?: is| are| was| were)? (?:found|detected|available|visible)| on this (?:machine|system|host)|\W*$)",
         r"|(?:requires?|needs?) (?:an? |at least one )?(?:cuda[ -])?(?:capable |enabled )?(?:nvidia )?(?:gpu|cuda)(?: device| accelerator)?(?:[.,;!]|$| to | or | for | but )",
         r"|\b(?:cuda|gpu)\W? (?:device )?(?:\d )?(?:was )?requested,? but",
         r"|\b(?:cuda|gpu)\b.{0,15} not (?:installed/)?working|cpu (?:is being|will be) used|(?:us(?:e|ing)|run(?:ning)? on) (?:the )?cpu instead|required:? (?:gpu\W+)?nvidia",
-        r"|only (?:supported|available|works|runs) (?:on|with) (?:an? )?(?:nvidia |cuda )?(?:cuda|gpus?)(?: devices?)?(?:[.,;!]|$| or | but )",
+        r"|only (?:supported|available|implemented|works|runs) (?:\w+ing )?(?:on|with|for) (?:an? )?(?:nvidia |cuda )?(?:cuda|gpus?)(?: devices?)?(?:[.,;!]|$| or | but )",
         r"|(?:cannot|can't|could not|couldn't|unable to|failed to) (?:find|detect) (?:an? |any )?(?:[\w-]+ )?(?:gpus?|cuda devices?)\b",
         r"|\b(?:cuda|gpu)\b.{0,30}\bdevices? (?:could not|cannot|can't) be (?:found|detected)",
-        r"|\bno (?:gpu|cuda) resources|(?:have|has|need|requires?) at least (?:1|one) (?:cuda )?gpu|(?:don't|do not|doesn't|does not) have (?:an?|any) (?:cuda |nvidia )?gpu",
+        r"|\bno (?:gpu|cuda) resources|(?:have|has|need|requires?) at least (?:1|one) (?:usable )?(?:(?:cuda )?gpu|cuda device)|(?:don't|do not|doesn't|does not) have (?:an?|any) (?:cuda |nvidia )?gpu",
         r"|gpus? requested,? but none|cuda must be available|requires cuda (?:to be )?available|is_available\(\) should be true but is false",
         r"|(?:requires?|needs?) an? (?:nvidia )?cuda (?:gpu|device)\b(?:[.,;:!]|$)|cannot use \w+ without cuda|cuda/rocm is not available|unable to (?:retrieve|get) (?:the )?available gpu",
         r"|only supports? (?:run(?:ning)? (?:in|on) )?(?:cuda|gpus?)(?: (?:devices?|backend|operations))?(?: for now)?(?:[.,;!]|$)",
@@ -78,7 +79,7 @@ pub const NO_GPU: Kind = kind(
     )],
     unworded(&[NoGpu], "the program gets or uses no GPU, and the text does not show why"),
 )
-.unless(&[GENERATION, COMPILER, "is not installed|not an error|harmless|safely ignore"]);
+.unless(&[GENERATION, COMPILER, "(?:find|detect) (?:the )?gpu (?:type|memory|name|model|vendor|temperature)", "is not installed|not an error|harmless|safely ignore"]);
 
 #[rustfmt::skip]
 pub const KINDS: &[Kind] = &[
@@ -105,13 +106,14 @@ pub const KINDS: &[Kind] = &[
          unworded(&[DtypeUnsupported, ArchUnsupported], "the GPU or its backend lacks a number type that the program uses")
         .fix(&[Say("Choose another in the program's setting for precision or `dtype`: float16 in place of bfloat16 or of an fp8 \
                     model, and float32 in place of float64 or if float16 is refused too")]))
-        .unless(&[r"install|device_map|tensors\b|requires an? gpu or"]),
+        .unless(&[r"install|device_map|tensors\b|(?:requires an?|only supported on) (?:cuda )?gpus?(?: or|[,.]|$)"]),
     kind(&[GENERATION, REFUSED], unworded(&[ArchUnsupported], "a part of the program has no code for this generation of GPU")
         .fix(&[Say("If the GPU is older than the message asks for, turn off the option that it names: choose the plain attention \
                     (`sdpa`, `eager` or `xla`), or a model that is not quantized, or is so with GPTQ or GGUF. If there is no such option, \
                     it takes a newer GPU"),
                Say("If the GPU is newer than the program, as an RTX 50 can be, install the newest release of the package that the \
-                    traceback ends in")])),
+                    traceback ends in")]))
+        .unless(&[r"(?:triton|torch|flash.attn) (?:is not installed|\d[\w.]*, but)"]),
     kind(&[r"(?:nvidia|tesla|geforce|quadro|[gr]tx) ?\w*\d.{0,30}(?:is not|isn't|no longer) supported"],
          unworded(&[ArchUnsupported], "the program does not support this card")
         .fix(&[Say("For an old card, take an older release or image of the program, or a newer card. For a new card, take its newest")])),
@@ -121,10 +123,11 @@ pub const KINDS: &[Kind] = &[
     kind(&[r"\bcpu", r"cuda|\bgpu|\bmps|xpu", r"expected|same device|mismatch|different device|on device|is on |got (?:a )?cpu", r"tensor|input|weight|argument|backend \w+ and|on device"],
          unworded(&[TensorsOnCpu], "one operation was given data on different devices"))
         .unless(&[r"invalid|(?:valid|supported) values"]),
-    kind(&[r"(?:tensor|input|weight|parameter|model|value)s?.{0,40}(?:must|should|expected to|needs? to|ha(?:s|ve) to) be (?:on |a )(?:an? |the )?(?:same )?(?:cuda|gpu)|requires (?:an? |nvidia )?(?:cuda|gpu) (?:tensor|input)|\w must be (?:on (?:the )?(?:cuda|gpu)|(?:an? )?cuda(?: tensor|\W*$))|(?:is not|isn'?t) on (?:the )?(?:cuda|gpu)\b"],
+    kind(&[r"(?:tensor|input|weight|parameter|model|value)s?.{0,40}(?:must|should|expected to|needs? to|ha(?:s|ve) to) be (?:on |a )(?:an? |the )?(?:same )?(?:cuda|gpu)|requires (?:all |the )?(?:tensors|inputs) to be on (?:the )?(?:cuda|gpu)|requires (?:an? |nvidia )?(?:cuda|gpu) (?:tensor|input)|\w must be (?:on (?:the )?(?:cuda|gpu)|(?:an? )?cuda(?: tensor|\W*$))|(?:is not|isn'?t) on (?:the )?(?:cuda|gpu)\b"],
          unworded(&[TensorsOnCpu], "an operation for the GPU was given data that is not there")),
-    kind(&[r"gpus?\b|cuda devices?", r"only (?:has|have|found|\d+ (?:cuda |visible )?(?:gpu|device|is|are))|(?:more|greater|larger) than (?:the )?(?:number|available)|exceeds? the (?:number|available|total)|not enough gpus|out of range|not a valid gpu id|invalid (?:cuda |gpu )?(?:device|gpu) (?:id|index)"],
-         unworded(&[DeviceIndexInvalid, DevicesHidden], "the program asks for more GPUs than it sees")),
+    kind(&[r"gpus?\b|cuda devices?", r"only (?:has|have|found|\d+ (?:cuda |visible )?(?:gpu|device|is|are))|(?:more|greater|larger) than (?:the )?(?:number|available)|exceeds? the (?:number|available|total)|not enough gpus|insufficient number of gpus|needs \d+ gpus, but \d|not available \(found \d+ gpu|out of range|not a valid gpu id|invalid (?:cuda |gpu )?(?:device|gpu) (?:id|index)"],
+         unworded(&[DeviceIndexInvalid, DevicesHidden], "the program asks for more GPUs than it sees"))
+        .unless(&[r"number of gpu \w+ slots"]),
     kind(&["divisible|multiple of", r"shards?\b|tensor.parallel|\btp.(?:size|world)|world.size|number of (?:gpus|devices)"],
          unworded(&[DeviceIndexInvalid], "the model or the batch cannot be split over that number of GPUs")
         .fix(&[Say("Use a number of GPUs that divides the number in the message, mostly 2, 4 or 8, or a batch that is a multiple of theirs")])),
@@ -182,7 +185,7 @@ pub const KINDS: &[Kind] = &[
         .for_cuda()
         .fix(&[Say("Install the library that the message names, for the program's CUDA, and put its folder on `LD_LIBRARY_PATH` (`PATH` on Windows)")]))
         .unless(&[OPTIONAL]),
-    kind(&[r"flash.?att|xformers|triton|sageatt|apex\b|torchao|transformer.engine", r"not (?:installed|available|found)"],
+    kind(&[r"flash.?att|xformers|triton|sageatt|apex\b|torchao|transformer.engine", r"(?:not|n't seem to be) (?:installed|available|found)|no (?:working|usable) \w+ found"],
          unworded(&[LibraryMissing, WrongEnvironment], "the program needs a package of GPU kernels that this Python does not have")
         .fix(&[Say("Turn off the option that asks for it, as by choosing the attention `sdpa`, or install its build for your PyTorch and CUDA")])),
     kind(&[r"only (?:\w+ )?(?:supported|available|works|runs) on linux|only (?:supports? )?linux|not (?:yet )?(?:supported|available) on (?:windows|macos)|(?:windows|macos) is not (?:yet )?supported"],

@@ -57,7 +57,7 @@ pub const ROWS: &[Symptom] = &[
         &["Implicit conversion to a NumPy array is not allowed", "TypeError: Unsupported type <class numpy.ndarray>"])
         .by("cupy").fix(&[Say("Move an array to the GPU with `cupy.asarray(x)`, and back with `x.get()`")]),
     row(&[TensorsOnCpu], "a quantized model was loaded onto another GPU than the one that trains it",
-        &["loaded in 8-bit {or 4-bit |}precision on a different device"])
+        &["loaded in 8-bit {or 4-bit |}precision on {a different device|multiple devices in any distributed mode}"])
         .fix(&[Say("Load it with `device_map={\"\": accelerate.PartialState().process_index}`")]),
     row(&[PartlyOffloaded, TensorsOnCpu], "the program moves a model whose weights are offloaded, or were never loaded",
         &["Cannot copy out of meta tensor; no data"])

@@ -19,7 +19,7 @@ messages! {
         "^{on|have|using|with} {a|my} Mac$", "^Mac OS$", "^OSX$", "^osx-{arm64|64}", "Darwin Kernel", "^Mac {|-|,|(}{M1|M2|M3|M4|M5}$",
         "Available providers: CoreMLExecutionProvider",
         "Mac Version (", "/Applications/~.app/", "MPS backend out of memory", "Metal device set to", "ggml_metal_",
-        "=/Users/", "File /Users/",
+        "=/Users/", "File /Users/", "^{on|using} {a|an|my} {M1|M2|M3|M4}$",
     ].names_hardware();
     /// The program itself says that it runs on macOS, whatever other machines the text mentions.
     MAC_RUNS ["on darwin", "OS: macOS {v}", "Python platform: macOS", "Mac Version (", "Metal device set to"];

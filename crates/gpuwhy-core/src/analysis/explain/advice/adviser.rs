@@ -12,6 +12,7 @@ use crate::package_id::PackageId;
 use crate::packages::{ollama, programs, torch};
 use crate::report::{Action, Command, Fix, Step, Word, command};
 use crate::vendors::choice::case_for;
+use crate::vendors::nvidia::architectures::first_cuda;
 use crate::vendors::nvidia::builds::{self, catalogue};
 use crate::vendors::nvidia::messages::SOME_CUDA;
 use crate::version::{Capability, Version};
@@ -70,7 +71,8 @@ impl Adviser<'_> {
     pub fn torch_index(&self, usual: (u32, u32)) -> String {
         let (card, driver) = (self.context.gpu().map(|((_, gpu), _)| gpu), self.context.driver_cuda());
         catalogue::torch_index(match card {
-            Some(gpu) if gpu.major >= 10 => (12, 8),
+            Some(gpu) if first_cuda(gpu) > (12, 8) => (13, 0),
+            Some(gpu) if first_cuda(gpu) == (12, 8) => (12, 8),
             _ if driver.is_some_and(|cuda| cuda.major() < 12) => (11, 8),
             Some(gpu) if gpu < Capability::sm(75) => (12, 6),
             _ => usual,

@@ -58,6 +58,13 @@ fn instead(place: Place, cause: CauseId) -> Step {
     })
 }
 
+fn as_administrator(cause: CauseId) -> Step {
+    Step::manual(&format!(
+        "If you run the cluster, drain the node (`scontrol update NodeName=NODE State=DRAIN Reason=gpu`) and let its jobs end. \
+         Then mend it as `gpuwhy causes {cause}` says, and give it `State=RESUME`"
+    ))
+}
+
 /// The whole advice for a cause of the driver's. `None` on an ordinary machine.
 pub fn for_driver(adviser: &Adviser, cause: CauseId) -> Option<Step> {
     let place = of(adviser.context)?;
@@ -79,7 +86,7 @@ pub fn adapt(adviser: &Adviser, cause: CauseId, mut fix: Fix) -> Fix {
         || cause == DriverLibraryMismatch && adviser.has(setting::CONTAINER);
     let is_users_own = has_own_steps && fix.steps.iter().all(|step| step.action != Action::System);
     if let Some(step) = for_driver(adviser, cause).filter(|_| !is_users_own) {
-        return Fix::new([step]);
+        return Fix::new([step]).otherwise((place == Place::Cluster).then(|| as_administrator(cause)));
     }
     // A Jetson's owner may change all but its driver. A group or a compute mode is the same on the next node.
     if place == Place::Jetson && cause != ArchUnsupported || matches!(cause, DevicePermission | GpuExclusiveMode) {

@@ -1,5 +1,6 @@
 //! Finding the messages in a text.
 
+mod cpu_work;
 pub(super) mod frames;
 mod package_list;
 pub(super) mod prose;

@@ -3,7 +3,7 @@
 use regex::bytes::Regex;
 
 use crate::logs::asides::{Named, is_aside};
-use crate::logs::{Line, Log, Message};
+use crate::logs::{Line, Log, Message, setting};
 use crate::packages::programs;
 use crate::pattern::{pattern, words};
 use crate::vendors::nvidia::messages::NVIDIA_CARD;
@@ -40,6 +40,9 @@ fn complaint(text: &str) -> Option<usize> {
         r"|\bgpu(?: mode| option| version)? (?:does not|doesn(?:'|’)t) (?:seem to )?(?:work|appear|show up)\b",
         r"|\b(?:seems|appears) to only use (?:the |my )?cpu\b|\bon (?:an? |the )?cpu,? (?:and )?not (?:on )?(?:an? |the |my )?gpu\b",
         r"|\bcpu (?:usage|utili[sz]ation) instead of (?:the |my )?gpu\b",
+        // "the GPU works with PyTorch, but not with JAX", and "PyTorch sees the GPU, but JAX does not."
+        r"|\bgpu (?:works|(?:is )?(?:detected|recogni[sz]ed))(?: fine| well)? (?:with|in|by|for) \w+,? but not (?:with|in|by|for) \w",
+        r"|\b(?:sees?|uses?|detects?|finds?|recogni[sz]es?) (?:the |my )?gpu(?: fine)?,? (?:but|while|whereas) \w+ (?:does ?n|can ?n?|won)(?:o|'|’)t(?:[.,;!?]|$)",
         // "only works on the CPU"
         r"|\b(?:only|still|always) (?:works|trains|computes) (?:on|with) (?:the )?cpu\b|\bonly (?:the )?cpu is (?:used|listed|shown)",
         r"|\b(?:training|inference|it|everything) (?:stays|remains) on (?:the )?cpu\b|\b(?:runs|running) on (?:the )?cpu,? (?:although|even)",
@@ -52,7 +55,7 @@ fn complaint(text: &str) -> Option<usize> {
 }
 
 /// What says less than a complaint or qualifies one, each with the message that it stands for.
-fn hints() -> [(&'static Message, &'static Regex); 8] {
+fn hints() -> [(&'static Message, &'static Regex); 7] {
     let on_cpu = words!(concat!(
         r"\b(?:uses|using) (?:the|my) cpu\b|\b(?:runs?|running|trains?|stays?|starts?|keeps)(?: [\w.-]+){0,3} on (?:the|my) cpu\b",
         r"|\bcpu (?:\w+ ){0,2}(?:at (?:full load|(?:9\d|100) ?%)|does all the work)|\bonly the cpu works|\bfound no gpu",
@@ -66,10 +69,6 @@ fn hints() -> [(&'static Message, &'static Regex); 8] {
     let some_load = words!(concat!(
         r"\b(?:gpu|cuda) (?:usage|utili[sz]ation|load) (?:(?:is|at|stays|around|about|only) )+(?:[5-9]|[12]\d) ?%",
         r"|\bgpu (?:is )?idle (?:\d\d ?%|most) of the time",
-    ));
-    let works_elsewhere = words!(concat!(
-        r"\b(?:pytorch|torch|tensorflow|jax|other(?: \w+){1,2}) (?:does |do |can |all )?",
-        r"(?:(?:sees?|uses?|detects?|runs? on|has full access to) (?:the |my )?(?:gpu|cuda|card)\b|works? fine)",
     ));
     let slow = words!(r"\b(?:is|are|runs?|was) (?:very|extremely|really|too|far too|so|painfully) slow");
     let ends = words!(concat!(
@@ -96,8 +95,55 @@ fn hints() -> [(&'static Message, &'static Regex); 8] {
         (programs::LOW_LOAD, low_load),
         (programs::SOME_LOAD, some_load),
         (programs::SLOW, slow),
-        (programs::WORKS_ELSEWHERE, works_elsewhere),
     ]
+}
+
+macro_rules! package {
+    () => {
+        r"(pytorch|torch|tensorflow|jax|cupy|onnx ?runtime|ollama|llama\.cpp|vllm|sglang|xgboost|lightgbm|paddle|other(?: \w+){1,2})"
+    };
+}
+
+/// The modules that a sentence says to work or to get the GPU, each with its place. Any other programs are `other`.
+fn praised(text: &str) -> impl Iterator<Item = (usize, String)> {
+    let words = words!(concat!(
+        r"\b",
+        package!(),
+        r" (?:(?:also|itself|does|do|can|all|and \S+|correctly|successfully) )*",
+        r"(?:(?:sees?|uses?|detects?|finds?|recogni[sz]es?|runs? on|has full access to) (?:the |my )?(?:card\b|",
+        gpu!(),
+        r")|(?:works?|runs?)(?: just)? (?:fine|well|perfectly|correctly|without (?:any |a )?(?:problem|issue|error|trouble)))",
+        // "..., while PyTorch does."
+        r"|\b(?:while|whereas|but|although|though) ",
+        package!(),
+        r" (?:does|do|can|works)(?: it)?(?:[.,;!?)]|$)",
+        // "The GPU works with PyTorch, but ..."
+        r"|\b(?:works|(?:is )?(?:detected|recogni[sz]ed))(?: fine| well)? (?:with|in|by|for) ",
+        package!(),
+        r",? (?:but|and not|not|while)\b",
+    ));
+    let is_not_stated = pattern!(
+        r"(?i)(?:\b(?:makes?|making|let|have|help|whether|if|sure|check|verify|ensure|can|does|will|should|nor|neither|not|never)|n't)(?: that| the| my)? $"
+    );
+    words.captures_iter(text.as_bytes()).filter_map(move |groups| {
+        let (start, name) = (groups.get(0)?.start(), groups.iter().skip(1).flatten().next()?);
+        let module = match text[name.range()].to_lowercase().replace(' ', "") {
+            name if name == "pytorch" => "torch".into(),
+            name if name.starts_with("other") => "other".into(),
+            name => name,
+        };
+        (!is_not_stated.is_match(&text[..start])).then_some((name.start(), module))
+    })
+}
+
+/// Where a sentence says that an attempt has given what follows.
+fn attempt(text: &str) -> Option<usize> {
+    let words = words!(concat!(
+        r"\b(?:tried|tr(?:y|ying) (?:instead|also)|(?:if|when) i instead|as a workaround)\b.*",
+        r"\b(?:but|and|which|then|it|that|i)\b.{0,20}\b(?:gets?|got|gives?|gave|fails with|failed with|(?:results?|resulted) in|leads? to|led to)\b",
+    ));
+    let is_same = words!(r"\b(?:same|still)\b").is_match(text.as_bytes());
+    words.find(text.as_bytes()).filter(|_| !is_same).map(|found| found.start())
 }
 
 /// A GeForce card by its number alone, as in "two 2080ti" or "my 4090". A size or a count looks the same without its
@@ -122,6 +168,12 @@ pub fn read(lines: &[&Line], log: &mut Log) {
         }
         if let Some(at) = complaint(&line.text) {
             log.note_at(programs::COMPLAINT, &[], line, at);
+        }
+        for (at, module) in praised(&line.text) {
+            log.note_at(programs::WORKS_ELSEWHERE, &[&module], line, at);
+        }
+        if let Some(at) = attempt(&line.text) {
+            log.note_at(setting::ATTEMPT, &[&line.number.to_string()], line, at);
         }
         for (message, words) in hints() {
             if let Some(found) = words.find(line.text.as_bytes()) {

@@ -7,7 +7,7 @@ use memchr::memchr;
 
 use crate::causes::symptoms::kinds::NO_GPU;
 use crate::logs::words::any_of;
-use crate::logs::{Line, Log, Subjects, setting};
+use crate::logs::{Line, Log, setting};
 use crate::pattern::words;
 
 static OF_HARDWARE: LazyLock<AhoCorasick> =
@@ -25,9 +25,7 @@ static OF_NO_GPU: LazyLock<AhoCorasick> = LazyLock::new(|| {
     any_of(words.split('|'))
 });
 
-pub const SUBJECTS: Subjects = Subjects { words: &["cuda", "gpu", "cpu", "nvidia"], matters: says_no_gpu };
-
-fn says_no_gpu(line: &[u8]) -> bool {
+pub fn says_no_gpu(line: &[u8]) -> bool {
     if !OF_NO_GPU.is_match(line) {
         return false;
     }

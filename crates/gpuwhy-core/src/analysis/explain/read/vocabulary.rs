@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use super::{frames, package_list, prose, remarks, terminal, timings};
+use super::{cpu_work, frames, package_list, prose, remarks, terminal, timings};
 use crate::causes::harmless::HARMLESS;
 use crate::causes::symptoms;
-use crate::logs::{LineReader, Log, Message, Reader, Shown, Vocabulary, setting};
+use crate::logs::{LineReader, Log, Message, Reader, Shown, Subjects, Vocabulary, setting};
 use crate::package_id::PackageId;
 use crate::packages::programs;
 use crate::registry::{CAUSES, PACKAGES, VENDORS};
@@ -32,6 +32,7 @@ static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
         timings::read,
         frames::read,
         remarks::read,
+        cpu_work::read,
         prose::read,
     ];
     let of_lists = [
@@ -42,7 +43,9 @@ static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
         "Successfully installed",
         "already satisfied",
     ];
-    Vocabulary::new(&MESSAGES, readers, terminal::cues().chain(of_lists).collect(), remarks::SUBJECTS)
+    let matters = |line: &[u8]| remarks::says_no_gpu(line) || cpu_work::is_said(line);
+    let subjects = Subjects { words: &["cuda", "gpu", "cpu", "nvidia"], matters };
+    Vocabulary::new(&MESSAGES, readers, terminal::cues().chain(of_lists).collect(), subjects)
 });
 
 /// The messages that say this of a package.

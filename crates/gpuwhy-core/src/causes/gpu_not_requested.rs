@@ -31,6 +31,7 @@ messages! {
     LIBRARY_CHOSE_CPU [
         "Device set to use cpu", "Use pytorch device{|_name}: cpu", "Using torch device: CPU", "accelerator device{|:} cpu",
         "Using CPU. Note: This module is much faster with a GPU", "Using device_type cpu", "on device cpu with dtype torch.",
+        "No device provided, using cpu",
     ];
     ORT_ASKED_FOR_CUDA ["{Using provider|when using|providers=}{ |}[CUDAExecutionProvider"];
     ORT_ON_CPU ["Applied providers: [CPUExecutionProvider]", "get_providers()~[CPUExecutionProvider]"];

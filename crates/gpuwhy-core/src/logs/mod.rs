@@ -11,7 +11,7 @@ mod crashes;
 mod cues;
 mod excerpt;
 mod log;
-mod logged_errors;
+pub(crate) mod logged_errors;
 mod message;
 mod placement;
 mod repeats;

@@ -270,16 +270,17 @@ impl Squeezed {
         (start < end).then_some(start)
     }
 
-    /// Whether the nearest heading before `at` is an exception's name.
+    /// Whether the nearest heading before `at` is an exception's name, or the `what():` of one in C++.
     fn is_raised(&self, at: usize) -> bool {
         let from = at.saturating_sub(400);
         let before = &self.cased[from..self.cased.len().min(at + 24)];
-        if !before.contains("Error") && !before.contains("Exception") {
+        let of_cpp = before[..at - from].rfind("what():");
+        if !before.contains("Error") && !before.contains("Exception") && of_cpp.is_none() {
             return false;
         }
         let names = ["Error:", "Error(", "Exception:", "Exception("].into_iter();
         let exceptions = names.flat_map(|name| before.match_indices(name)).map(|(found, _)| found);
-        let exception = exceptions.filter(|found| !self.is_edge(from + found)).max();
+        let exception = exceptions.filter(|found| !self.is_edge(from + found)).max().max(of_cpp);
         let others =
             ["Warning:", "WARNING", ".cc:", ">>>", "$"].iter().filter_map(|other| before[..at - from].rfind(other));
         exception > others.max()

@@ -80,6 +80,9 @@ messages! {
     ARCHITECTURES [];
     /// Only a build with GPU code asks NVML.
     NO_NVML ["UserWarning: Can't initialize NVML"];
+    /// The trainer of Transformers says this without any GPU too, and adds the second part only where it has one.
+    TRAINER_LACKS_BF16 ["Your setup doesn't support bf16/gpu"];
+    TRAINER_NEEDS_AMPERE ["Your setup doesn't support bf16/gpu…Ampere"];
     /// Lightning says this once every process of a job has joined.
     RANKS_HAVE_MET ["All distributed processes registered"];
     HAS_GPU [
@@ -95,7 +98,7 @@ messages! {
         "{addmm_impl_cpu_|LayerNormKernelImpl|slow_conv2d_cpu} not implemented for Half",
         "CUDA is not available. Disabling", "No supported gpu backend found",
         "{CUDA|GPU}Accelerator can not run on your system", "but your machine only has: []",
-        "ProcessGroupNCCL is only supported with GPUs, no GPUs found", "No CUDA runtime is found, using CUDA_HOME",
+        "ProcessGroupNCCL is only supported with GPUs, no GPUs found", "nccl2 requires at least one CUDA device", "No CUDA runtime is found, using CUDA_HOME",
         "You have asked for native AMP on CPU", "but no accelerator is found",
         "Your device does not support the current version of Torch/CUDA", "{Neither CUDA nor MPS are|CUDA not} available - defaulting to CPU",
         "mixed precision requires a GPU", "can only be used on CUDA devices", "No supported Nvidia GPU found",

@@ -23,6 +23,7 @@ mod explain_context;
 mod explain_forms;
 mod explain_hardware;
 mod explain_input;
+mod explain_libraries;
 mod explain_messages;
 mod explain_on_cpu;
 mod explain_places;

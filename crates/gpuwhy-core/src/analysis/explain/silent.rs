@@ -20,6 +20,14 @@ pub fn candidates<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
         .find_map(|rule| rule(context))
 }
 
+pub fn trainer_without_gpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let has_gpu = context.has(torch::TRAINER_NEEDS_AMPERE) || context.any_gpu() || context.on_mac();
+    let line = context.log.first(torch::TRAINER_LACKS_BF16).filter(|_| !has_gpu)?;
+    let causes = [usual(context, torch::ID), vec![DtypeUnsupported]].concat();
+    let summary = "the trainer refuses bfloat16 in the words that it has for a PyTorch without a GPU";
+    Some(Candidate::new(&causes, summary).show([line]).of(torch::ID).crash())
+}
+
 fn init_fails<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let line = context.log.any(&[driver_stuck::INIT_FAILS, jax::COUNT_FAILS])?;
     let of_jax = context.has(driver_stuck::INIT_FAILS) && context.main() == Some(jax::ID);
@@ -134,6 +142,7 @@ fn usual(context: &Context, name: PackageId) -> Vec<CauseId> {
         torch::ID => {
             described.as_ref().is_some_and(|build| !build.guessed)
                 || context.has_any(&[torch::BUILT_WITH_CUDA, torch::NO_NVML])
+                || context.saying(torch::NO_GPU, &["ProcessGroupNCCL", "nccl2"]).is_some()
         }
         tensorflow::ID => gpu_package || context.has_any(&[tensorflow::CUDA_BUILD, tensorflow::ONLY_XLA_GPU]),
         jax::ID => plugin.is_some() || context.has_any(&[jax::PLUGIN_FAILS, jax::KNOWS_CUDA]),

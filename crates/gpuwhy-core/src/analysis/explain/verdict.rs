@@ -4,6 +4,7 @@ use super::candidate::Candidate;
 use super::context::Context;
 use super::{ggml, on_cpu, speaker, speed, unfamiliar};
 use crate::causes::harmless::HARMLESS;
+use crate::logs::logged_errors::names_gpu;
 use crate::logs::{Match, setting};
 use crate::package_id::PackageId;
 use crate::packages::{jax, programs, tensorflow};
@@ -54,7 +55,16 @@ fn ended_by(context: &Context, errors: &[&Candidate], only: Option<PackageId>) -
     let is_last = |error: &Candidate| went_on.is_none() || error.shown.first().map(|line| line.last) > went_on;
     // A program that asks for a GPU by name stops, where another would fall back.
     let insists = |name, message| only.is_none_or(|only| only == name) && context.find(message, is_fatal).is_some();
+    // PyTorch only warns of the driver's fault, and what is built on it then raises an error in words of its own.
+    let misses_gpu = context.find(setting::CRASH, |crash| names_gpu(crash.excerpt.raw()) && Some(crash.last) > went_on);
+    let leads_to_end = |error: &Candidate| {
+        let is_before = error.shown.first().zip(misses_gpu).is_some_and(|(line, crash)| line.first < crash.first);
+        is_before
+            && (hits_every_program(error) || error.id() == DriverTooOld)
+            && only.is_none_or(|only| context.main() == Some(only))
+    };
     errors.iter().any(|error| error.shown.iter().copied().any(is_fatal) || error.crashes && is_last(error))
+        || errors.iter().copied().any(leads_to_end)
         || insists(tensorflow::ID, tensorflow::ASSIGNED_TO_GPU)
         || insists(jax::ID, jax::PLUGIN_FAILS)
 }

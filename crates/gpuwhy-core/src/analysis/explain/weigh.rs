@@ -58,8 +58,8 @@ fn unstated<'a>(context: &Context<'a>, found: &[Candidate]) -> Option<Candidate<
         return None;
     }
     let vague = || from_symptoms(context.log, true);
-    vague()
-        .find(|found| !found.is_family())
+    silent::trainer_without_gpu(context)
+        .or_else(|| vague().find(|found| !found.is_family()))
         .or_else(|| on_cpu::chosen_by_library(context))
         .or_else(|| listed::add_on_for_cpu(context))
         .or_else(|| silent::candidates(context))

@@ -45,7 +45,7 @@ pub const ROWS: &[Symptom] = &[
     row(&[CpuOnlyBuild], "this XGBoost has no GPU support",
         &["XGBoost {version|is} not compiled with {GPU|CUDA} support", "USE_CUDA: False, USE_DLOPEN_NCCL"])
         .by("xgboost").goes_on().for_cuda(),
-    row(&[DevicesHidden, DriverTooOld, DriverNotLoaded, ContainerNoGpu], "XGBoost has GPU code, and CUDA shows it no GPU",
+    row(&[DevicesHidden, DriverTooOld, DriverNotLoaded, ContainerNoGpu, DriverStuck, DriverLibraryMismatch], "XGBoost has GPU code, and CUDA shows it no GPU",
         &["No visible GPU is found, setting device to CPU", "Must have at least one device"])
         .by("xgboost").goes_on().vague().for_cuda(),
     row(&[CpuOnlyBuild, DevicesHidden, DriverTooOld], "XGBoost finds no GPU, and trains on the CPU",

@@ -180,7 +180,7 @@ pub const KINDS: &[Kind] = &[
          unworded(&[CompanionMismatch], "the program needs another release of a package than the installed one")
         .fix(&[Say("Install the release that the message asks for, as with `python -m pip install \"NAME>=VERSION\"`; PyTorch from the \
                     index that it came from. Or turn off the option that needs it")]))
-        .unless(&["not installed"]),
+        .unless(&["not installed|offline mode"]),
     kind(&[r"\b(?:cudnn|cublas|tensorrt|nccl|nvrtc)\b", ABSENT], unworded(&[LibraryMissing, LibraryNotOnPath], "the program does not find one of NVIDIA's libraries")
         .for_cuda()
         .fix(&[Say("Install the library that the message names, for the program's CUDA, and put its folder on `LD_LIBRARY_PATH` (`PATH` on Windows)")]))

@@ -44,9 +44,11 @@ fn value_in(text: &str) -> Option<&str> {
         return None;
     }
     let quoted = pattern!(r#"CUDA_VISIBLE_DEVICES["']?\]? *(?:[=:,]|is set to) *(?:"([^"]*)"|'([^']*)')"#);
-    let bare =
-        pattern!(r"CUDA_VISIBLE_DEVICES(?:=([\w,-]*)(?:[ ;]|$)|(?: *[:=]| is set to| is) +(-?\d[\d,]*|NoDevFiles))");
+    let bare = pattern!(
+        r"CUDA_VISIBLE_DEVICES(?:=([\w,-]*)(?:[ ;]|$)|(?:(?:'\])? *[:=]| is set to| is) +(-?\d[\d,]*|NoDevFiles))"
+    );
     let found = quoted.captures(text).or_else(|| bare.captures(text));
     let value = found.as_ref().and_then(|found| found.get(1).or(found.get(2))).map(|value| value.as_str());
-    value.or(text.contains("set to an empty string").then_some(""))
+    let is_empty = text.contains("set to an empty string") || text.ends_with("os.environ['CUDA_VISIBLE_DEVICES']:");
+    value.or(is_empty.then_some(""))
 }

@@ -106,7 +106,7 @@ messages! {
         "[name: /{device:CPU|cpu}:0 device_type: CPU memory_limit: {v} locality { } incarnation: {v}{| xla_global_id: -1}]",
     ].shows(ID, Shown::NoGpu);
     /// The GPU's number, and the devices that there are follow it.
-    ASSIGNED_TO_GPU ["explicitly assigned to~GPU:{v} but available devices are"];
+    ASSIGNED_TO_GPU ["explicitly assigned to~GPU:{v} but available devices are", "Could not satisfy device specification…GPU:{v}…Supported device types [CPU]"];
     SKIPS_GPU ["Cannot dlopen some GPU libraries", "Skipping registering GPU devices"].shows(ID, Shown::NoGpu);
     /// What it adds to its complaints at import.
     IGNORE_WITHOUT_GPU ["Ignore above cudart dlerror if you do not have a GPU"];

@@ -1,6 +1,6 @@
-//! What the libraries on top of PyTorch print when it has no GPU. The lines are from real runs on the simulated driver.
+//! What libraries print without a GPU, and what their builds print. The lines are from real runs on the simulated driver.
 
-use crate::explain_messages::{explained, gist};
+use crate::explain_messages::{commands, explained, gist};
 
 const MISMATCH: &str = "UserWarning: CUDA initialization: Unexpected error from cudaGetDeviceCount(). \
     Error 803: system has unsupported display driver / cuda driver combination";
@@ -55,4 +55,66 @@ fn their_present_wordings_are_known() {
         error: the package for FlashAttention2 doesn't seem to be installed.";
     assert_eq!(gist(&[without_flash]), "fails library-missing");
     assert_eq!(gist(&["INFO:sentence_transformers.base.model:No device provided, using cpu"]), "cpu cpu-only-build?");
+}
+
+#[test]
+fn an_error_of_cuda_that_is_only_logged_twice_ends_nothing() {
+    let logged = "Warp CUDA error 999: unknown error";
+    assert_eq!(gist(&[logged, "CUDA error: unknown error"]), "cpu driver-stuck");
+    assert_eq!(
+        gist(&[logged, "RuntimeError: \"cuda\" device requested but CUDA is not supported"]),
+        "fails driver-stuck"
+    );
+}
+
+#[test]
+fn a_missing_or_old_driver_is_known_in_the_words_of_other_bindings() {
+    let no_call = "Warp CUDA error 36 (in function get_current_context)";
+    let no_driver = "Warp CUDA warning: Could not find or load the NVIDIA CUDA driver.";
+    assert!(gist(&[no_driver, no_call]).ends_with(" driver-not-loaded?"));
+    assert_eq!(gist(&[no_call]), "fails driver-too-old?");
+    assert_eq!(gist(&["NVML ERROR: RM has detected an NVML/RM version mismatch."]), "cpu driver-library-mismatch");
+    let too_new = "UserWarning: cuda-bindings was built for CUDA major version 13, but the NVIDIA driver only supports up to CUDA 11.";
+    assert_eq!(gist(&[too_new, "CUDAError: CUDA_ERROR_NOT_INITIALIZED"]), "fails driver-too-old");
+    assert_eq!(gist(&[too_new]), "unknown");
+}
+
+#[test]
+fn an_add_on_that_is_behind_its_pytorch_gets_its_own_steps() {
+    let frame = "  File \"/v/site-packages/xformers/triton/vararg_kernel.py\", line 182, in unroll_varargs";
+    let error = "TypeError: JITCallable._set_src() takes 1 positional argument but 2 were given";
+    assert_eq!(gist(&[frame, error]), "fails companion-mismatch");
+    assert_eq!(gist(&[error]), "unknown");
+    let of_torchtext =
+        "OSError: /v/site-packages/torchtext/lib/libtorchtext.so: undefined symbol: _ZN5torch6detail10class_baseC2";
+    let typed = commands(&[of_torchtext]);
+    assert!(
+        typed.contains("torch==2.3.0") && typed.contains("torchtext==0.18.0") && !typed.contains("/whl/"),
+        "{typed}"
+    );
+    assert!(commands(&["Windows 11", of_torchtext]).contains("/whl/cu121"));
+}
+
+/// What pip prints around the error of a package's setup.
+fn in_pip(error: &str) -> String {
+    format!(
+        "  error: subprocess-exited-with-error\n  │ exit code: 1\n      {error}\n      [end of output]\nerror: metadata-generation-failed"
+    )
+}
+
+#[test]
+fn a_build_fails_with_its_own_error_and_not_with_pips() {
+    let unknown = explained(&[&in_pip("KeyError: 'release'")]);
+    assert!(unknown.headline.ends_with("KeyError: 'release'"), "{}", unknown.headline);
+    for (error, expected, typed) in [
+        ("NameError: name 'bare_metal_version' is not defined", "compiler-missing", "CUDA_HOME"),
+        ("ModuleNotFoundError: No module named 'pkg_resources'", "build-tools-missing", "setuptools<82"),
+        ("Exception: Please install cudf via the rapidsai conda channel.", "cpu-only-build", "cudf-cu12"),
+        ("ERROR: Failed to build 'tensorflow-gpu' when getting requirements", "cpu-only-build", "[and-cuda]"),
+    ] {
+        assert_eq!(gist(&[&in_pip(error)]), format!("fails {expected}"), "{error}");
+        assert!(commands(&[&in_pip(error)]).contains(typed), "{error}");
+    }
+    let old_standard = "ATen.h:9:2: error: #error C++20 or later compatible compiler is required to use ATen.";
+    assert_eq!(gist(&[&in_pip(old_standard)]), "fails companion-mismatch");
 }

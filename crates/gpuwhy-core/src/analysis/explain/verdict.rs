@@ -23,7 +23,7 @@ pub fn failure<'a>(context: &Context<'a>, found: &[Candidate]) -> Option<&'a Mat
         HARMLESS.iter().flat_map(|harmless| log.all(&harmless.message)).any(|note| before_it.contains(&note.first))
     };
     let only_wraps = |crash: &Match| {
-        pattern!(r"subprocess-exited|errored out|^Exception in thread").is_match(crash.excerpt.raw().trim())
+        pattern!(r"subprocess-exited|errored out|^Exception in thread|^│ exit code|metadata-generation-failed|failed-wheel-build").is_match(crash.excerpt.raw().trim())
     };
     let crash = context.find(setting::CRASH, |crash| !is_quoted(crash) && !only_wraps(crash));
     let crash = crash.or_else(|| context.find(setting::CRASH, |crash| !is_quoted(crash)));
@@ -48,6 +48,14 @@ fn stands_on(found: &Candidate, line: &Match) -> bool {
     found.shown.first().is_some_and(|symptom| line.contains(&symptom.first))
 }
 
+/// Whether an exception that names the GPU comes after a line, and the program does not go on after that.
+fn misses_gpu_after(context: &Context, line: &Match) -> bool {
+    let went_on = context.log.last_seen(programs::FELL_BACK);
+    let is_exception = |text| pattern!(r"\b[A-Z]\w*(?:Error|Exception): ").is_match(text) && names_gpu(text);
+    let mut later = context.log.all(setting::CRASH).iter().filter(|crash| crash.first > line.first);
+    later.any(|crash| Some(crash.last) > went_on && is_exception(crash.excerpt.raw()))
+}
+
 /// Whether the errors ended the program, and did not only send it to the CPU.
 fn ended_by(context: &Context, errors: &[&Candidate], only: Option<PackageId>) -> bool {
     let went_on = context.log.last_seen(programs::FELL_BACK);
@@ -56,12 +64,10 @@ fn ended_by(context: &Context, errors: &[&Candidate], only: Option<PackageId>) -
     // A program that asks for a GPU by name stops, where another would fall back.
     let insists = |name, message| only.is_none_or(|only| only == name) && context.find(message, is_fatal).is_some();
     // PyTorch only warns of the driver's fault, and what is built on it then raises an error in words of its own.
-    let misses_gpu = context.find(setting::CRASH, |crash| names_gpu(crash.excerpt.raw()) && Some(crash.last) > went_on);
     let leads_to_end = |error: &Candidate| {
-        let is_before = error.shown.first().zip(misses_gpu).is_some_and(|(line, crash)| line.first < crash.first);
-        is_before
-            && (hits_every_program(error) || error.id() == DriverTooOld)
-            && only.is_none_or(|only| context.main() == Some(only))
+        let is_of_machine = hits_every_program(error) || error.id() == DriverTooOld;
+        let is_meant = only.is_none_or(|only| context.main() == Some(only));
+        is_of_machine && is_meant && error.shown.first().is_some_and(|line| misses_gpu_after(context, line))
     };
     errors.iter().any(|error| error.shown.iter().copied().any(is_fatal) || error.crashes && is_last(error))
         || errors.iter().copied().any(leads_to_end)

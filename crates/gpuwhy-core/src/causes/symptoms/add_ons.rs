@@ -52,6 +52,13 @@ pub const ROWS: &[Symptom] = &[
         &["xFormers wasn't {build|built} with CUDA support", "Need to compile C++ extensions to {get|use}",
           "memory_efficient_attention.cutlassF: unavailable"])
         .by("xformers"),
+    row(&[CompanionMismatch], "this xFormers is for an older Triton than the one that PyTorch has brought",
+        &["JITCallable._set_src() takes 1 positional argument", "Cannot set attribute src directly. Use _unsafe_update_src()"])
+        .by("xformers").when(|log| log.all(programs::FRAME).iter().any(|frame| frame.value(0) == "xformers")),
+    row(&[CompanionMismatch], "this xFormers has its attention from `mslk`, which does not import",
+        &["are unavailable because mslk could not be imported"])
+        .by("xformers").warning()
+        .fix(&[Say("If the program asks for xFormers' attention, install `mslk` from the index that your PyTorch came from, with `--no-deps`")]),
     row(&[CompanionMismatch], "this MMCV has no compiled operations for the installed PyTorch",
         &["No module named mmcv._ext", "MMCV=={v}~is used but incompatible"])
         .by("mmcv"),

@@ -82,9 +82,9 @@ pub const PADDLE: Symptom = answer(
 
 pub const SPACY: Symptom = answer(
     "cupy",
-    &[LibraryMissing, DriverNotLoaded, DevicesHidden],
+    &[LibraryMissing, DriverNotLoaded, DevicesHidden, DriverTooOld],
     "spaCy reaches a GPU through CuPy, and gets none",
-    &["prefer_gpu(){|)}{:|=|->|=>|#|returns|is} False"],
+    &["prefer_gpu(){|)}{:|=|->|=>|#|returns|is} False", "in require_gpu…No {|CUDA }GPU devices detected"],
 )
 .for_cuda()
 .fix(CUPY);

@@ -151,8 +151,12 @@ pub const ROWS: &[Symptom] = &[
         .fix(&[Say("On Windows, run `wsl --install`, and install `tensorflow[and-cuda]` inside WSL2. On a Mac, install \
                     `tensorflow-metal` in place of that extra")]),
     row(&[CpuOnlyBuild], "`tensorflow-gpu` is no longer a package",
-        &["The tensorflow-gpu package has been removed"])
+        &["The tensorflow-gpu package has been removed", "tensorflow{-|_}gpu-2.12.0.tar.gz", "Failed to build tensorflow-gpu$"])
         .by("tensorflow").for_cuda().accounts_for(&[PythonVersionMismatch]),
+    row(&[CpuOnlyBuild], "the package of that name is a placeholder, and the builds of RAPIDS have their CUDA in their names",
+        &["Please install {cudf|cuml|cugraph} via the rapidsai conda channel"])
+        .by("cudf").for_cuda()
+        .fix(&[Install("On Linux or in WSL2, install it with `-cu12` after its name, as for cuDF", "cudf-cu12")]),
     row(&[PackagesConflict, PackageShadowed], "ONNX Runtime's files are gone, as when one of two of its packages has been removed",
         &["module onnxruntime has no attribute {InferenceSession|SessionOptions|get_available_providers}"])
         .by("onnxruntime").accounts_for(&[PackageBroken, CpuOnlyBuild]),

@@ -97,6 +97,15 @@ pub const ROWS: &[Symptom] = &[
         &["_get_cuda_arch_flags…IndexError: list index out of range"])
         .for_cuda()
         .fix(&[Set("Name those of the cards that are to run it; in a Dockerfile use `ENV`", "TORCH_CUDA_ARCH_LIST", "7.5;8.0;8.6;8.9;9.0+PTX")]),
+    row(&[BuildToolsMissing], "the package's setup imports `pkg_resources`, which setuptools no longer has",
+        &["No module named pkg_resources [end of output]"])
+        .fix(&[Install("Install a setuptools that has it", "setuptools<82 wheel"),
+               Say("Add `--no-build-isolation` to that `pip install`")]),
+    row(&[CompanionMismatch], "the extension is compiled as an older C++ than this PyTorch's headers take",
+        &["C++{17|20} or later compatible compiler is required to use {ATen|PyTorch}", "You need C++{14|17|20} to compile PyTorch"])
+        .fix(&[Say("In its source, put the standard that the message names into each `-std=c++…` of `setup.py`. Then install it from \
+                    that folder, with `--no-build-isolation`")])
+        .or(&[Say("Take the extension's newest release, or give it an environment with the PyTorch that its guide names")]),
     row(&[BuildToolsMissing], "pip builds the package in an environment of its own, which has no PyTorch",
         &["Getting requirements to build {wheel|editable}……No module named torch$", "pip-build-env-…No module named torch$",
           "No module named torch…{when getting|Getting} requirements to build"])

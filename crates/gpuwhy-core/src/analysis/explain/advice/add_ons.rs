@@ -44,6 +44,7 @@ pub fn fix(adviser: &Adviser) -> Option<Fix> {
                 .otherwise([remove("Do without it, and leave out `--xformers`", "xformers")])
         }
         "torchvision" | "torchaudio" | "torchcodec" | "xformers" => from_torchs_index(adviser),
+        "torchtext" => torchtext(adviser),
         "vllm" => with_its_own_torch(adviser, "vllm"),
         "sglang" => with_its_own_torch(adviser, "sglang"),
         "bitsandbytes" => Fix::new([install("Install a newer release", "--upgrade --no-deps bitsandbytes")]),
@@ -136,6 +137,22 @@ fn from_torchs_index(adviser: &Adviser) -> Fix {
         adviser.gpuwhy(Some("fix")),
     );
     Fix::new([keep]).otherwise(steps.into_iter().chain(without))
+}
+
+fn torchtext(adviser: &Adviser) -> Fix {
+    // The default index has no PyTorch with CUDA for Windows.
+    let index =
+        if adviser.on_windows() { format!("--index-url {}", requirement::index("cu121")) } else { String::new() };
+    let steps = [
+        Step::manual(
+            "Its last release is for PyTorch 2.3, which has no code for an RTX 50. Make a new environment with Python 3.8 to 3.12",
+        ),
+        install("Install that PyTorch", &format!("torch==2.3.0 torchvision==0.18.0 torchaudio==2.3.0 {index}")),
+        install("Install torchtext", "torchtext==0.18.0"),
+    ];
+    let without =
+        remove("To keep your PyTorch, do without it, as with the packages `tokenizers` and `datasets`", "torchtext");
+    Fix::new(steps).otherwise([without])
 }
 
 /// Each release of these is for one PyTorch, and pins it.

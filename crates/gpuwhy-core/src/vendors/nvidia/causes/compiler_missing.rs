@@ -34,6 +34,8 @@ messages! {
         "No such file or directory: {nvcc|~~~/bin/nvcc}", "/bin/nvcc: No such file", "nvcc: not found",
         "No CMAKE_CUDA_COMPILER could be found", "CUDA Toolkit not found",
         "Could not find nvcc", "cuda_runtime{|_api}.h: No such file", "nvcc was not found", "Cannot find CUDA_HOME",
+        // The setup of FlashAttention and of Mamba sets this from `nvcc -V`.
+        "name bare_metal_version is not defined",
     ];
     /// The driver has not been able to stand in after all.
     KERNEL_NOT_FOUND ["failed to get PTX kernel"];

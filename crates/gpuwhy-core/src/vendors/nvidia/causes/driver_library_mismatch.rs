@@ -27,7 +27,7 @@ messages! {
     VERSIONS_DIFFER [
         "Driver/library version mismatch", "does not match DSO version", "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH",
         "cudaErrorSystemDriverMismatch", "unsupported display driver / cuda driver combination", "NVRM: API mismatch",
-        "NVMLError_LibRmVersionMismatch", "{nvml vram init failure|nvmlInit_v2 err}: 18$",
+        "NVMLError_LibRmVersionMismatch", "NVML/RM version mismatch", "{nvml vram init failure|nvmlInit_v2 err}: 18$",
     ].means(SUMMARY).codes(&[codes::DRIVER_MISMATCH]);
 }
 

@@ -24,7 +24,8 @@ messages! {
     NO_DRIVER [
         "Found no NVIDIA driver on your system", "NVML Shared Library Not Found", "NVMLError_LibraryNotFound", "load library failed: libnvidia-ml.so",
         "couldn't find libnvidia-ml.so", "was unable to find libcuda.so DSO", "CUDA driver library cannot be found",
-        "cuInit: Could not load dynamic library",
+        "cuInit: Could not load dynamic library", "NVIDIA Management Library (NVML) not found", "libcuda.so lib not found",
+        "Could not find or load the NVIDIA CUDA driver", "is an NVIDIA driver library and can only be found",
     ].codes(&[codes::NO_LIBRARY]);
     MODULE_ABSENT [
         "couldn't communicate with the NVIDIA driver", "kernel driver does not appear to be running",

@@ -270,11 +270,11 @@ impl Squeezed {
         (start < end).then_some(start)
     }
 
-    /// Whether the nearest heading before `at` is an exception's name, or the `what():` of one in C++.
+    /// Whether the nearest heading before `at` is an exception's name, or what stands for that of one in C++.
     fn is_raised(&self, at: usize) -> bool {
         let from = at.saturating_sub(400);
         let before = &self.cased[from..self.cased.len().min(at + 24)];
-        let of_cpp = before[..at - from].rfind("what():");
+        let of_cpp = ["what():", "cv2.error:"].iter().filter_map(|heading| before[..at - from].rfind(heading)).max();
         if !before.contains("Error") && !before.contains("Exception") && of_cpp.is_none() {
             return false;
         }

@@ -1,6 +1,7 @@
 //! What libraries print without a GPU, and what their builds print. The lines are from real runs on the simulated driver.
 
 use crate::explain_messages::{commands, explained, gist};
+use crate::explain_vendors::advice;
 
 const MISMATCH: &str = "UserWarning: CUDA initialization: Unexpected error from cudaGetDeviceCount(). \
     Error 803: system has unsupported display driver / cuda driver combination";
@@ -117,4 +118,32 @@ fn a_build_fails_with_its_own_error_and_not_with_pips() {
     }
     let old_standard = "ATen.h:9:2: error: #error C++20 or later compatible compiler is required to use ATen.";
     assert_eq!(gist(&[&in_pip(old_standard)]), "fails companion-mismatch");
+}
+
+#[test]
+fn an_add_on_of_tensorflows_gets_no_steps_for_pytorch() {
+    for error in [
+        "ImportError: /v/site-packages/tensorflow_text/core/pybinds/tflite_registrar.so: undefined symbol: _ZN4absl12lts_2023",
+        "OSError: /v/site-packages/tensorflow_io/python/ops/libtensorflow_io.so: undefined symbol: _ZN3tsl5mutex6unlockEv",
+        "OSError: /v/site-packages/tensorflow_other/ops.so: undefined symbol: _ZN3tsl5mutex6unlockEv",
+    ] {
+        assert_eq!(gist(&[error]), "fails companion-mismatch", "{error}");
+        assert!(advice(&[error]).contains("for your TensorFlow") && !advice(&[error]).contains("PyTorch"), "{error}");
+    }
+    let old_protobuf = "ImportError: cannot import name 'runtime_version' from 'google.protobuf'";
+    assert_eq!(gist(&[old_protobuf]), "fails companion-mismatch");
+}
+
+#[test]
+fn a_pytorch_that_cannot_make_any_tensor_for_mps_lacks_more_than_one_operation() {
+    let refused =
+        |operation| format!("NotImplementedError: Could not run '{operation}' with arguments from the 'MPS' backend.");
+    assert_eq!(gist(&[&refused("aten::empty.memory_format")]), "fails platform-unsupported");
+    assert_eq!(gist(&[&refused("aten::cumsum.out")]), "fails op-no-gpu-kernel");
+}
+
+#[test]
+fn opencvs_exception_ends_the_program() {
+    let error = "cv2.error: OpenCV(5.1.0) cuda_stubs.hpp:16: error: (-216:No CUDA support) The library is compiled without CUDA support";
+    assert_eq!(gist(&[error]), "fails cpu-only-build");
 }

@@ -268,6 +268,8 @@ fn what_healthy_runs_keep_on_the_cpu_leaves_them_healthy() {
         "It works on the CPU too",
         "  --no-cuda    train on the CPU",
         "Resizing to cpu=4",
+        "Moving the results to CPU",
+        "Starting with CPU: 4, GPU: 1",
         "Failed to detect GPU memory: no answer",
     ] {
         assert_eq!(gist(&[ON_GPU, line]), "gpu", "{line}");
@@ -277,7 +279,10 @@ fn what_healthy_runs_keep_on_the_cpu_leaves_them_healthy() {
 #[test]
 fn a_lack_that_the_program_copes_with_is_no_failure() {
     let retried = "CUDA out of memory in the assigner; retrying one image at a time";
-    assert_eq!(gist(&[ON_GPU, retried]), "gpu ~out-of-memory?");
+    assert_eq!(gist(&[ON_GPU, retried]), "unknown ~out-of-memory?");
+    for words in ["CUDA out of memory, using a 3090", "CUDA out of memory, retrying does not help"] {
+        assert_eq!(gist(&[ON_GPU, words]), "fails out-of-memory?", "{words}");
+    }
     assert!(gist(&[ON_GPU, retried, "torch.OutOfMemoryError: CUDA out of memory."]).starts_with("fails out-of-memory"));
     assert!(gist(&["MPS does not support this filter, using CPU"]).starts_with("unknown ~op-no-gpu-kernel"));
     assert!(gist(&["RuntimeError: MPS does not support this filter, using CPU"]).starts_with("fails"));

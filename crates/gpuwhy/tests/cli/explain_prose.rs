@@ -216,7 +216,11 @@ fn a_framework_that_is_said_to_find_the_gpu_is_not_first_taken_for_a_cpu_build()
     ] {
         assert_eq!(gist(&[words]), "unknown ~gpu-not-requested?", "{words}");
     }
-    assert_eq!(gist(&["How do I make TensorFlow use the GPU? It only uses the CPU."]), "unknown ~cpu-only-build?");
+    for words in
+        ["How do I make TensorFlow use the GPU?", "My PyTorch uses CUDA 12.1.", "Expected: PyTorch sees the GPU."]
+    {
+        assert_eq!(gist(&[words, "It only uses the CPU."]), "unknown ~cpu-only-build?", "{words}");
+    }
 }
 
 #[test]

@@ -23,6 +23,8 @@ pub struct Candidate<'a> {
     pub crashes: bool,
     /// Whether it is a warning only because a GPU is found after it.
     pub was_error: bool,
+    /// Whether it is a warning only because the program tries another way, whose end the text need not show.
+    pub is_worked_around: bool,
     /// Whether it comes with something that the user has tried against an earlier error.
     pub is_of_attempt: bool,
     /// `None` for the framework that is doing the work.
@@ -49,6 +51,7 @@ impl<'a> Candidate<'a> {
             severity: Severity::Error,
             crashes: false,
             was_error: false,
+            is_worked_around: false,
             is_of_attempt: false,
             of: None,
             by: None,

@@ -90,7 +90,8 @@ pub fn verdict(context: &Context, found: &[Candidate], only: Option<PackageId>) 
     let does_without = on_cpu::leaves_gpu(context).or_else(|| on_cpu::disputed(context));
     let does_without = does_without.or_else(|| on_cpu::jax_left_out(context));
     let has_ended = context.has(programs::ENDS) && !on_cpu::shows_work(context);
-    if has(GpuIdle) || has_ended || failure(context, found).is_some() || does_without.is_some() {
+    let is_open = has(GpuIdle) || found.iter().any(|found| found.is_worked_around);
+    if is_open || has_ended || failure(context, found).is_some() || does_without.is_some() {
         return Verdict::Unknown;
     }
     let waits = (has(InputStarved) || has(WorkloadTooSmall)) && speed::measured(context).is_some();
@@ -140,6 +141,9 @@ pub fn headline(context: &Context, verdict: Verdict, found: &[Candidate]) -> Str
                     return printable(&format!("The program found a GPU, but only after this error: {text}"));
                 }
                 format!("gpuwhy does not know the cause of this error: {text}")
+            }
+            None if found.iter().any(|found| found.is_worked_around) => {
+                "The program has met a limit of the GPU, and tries another way".into()
             }
             None if on_cpu::leaves_gpu(context).is_some() => "This text shows a GPU, and then work without it".into(),
             None if on_cpu::disputed(context).is_some() => "This text shows a GPU, and says that it is not used".into(),

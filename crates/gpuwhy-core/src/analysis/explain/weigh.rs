@@ -94,16 +94,20 @@ fn without_duplicates<'a>(found: impl Iterator<Item = Candidate<'a>>) -> Vec<Can
 fn against_coping(context: &Context, found: &mut Candidate) {
     let Some(line) = found.shown.first().filter(|line| found.is_error() && !line.raised) else { return };
     let text = line.excerpt.around();
-    let copes = pattern!(
-        r"(?i)\b(?:retrying|falling back|defaulting to|will (?:default to|fall back|retry)|continuing with)\b|[,.;] (?:using|disabling)\b"
+    let turns = pattern!(
+        r"(?i)\b(?:falling back|defaulting to|will (?:default to|fall back|retry))\b|[,.;] retrying (?:with|in|at|one|\w+ one)\b"
     );
-    let stays_on_gpu = match found.id() {
-        OpNoGpuKernel => true,
-        OutOfMemory | DtypeUnsupported => !pattern!(r"(?i)\bcpu\b").is_match(text),
+    // Users say what they are using, too.
+    let replaces = pattern!(r"[,;] (?:using (?:CPU|cpu|float|fp|bf)|disabling\b)");
+    let names_cpu = pattern!(r"(?i)\bcpu\b").is_match(text);
+    let copes = match found.id() {
+        OpNoGpuKernel => turns.is_match(text) || replaces.is_match(text),
+        DtypeUnsupported => !names_cpu && (turns.is_match(text) || replaces.is_match(text)),
+        OutOfMemory => !names_cpu && turns.is_match(text),
         _ => false,
     };
-    if stays_on_gpu && copes.is_match(text) && !context.has_any(&[setting::CRASH, setting::TRACEBACK]) {
-        (found.severity, found.crashes, found.was_error) = (Severity::Warning, false, true);
+    if copes && !context.has_any(&[setting::CRASH, setting::TRACEBACK]) {
+        (found.severity, found.crashes, found.is_worked_around) = (Severity::Warning, false, true);
         found.reasons.push("the program says that it goes on in another way".into());
     }
 }

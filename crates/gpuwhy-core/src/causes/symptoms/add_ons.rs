@@ -72,7 +72,15 @@ pub const ROWS: &[Symptom] = &[
         &["was compiled using NumPy 1.x cannot be run in", "_ARRAY_API not found", "numpy.core.multiarray failed to import",
           "RuntimeError: Numpy is not available"])
         .vague().fix(&[Install("Install the NumPy that it was compiled for", "numpy<2")])
-        .or(&[Install("If NumPy 1 is installed already, the package is for NumPy 2", "--upgrade numpy")]),
+        .or(&[Install("If NumPy 1 is installed already, the package is for NumPy 2", "--upgrade numpy"),
+              Say("If another package needs NumPy 2, keep that, and upgrade the package that the traceback ends in")]),
+    row(&[CompanionMismatch], "a package's protobuf files are for a newer protobuf than the installed one",
+        &["cannot import name runtime_version from google.protobuf"])
+        .fix(&[Run("See which versions the packages ask for", "python -m pip check"),
+               Say("Install a `protobuf` in that range, which is 5.27 or later")]),
+    row(&[CompanionMismatch], "an add-on of TensorFlow's was built for another release of it",
+        &["/tensorflow_{text|io|addons|decision_forests|federated|compression}/…undefined symbol"])
+        .by("tensorflow"),
     row(&[CompanionMismatch], "this TensorFlow does not import with NumPy 2.6 or later",
         &["builtin_function_or_method object has no attribute _tf_api_names"])
         .by("tensorflow").fix(&[Install("Install a NumPy of its own time", "numpy<2.6")]),

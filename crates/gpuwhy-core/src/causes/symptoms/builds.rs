@@ -112,8 +112,8 @@ pub const ROWS: &[Symptom] = &[
           "CUDA support is not {enabled|compiled}", "GPU is not supported by your ~ build", "Please compile with CUDA", "Compile with USE_CUDA=1 to enable GPU"])
         .goes_on().vague().for_cuda(),
     row(&[PlatformUnsupported], "the program asks for Apple's GPU, and this PyTorch is not the one for macOS on Apple silicon",
-        &["PyTorch is not linked with support for mps devices"])
-        .by("torch").when(|log| !log.has(apple::MAC) || log.any(&[setting::CONTAINER, setting::LINUX]).is_some())
+        &["PyTorch is not linked with support for mps devices", "Could not run aten::empty{_strided|.memory_format} with arguments from the MPS backend"])
+        .by("torch").accounts_for(&[OpNoGpuKernel]).when(|log| !log.has(apple::MAC) || log.any(&[setting::CONTAINER, setting::LINUX]).is_some())
         .fix(&[Say("A container or a virtual machine on a Mac has no GPU. Run the program on macOS itself, or choose the \
                     device `cpu` (or `cuda`, on a machine that has it) in its settings")]),
     row(&[CpuOnlyBuild], "this PyTorch is older than 1.12, the first with Apple's GPU",

@@ -55,7 +55,7 @@ pub fn fix(adviser: &Adviser) -> Option<Fix> {
         "torch_scatter" | "torch_sparse" | "torch_cluster" | "torch_spline_conv" | "pyg_lib" | "mmcv" => {
             from_makers(adviser)
         }
-        "tensorflow" => Fix::manual(
+        module if module.starts_with("tensorflow") => Fix::manual(
             "Install the release of that package which is for your TensorFlow, mostly the one with the same number, as in \
              `tensorflow-text==2.19.*` for TensorFlow 2.19. Compile your own operations again",
         ),

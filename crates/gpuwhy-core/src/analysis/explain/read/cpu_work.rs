@@ -41,7 +41,7 @@ fn clause<'a>(line: &'a [u8], words: &Match) -> &'a [u8] {
 /// What healthy programs keep or do on the CPU.
 fn is_of_a_part(clause: &[u8]) -> bool {
     let parts = words!(concat!(
-        r"offload|\bcach(?:e|ing)|buffer|checkpoint|state.dict|optimizer|tokeni[sz]|pre-?process|post-?process|augment|data ?load",
+        r"offload|unload|\b(?:results|outputs?|arrays?)\b|\bcach(?:e|ing)|buffer|checkpoint|state.dict|optimizer|tokeni[sz]|pre-?process|post-?process|augment|data ?load",
         r"|\bsav(?:e|es|ed|ing)\b|\bcop(?:y|ies|ied|ying)\b|\bexport|\bpinned|\bswap|affinity|\bnuma\b|\bbind|\bffmpeg|\bjpeg|\bnvenc",
         r"|\b(?:vae|text.?encoder|embeddings?|generator|tensors?|params|parameters|weights|nodes?|ops?|operators?|layers?)\b",
     ));
@@ -57,7 +57,7 @@ fn is_stated(before: &[u8], after: &[u8]) -> bool {
         r"|\b(?:falls |falling |fell |fall)back$",
     ));
     let goes_on = words!(concat!(
-        r"^[`']?(?:[_/=]|:? *[\d.]+ ?(?:%|m?s\b|sec)|[ -](?:first|memory|ram|threads?|cores?|workers?|count|usage|time|fine|well|works|too)\b",
+        r"^[`']?(?:[_/=]|: *\d| *[\d.]+ ?(?:%|m?s\b|sec)|[ -](?:first|memory|ram|threads?|cores?|workers?|count|dispatch|features|usage|time|fine|well|works|too)\b",
         r"|,? (?:and )?(?:then|before|until)\b| (?:and|or) (?:the |on )?(?:gpu|cuda))",
     ));
     !qualifies.is_match(before) && !goes_on.is_match(after)

@@ -110,9 +110,8 @@ fn praised(text: &str) -> impl Iterator<Item = (usize, String)> {
         r"\b",
         package!(),
         r" (?:(?:also|itself|does|do|can|all|and \S+|correctly|successfully) )*",
-        r"(?:(?:sees?|uses?|detects?|finds?|recogni[sz]es?|runs? on|has full access to) (?:the |my )?(?:card\b|",
-        gpu!(),
-        r")|(?:works?|runs?)(?: just)? (?:fine|well|perfectly|correctly|without (?:any |a )?(?:problem|issue|error|trouble)))",
+        r"(?:(?:sees?|uses?|detects?|finds?|recogni[sz]es?|runs? on|has full access to) (?:the |my )?",
+        r"(?:(?:gpus?|(?:graphics |video )?card|geforce)\b|[rg]tx|cuda(?:[,;!]|\.?$|\. | [a-z]))|(?:works?|runs?)(?: just)? (?:fine|well|perfectly|correctly|without (?:any |a )?(?:problem|issue|error|trouble)))",
         // "..., while PyTorch does."
         r"|\b(?:while|whereas|but|although|though) ",
         package!(),
@@ -123,7 +122,7 @@ fn praised(text: &str) -> impl Iterator<Item = (usize, String)> {
         r",? (?:but|and not|not|while)\b",
     ));
     let is_not_stated = pattern!(
-        r"(?i)(?:\b(?:makes?|making|let|have|help|whether|if|sure|check|verify|ensure|can|does|will|should|nor|neither|not|never)|n't)(?: that| the| my)? $"
+        r"(?i)(?:\b(?:makes?|making|let|have|help|whether|if|sure|check|verify|ensure|can|does|will|should|nor|neither|not|never)|n't)(?: that| the| my)? $|\b(?:expect|want|hop)[^.]*$"
     );
     words.captures_iter(text.as_bytes()).filter_map(move |groups| {
         let (start, name) = (groups.get(0)?.start(), groups.iter().skip(1).flatten().next()?);

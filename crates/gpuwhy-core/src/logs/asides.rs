@@ -40,7 +40,7 @@ pub fn is_aside(named: Named, line: &str, name: Range<usize>) -> bool {
             is_in_processors_name(before, onward) || is_either_maker(before, onward) || is_no_chip(onward)
         }
     };
-    is_ruled_out || is_switched_off(after) || is_where_it_works(named, before, after)
+    is_ruled_out || is_switched_off(after) || is_supposed(before, after) || is_where_it_works(named, before, after)
 }
 
 /// What a form, a usage line or a list of optional packages has, whatever the machine is.
@@ -56,6 +56,13 @@ fn is_boilerplate(before: &[u8], after: &[u8]) -> bool {
         r"|^[\w-]*: markers .*don't match your"
     ));
     opens.is_match(before) || is_absent.is_match(after)
+}
+
+/// A pointer for those who have it, or the question whether it would help.
+fn is_supposed(before: &[u8], after: &[u8]) -> bool {
+    let is_pointer = words!(r"(?:^|[.;] )for $").is_match(before)
+        && words!(r"^[\w ]{0,20}, (?:please )?(?:see|refer)\b").is_match(after);
+    is_pointer || words!(r"\bwould (?:\w+ or )?$").is_match(before) && words!(r"^[\w ]{0,20} help\b").is_match(after)
 }
 
 /// The name is a question's or a setting's, and the answer is no.

@@ -36,6 +36,8 @@ fn what_is_only_named_in_passing_changes_nothing() {
         I am not using Docker or WSL.
         I have not tried WSL yet.
         Native install, no WSL.
+        Would Docker or WSL2 help?
+        For Jetson devices, see the docs.
         If you are using Google Colab, choose a GPU.
         - Running on Google Colab?: No
         - Running in Google Colab Enterprise ?: No

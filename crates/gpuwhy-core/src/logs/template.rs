@@ -270,7 +270,7 @@ impl Squeezed {
         (start < end).then_some(start)
     }
 
-    /// Whether the nearest heading before `at` is an exception's name, or what stands for that of one in C++.
+    /// Whether the nearest heading before `at` is an exception's: its name, C++'s `what():` or OpenCV's `cv2.error:`.
     fn is_raised(&self, at: usize) -> bool {
         let from = at.saturating_sub(400);
         let before = &self.cased[from..self.cased.len().min(at + 24)];

@@ -240,7 +240,7 @@ fn work_that_goes_to_the_cpu_in_any_words_is_not_called_healthy() {
         "The computation will proceed on CPU.",
         "Use CPU for inference",
         "Build type: CPU-only",
-        "GPU acceleration has been turned off for this session",
+        "GPU acceleration has been turned off for this run",
     ] {
         assert_eq!(gist(&[ON_GPU, line]), "unknown ~cause-unseen", "{line}");
         assert_eq!(gist(&[line, ON_GPU]), "gpu", "{line}");

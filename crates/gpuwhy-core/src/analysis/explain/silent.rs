@@ -154,9 +154,9 @@ fn usual(context: &Context, name: PackageId) -> Vec<CauseId> {
     let versions = context.driver_cuda().zip(described.and_then(|described| described.cuda));
     let known_new = versions.is_some_and(|(driver, build)| driver.runs(&build));
     let old: Causes = if known_new || name == tensorflow::ID { &[] } else { &[DriverTooOld] };
-    let has_driver = context.driver_alive().is_some() || context.driver().is_some() || context.any_gpu();
+    let another_works = PACKAGES.engines().any(|other| other != name && speaker::is_praised(context, other.module()));
     let has_driver =
-        has_driver || PACKAGES.engines().any(|other| other != name && speaker::is_praised(context, other.module()));
+        context.driver_alive().is_some() || context.driver().is_some() || context.any_gpu() || another_works;
     let driver: Causes =
         if has_driver { &[DevicesHidden, DriverStuck] } else { &[DriverNotLoaded, DevicesHidden, NoGpu] };
     // Most machines have one GPU, and a number is often copied from a script for another.

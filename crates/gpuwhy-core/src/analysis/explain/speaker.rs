@@ -104,7 +104,7 @@ fn innermost(context: &Context) -> Option<PackageId> {
 }
 
 /// Whether the text shows a program, and not only to say that this one works. `module` is the program's.
-pub fn is_meant(context: &Context, mark: &Message, module: &str) -> bool {
+pub fn is_meant(context: &Context, mark: &Message, module: &'static str) -> bool {
     context.has(mark) && !is_only_praised(context, mark, module)
 }
 
@@ -118,7 +118,7 @@ fn praise<'a>(context: &Context<'a>, module: &str) -> Option<&'a Match> {
 }
 
 /// The praise is all that is said of it, or the text also names a package that gets none.
-fn is_only_praised(context: &Context, mark: &Message, module: &str) -> bool {
+fn is_only_praised(context: &Context, mark: &Message, module: &'static str) -> bool {
     let Some(praise) = praise(context, module) else { return false };
     let is_only_there = context.log.all(mark).iter().all(|line| line.line == praise.line && line.first == line.last);
     let is_full_praise = pattern!(r"(?i)\b(?:fine|well|perfectly|correctly|without)\b")
@@ -128,8 +128,7 @@ fn is_only_praised(context: &Context, mark: &Message, module: &str) -> bool {
     let mut named = programs.chain(programs::NAMES).map(|name| (name, name.key)).chain([(torch::HINT, "torch")]);
     let names_another = named.any(|(name, other)| context.has(name) && !is_praised(context, other));
     // A program's mark can be its own output, where a framework's is only its name.
-    let is_framework = PACKAGES.engines().any(|engine| engine.module() == module);
-    is_only_there && is_full_praise || names_another && (is_only_there || is_framework)
+    is_only_there && is_full_praise || names_another && (is_only_there || is_engine(PackageId(module)))
 }
 
 /// The first program that the text shows, or that this line does.

@@ -48,9 +48,8 @@ fn stands_on(found: &Candidate, line: &Match) -> bool {
     found.shown.first().is_some_and(|symptom| line.contains(&symptom.first))
 }
 
-/// Whether an exception that names the GPU comes after a line, and the program does not go on after that.
-fn misses_gpu_after(context: &Context, line: &Match) -> bool {
-    let went_on = context.log.last_seen(programs::FELL_BACK);
+/// Whether an exception that names the GPU comes after a line, and after the last place where the program `went_on`.
+fn misses_gpu_after(context: &Context, line: &Match, went_on: Option<u64>) -> bool {
     let is_exception = |text| pattern!(r"\b[A-Z]\w*(?:Error|Exception): ").is_match(text) && names_gpu(text);
     let mut later = context.log.all(setting::CRASH).iter().filter(|crash| crash.first > line.first);
     later.any(|crash| Some(crash.last) > went_on && is_exception(crash.excerpt.raw()))
@@ -67,7 +66,7 @@ fn ended_by(context: &Context, errors: &[&Candidate], only: Option<PackageId>) -
     let leads_to_end = |error: &Candidate| {
         let is_of_machine = hits_every_program(error) || error.id() == DriverTooOld;
         let is_meant = only.is_none_or(|only| context.main() == Some(only));
-        is_of_machine && is_meant && error.shown.first().is_some_and(|line| misses_gpu_after(context, line))
+        is_of_machine && is_meant && error.shown.first().is_some_and(|line| misses_gpu_after(context, line, went_on))
     };
     errors.iter().any(|error| error.shown.iter().copied().any(is_fatal) || error.crashes && is_last(error))
         || errors.iter().copied().any(leads_to_end)

@@ -45,7 +45,7 @@ impl Adviser<'_> {
 
     /// Whether the text shows this program, whoever is speaking in it.
     pub fn shows_program(&self, module: &str) -> bool {
-        programs::MARKS.iter().any(|mark| mark.key == module && speaker::is_meant(self.context, mark, module))
+        programs::MARKS.iter().any(|mark| mark.key == module && speaker::is_meant(self.context, mark, mark.key))
     }
 
     /// Whether the line of the symptom has one of these, in any case.

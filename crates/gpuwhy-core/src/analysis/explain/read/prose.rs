@@ -141,8 +141,9 @@ fn attempt(text: &str) -> Option<usize> {
         r"\b(?:tried|tr(?:y|ying) (?:instead|also)|(?:if|when) i instead|as a workaround)\b.*",
         r"\b(?:but|and|which|then|it|that|i)\b.{0,20}\b(?:gets?|got|gives?|gave|fails with|failed with|(?:results?|resulted) in|leads? to|led to)\b",
     ));
-    let is_same = words!(r"\b(?:same|still)\b").is_match(text.as_bytes());
-    words.find(text.as_bytes()).filter(|_| !is_same).map(|found| found.start())
+    let found = words.find(text.as_bytes())?;
+    let gives_same_error = words!(r"\b(?:same|still)\b").is_match(text.as_bytes());
+    (!gives_same_error).then_some(found.start())
 }
 
 /// A GeForce card by its number alone, as in "two 2080ti" or "my 4090". A size or a count looks the same without its

@@ -78,6 +78,7 @@ fn a_missing_or_old_driver_is_known_in_the_words_of_other_bindings() {
     let too_new = "UserWarning: cuda-bindings was built for CUDA major version 13, but the NVIDIA driver only supports up to CUDA 11.";
     assert_eq!(gist(&[too_new, "CUDAError: CUDA_ERROR_NOT_INITIALIZED"]), "fails driver-too-old");
     assert_eq!(gist(&[too_new]), "unknown");
+    assert_eq!(gist(&[too_new, "KeyError: 3"]), "unknown ~driver-too-old");
 }
 
 #[test]

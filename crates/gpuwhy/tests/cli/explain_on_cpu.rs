@@ -287,3 +287,11 @@ fn a_lack_that_the_program_copes_with_is_no_failure() {
     assert!(gist(&["MPS does not support this filter, using CPU"]).starts_with("unknown ~op-no-gpu-kernel"));
     assert!(gist(&["RuntimeError: MPS does not support this filter, using CPU"]).starts_with("fails"));
 }
+
+#[test]
+fn a_line_that_only_names_the_cpu_is_not_said_to_show_work_or_a_lack_of_memory() {
+    let named = [ON_GPU, "Staging the model on CPU, which has more memory"];
+    assert_eq!(gist(&named), "unknown ~cause-unseen");
+    assert_eq!(explained(&named).headline, "This text shows a GPU, and then names the CPU");
+    assert_eq!(explained(&[ON_GPU, "falling back to CPU"]).headline, "This text shows a GPU, and then work without it");
+}

@@ -56,6 +56,11 @@ pub fn leaves_gpu<'a>(context: &Context<'a>) -> Option<&'a Match> {
     known.or_else(|| unfamiliar::without_gpu(context, is_later)).or_else(in_any_words)
 }
 
+/// Whether a line that `leaves_gpu` gives only names the CPU, in words that need not concern the work.
+pub fn only_names_cpu(context: &Context, line: &Match) -> bool {
+    context.find(programs::PUTS_ON_CPU, |own| std::ptr::eq(own, line)).is_some()
+}
+
 fn for_lack_of_memory(line: &Match) -> Option<Candidate<'_>> {
     let summary = "the program takes some or all of its work to the CPU, and speaks of memory";
     let found = Candidate::new(&[OutOfMemory, MemoryHeldByOthers], summary).show([line]).warning();
@@ -64,6 +69,11 @@ fn for_lack_of_memory(line: &Match) -> Option<Candidate<'_>> {
 
 pub fn after_gpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let line = leaves_gpu(context)?;
+    if only_names_cpu(context, line) {
+        let summary =
+            "after a line that shows a GPU, another names the CPU, and gpuwhy does not see whether work is there";
+        return Some(Candidate::new(&[CauseUnseen], summary).show([line]).fix([measure_the_work()]).warning());
+    }
     if let Some(found) = for_lack_of_memory(line) {
         return Some(found);
     }

@@ -142,9 +142,12 @@ pub fn headline(context: &Context, verdict: Verdict, found: &[Candidate]) -> Str
                 format!("gpuwhy does not know the cause of this error: {text}")
             }
             None if found.iter().any(|found| found.is_worked_around) => {
-                "The program has met a limit of the GPU, and tries another way".into()
+                "The program says that it tries another way, and gpuwhy does not see how that ends".into()
             }
-            None if on_cpu::leaves_gpu(context).is_some() => "This text shows a GPU, and then work without it".into(),
+            None if let Some(line) = on_cpu::leaves_gpu(context) => match on_cpu::only_names_cpu(context, line) {
+                true => "This text shows a GPU, and then names the CPU".into(),
+                false => "This text shows a GPU, and then work without it".into(),
+            },
             None if on_cpu::disputed(context).is_some() => "This text shows a GPU, and says that it is not used".into(),
             None if context.has(programs::ENDS) && context.any_gpu() => {
                 "This text shows a GPU, and says that the program fails".into()

@@ -119,7 +119,7 @@ fn mark_attempts(context: &Context, found: &mut [Candidate]) {
     let Some(attempt) = context.find(setting::ATTEMPT, |attempt| attempt.first > first_error) else { return };
     for later in found.iter_mut().filter(|found| found.shown.first().is_some_and(|line| line.first > attempt.first)) {
         later.is_of_attempt = true;
-        later.reasons.push("this comes after something that was tried against an earlier error".into());
+        later.reasons.push("this follows an earlier error, and the writer's word of something that they tried".into());
     }
 }
 

@@ -52,7 +52,7 @@ pub const ROWS: &[Symptom] = &[
         &["xFormers wasn't {build|built} with CUDA support", "Need to compile C++ extensions to {get|use}",
           "memory_efficient_attention.cutlassF: unavailable"])
         .by("xformers"),
-    row(&[CompanionMismatch], "this xFormers is for an older Triton than the one that PyTorch has brought",
+    row(&[CompanionMismatch], "this xFormers is for an older Triton than the installed one",
         &["JITCallable._set_src() takes 1 positional argument", "Cannot set attribute src directly. Use _unsafe_update_src()"])
         .by("xformers").when(|log| log.all(programs::FRAME).iter().any(|frame| frame.value(0) == "xformers")),
     row(&[CompanionMismatch], "this xFormers has its attention from `mslk`, which does not import",

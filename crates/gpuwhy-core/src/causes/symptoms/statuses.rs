@@ -90,7 +90,7 @@ pub const ROWS: &[Symptom] = &[
         .codes(&[3, 127]).for_cuda().family().when_crashed(),
     row(&[DriverTooOld], "the package is built for a newer CUDA than the driver runs",
         &["was built for CUDA major version {v}, but the NVIDIA driver only supports", "requires CUDA driver {v} or higher, but the current driver"])
-        .when_crashed().accounts_for(&[ForkAfterInit]),
+        .goes_on().when_crashed().accounts_for(&[ForkAfterInit]),
     row(&[DriverTooOld, DriverNotLoaded], "the driver lacks a call that the program makes",
         &["CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER"])
         .codes(&[36]).vague(),

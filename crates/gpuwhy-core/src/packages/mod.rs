@@ -4,6 +4,7 @@ pub mod add_ons;
 pub mod cupy;
 pub mod ggml;
 pub mod inspect;
+pub mod installers;
 pub mod jax;
 pub mod keras;
 pub mod macos;

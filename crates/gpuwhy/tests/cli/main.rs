@@ -18,11 +18,13 @@ mod explain;
 mod explain_advice;
 mod explain_circumstances;
 mod explain_claims;
+mod explain_compilers;
 mod explain_context;
 #[cfg(unix)]
 mod explain_forms;
 mod explain_hardware;
 mod explain_input;
+mod explain_installs;
 mod explain_libraries;
 mod explain_messages;
 mod explain_on_cpu;

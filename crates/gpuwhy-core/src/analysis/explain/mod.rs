@@ -15,6 +15,7 @@ mod explanation;
 mod ggml;
 mod gpu_vendor;
 mod here;
+mod install;
 mod listed;
 mod loading;
 mod log_facts;

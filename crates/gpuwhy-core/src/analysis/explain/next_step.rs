@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::advice::{self, Adviser, misfits, notebook, place, tried, unshown};
 use super::gpu_vendor::OtherGpu;
-use super::{on_cpu, speaker};
+use super::{install, on_cpu, speaker};
 use crate::advice::pip;
 use crate::logs::{Match, setting};
 use crate::model::Cause;
@@ -199,6 +199,10 @@ fn tell_apart(adviser: &Adviser, likeliest: &Cause) -> Step {
     if causes.iter().all(|id| matches!(id, NoFramework | WrongEnvironment)) {
         let line = command(["python", "-c", "import sys; print(sys.executable)"]);
         return Step::inspect("See which Python this is; run the same lines inside the program, and compare", line);
+    }
+    if install::is_refusal(adviser.context, adviser.candidate) {
+        let line = command(["python", "-c", "import platform, sys; print(platform.platform(), sys.version)"]);
+        return Step::inspect("See which system and which Python this is", line);
     }
     let check = match adviser.speaker {
         Some(programs::GGML) => "Settle it where the program runs, with the path of your own program",

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::candidate::{Candidate, from_symptoms};
 use super::context::Context;
 use super::{
-    build, circumstances, compiler, ggml, listed, loading, machine, memory, on_cpu, other_gpu, platform, program,
-    silent, speed, unfamiliar, verdict, versions,
+    build, circumstances, compiler, ggml, install, listed, loading, machine, memory, on_cpu, other_gpu, platform,
+    program, silent, speed, unfamiliar, verdict, versions,
 };
 use crate::logs::setting;
 use crate::packages::tensorflow;
@@ -59,6 +59,7 @@ fn unstated<'a>(context: &Context<'a>, found: &[Candidate]) -> Option<Candidate<
     }
     let vague = || from_symptoms(context.log, true);
     silent::trainer_without_gpu(context)
+        .or_else(|| install::candidate(context))
         .or_else(|| vague().find(|found| !found.is_family()))
         .or_else(|| on_cpu::chosen_by_library(context))
         .or_else(|| listed::add_on_for_cpu(context))

@@ -78,7 +78,7 @@ pub const ROWS: &[Symptom] = &[
         &["RuntimeError: {nms|roi_align|RoIAlign|DeformConv} is not compiled with GPU support"])
         .by("mmcv").for_cuda(),
     row(&[CpuOnlyBuild], "this PyTorch has no GPU support",
-        &["Python-{v} torch-{v}+cpu CPU", "::pytorch-{v}-cpu_", "::pytorch-{v}-py{v}_cpu"])
+        &["Python-{v} torch-{v}+cpu CPU", "::pytorch-{v}-cpu_", "::pytorch-{v}-py{v}_cpu", "+ pytorch {v} cpu_"])
         .by("torch").goes_on().vague(),
     row(&[CpuOnlyBuild], "this Ollama was packaged without its backends for GPUs",
         &["Dynamic LLM libraries runners=[cpu]", "Dynamic LLM libraries{| runners=}[cpu{|_avx|_avx2} cpu{_avx|_avx2|} cpu{_avx2|_avx|}]"])
@@ -101,6 +101,13 @@ pub const ROWS: &[Symptom] = &[
                Install("Install the build for your PyTorch and its CUDA, here 2.4 and 12.4; before PyTorch 2.1, take `dgl-cu102`, `dgl-cu111` or `dgl-cu113` from https://data.dgl.ai/wheels/repo.html",
                        "dgl -f https://data.dgl.ai/wheels/torch-2.4/cu124/repo.html")])
         .or(&[Install("For Windows, which has only older releases", "dgl -f https://data.dgl.ai/wheels/cu121/repo.html")]),
+    row(&[CpuOnlyBuild], "this FFmpeg is built without NVIDIA's encoders and decoders",
+        &["Unknown {encoder|decoder} {h264|hevc|av1}_{nvenc|cuvid}"])
+        .for_cuda().fix(&[Say("Use one that has them, such as conda-forge's, and see that it is the first on `PATH`")]),
+    row(&[CpuOnlyBuild], "this GROMACS is built without GPU support",
+        &["GROMACS binary has been built without GPU support", "GROMACS version:……GPU support: disabled"])
+        .goes_on().accounts_for(&[CpuOnlyBuild])
+        .fix(&[Say("Load a module of it for GPUs, or ask conda-forge for `gromacs=*=*cuda*`, or compile it with `-DGMX_GPU=CUDA`")]),
     row(&[CpuOnlyBuild], "this CatBoost has no GPU support",
         &["Environment for task type [GPU] not found"])
         .by("catboost").for_cuda().fix(&[Install("Install its makers' wheel, which has it", "--force-reinstall --no-deps catboost")]),
@@ -145,11 +152,6 @@ pub const ROWS: &[Symptom] = &[
         &["No module named vllm._C"])
         .by("vllm").when(is_native_windows)
         .accounts_for(&[CompanionMismatch]).fix(VLLM_IN_WSL),
-    row(&[PlatformUnsupported], "NVIDIA's wheels for TensorFlow are only for Linux",
-        &["{No matching distribution found for|satisfies the requirement} nvidia-nccl-cu1~; extra == and-cuda",
-          "tensorflow-intel……{No matching distribution found for|satisfies the requirement} nvidia-"])
-        .fix(&[Say("On Windows, run `wsl --install`, and install `tensorflow[and-cuda]` inside WSL2. On a Mac, install \
-                    `tensorflow-metal` in place of that extra")]),
     row(&[CpuOnlyBuild], "`tensorflow-gpu` is no longer a package",
         &["The tensorflow-gpu package has been removed", "tensorflow{-|_}gpu-2.12.0.tar.gz", "Failed to build tensorflow-gpu$"])
         .by("tensorflow").for_cuda().accounts_for(&[PythonVersionMismatch]),
@@ -160,10 +162,6 @@ pub const ROWS: &[Symptom] = &[
     row(&[PackagesConflict, PackageShadowed], "ONNX Runtime's files are gone, as when one of two of its packages has been removed",
         &["module onnxruntime has no attribute {InferenceSession|SessionOptions|get_available_providers}"])
         .by("onnxruntime").accounts_for(&[PackageBroken, CpuOnlyBuild]),
-    row(&[CpuOnlyBuild], "the default index has no PyTorch with a build's label, such as `+cu118`",
-        &["{No matching distribution found for|satisfies the requirement} torch{|vision|audio}=={v}+{cu|rocm}"])
-        .fix(&[Say("Add the index of that label to the command, as in `--extra-index-url https://download.pytorch.org/whl/cu118`")])
-        .or(&[Say("If it is there already, use a Python that is no newer than that PyTorch: 3.11 up to 2.1, 3.12 up to 2.4")]),
     row(&[CpuOnlyBuild, PackagesConflict, LibraryMissing], "ONNX Runtime is on the CPU, and the program needs it on the GPU",
         &["no data transfer registered for copying tensors from", "Onnxruntime not found or doesn't come with acceleration providers"])
         .by("onnxruntime").goes_on().vague(),
@@ -187,18 +185,6 @@ pub const ROWS: &[Symptom] = &[
     row(&[Python32Bit], "this Python is a 32-bit program, for which the frameworks have no wheels",
         &["/python3{v}-32/", "[MSC v.{v} 32 bit (Intel)]"])
         .vague().when_crashed(),
-    row(&[PythonVersionMismatch, PythonEmulated], "Apple's plugin has wheels only for some Pythons, and only for arm64",
-        &["{No matching distribution found for|version that satisfies the requirement} tensorflow-{metal|macos}"])
-        .vague().fix(&[Say("Make the environment with a Python 3.11 for arm64 (`uv venv --python 3.11`), and install `tensorflow<2.20` and `tensorflow-metal` there")]),
-    row(&[PythonVersionMismatch], "the index has no wheel of this release for this Python or this system",
-        &["{No matching distribution found for|version that satisfies the requirement} {torch|tensorflow|onnxruntime|jaxlib|paddlepaddle|faiss-gpu|xformers|cupy}"])
-        .vague()
-        .fix(&[Say("Make the environment with a 64-bit Python 3.12, for which most releases have wheels (`uv venv --python 3.12`), \
-                    or leave the version out, so that the installer takes one that has a wheel for your Python")]),
-    row(&[PythonVersionMismatch], "the wheel is for another Python or another system",
-        &["is not a supported wheel on this platform"])
-        .vague()
-        .fix(&[Run("See which Python this is, and take the wheel whose name has it, as `cp312` for 3.12", "python --version")]),
     row(&[PackageBroken, CompanionMismatch], "a part of the framework is missing: its install is damaged, or is of another release",
         &["No module named torch.{futures|_C|nn|utils|cuda|_utils|version|backends|_prims_common}$"])
         .by("torch").vague(),

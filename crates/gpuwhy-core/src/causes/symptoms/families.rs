@@ -69,7 +69,7 @@ pub const ROWS: &[Symptom] = &[
         &["Attempt to use DefaultLogger but none has been registered", "ProviderLibrary::Get…LoadLibrary failed with error 126"])
         .by("onnxruntime").for_cuda().vague().when(|log| !log.has(onnxruntime::HAS_GPU)),
     row(&[DriverStuck, GpuHardwareFault, DriverNotLoaded], "CUDA has failed, and does not say why",
-        &["CUDA error: unknown error"])
+        &["CUDA error: unknown error", "CUDA error at…:{v} - unknown error"])
         .for_cuda().family(),
     row(&[ArchUnsupported, CompilerMismatch], "CUDA's compiler refuses an option, mostly the architecture of a GPU that it does not know",
         &["NVRTC_ERROR_INVALID_OPTION"])
@@ -190,6 +190,11 @@ pub const ROWS: &[Symptom] = &[
         .codes(&[801]).family().when_crashed()
         .fix(&[Say("Turn off its special allocator: unset `PYTORCH_CUDA_ALLOC_CONF`, or add `--disable-cuda-malloc` for ComfyUI. WSL, a \
                     virtual GPU and cards before Volta lack such features, so otherwise use native Linux or a newer card")]),
+    row(&[CompilerMissing], "CUDA's compiler is not on `PATH`, which matters only for what has to be compiled",
+        &["nvcc: command not found", "Command nvcc not found", "command not found: nvcc", "nvcc is not recognized as"])
+        .family().warning().when(|log| log.any(&[programs::COMPLAINT, setting::CRASH]).is_none() && !is_of_a_gpu(log))
+        .fix(&[Say("The frameworks' wheels run without it. To compile, install the CUDA toolkit without its driver, and put its `bin` \
+                    on `PATH`; on Linux that is `/usr/local/cuda/bin`")]),
     row(&[CompanionMismatch], "a compiled extension does not load, mostly because it is for another PyTorch or CUDA",
         &["Could not find module…-packages/{torchaudio|torchvision|torch_s|torch_cluster|xformers}…(or one of its dependencies)"])
         .family().when_crashed(),

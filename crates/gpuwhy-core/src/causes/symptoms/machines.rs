@@ -175,8 +175,14 @@ pub const ROWS: &[Symptom] = &[
     row(&[DriverTooOld], "the driver is older than the video encoder that FFmpeg was built for",
         &["Driver does not support the required nvenc API version"])
         .for_cuda(),
+    row(&[DriverNotLoaded, ContainerNoGpu, GpuNotAllocated, NoGpu], "GROMACS finds no NVIDIA driver",
+        &["GPU detection failed: No valid CUDA driver found"])
+        .goes_on().for_cuda(),
+    row(&[DriverNotLoaded, DriverTooOld, DevicesHidden, DriverStuck, GpuNotAllocated], "GROMACS finds no GPU; the line \"Running on\" in its `md.log` says why",
+        &["on a GPU because no GPU is detected"])
+        .vague(),
     row(&[DriverTooOld], "the driver lacks a function that the program needs",
-        &["libcuda.so~: undefined symbol: cu", "symbol lookup for cu~failed", "undefined symbol: cu{GreenCtx|Graph|Mem|Library|Launch|Ctx|Func}"])
+        &["libcuda.so~: undefined symbol: cu", "Cannot load cu{w}…Could not dynamically load CUDA", "_nvenc @~] Cannot load cu", "symbol lookup for cu~failed", "undefined symbol: cu{GreenCtx|Graph|Mem|Library|Launch|Ctx|Func}"])
         .for_cuda().goes_on().accounts_for(&[LibraryShadowed, LibraryBroken]),
     row(&[OverrideWrong, DriverTooOld], "what Numba has loaded as the driver is another library",
         &["driver missing function: cuInit"])

@@ -9,6 +9,7 @@ mod apple;
 mod builds;
 mod code;
 mod families;
+mod installers;
 mod intel;
 pub mod kinds;
 mod libraries;
@@ -27,7 +28,7 @@ pub use tools::MSVC;
 
 use crate::logs::Message;
 
-const TABLES: [&[Symptom]; 16] = [
+const TABLES: [&[Symptom]; 17] = [
     amd::ROWS,
     apple::ROWS,
     intel::ROWS,
@@ -36,6 +37,7 @@ const TABLES: [&[Symptom]; 16] = [
     machines::ROWS,
     add_ons::ROWS,
     builds::ROWS,
+    installers::ROWS,
     code::ROWS,
     links::ROWS,
     memory::ROWS,

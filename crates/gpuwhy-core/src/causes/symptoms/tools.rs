@@ -69,9 +69,32 @@ pub const ROWS: &[Symptom] = &[
         .for_cuda().when(fails_on_path_with_colon)
         .fix(&[Set("Name only the toolkit's folder, without a colon, and install the package again", "CUDA_HOME", "/usr/local/cuda")]),
     row(&[CompilerMismatch], "the C++ compiler is newer than this CUDA toolkit accepts",
-        &["unsupported GNU version! gcc versions later than", "is greater than the maximum required version by CUDA"])
-        .fix(&[Say("Install the gcc and g++ that the message allows, such as `sudo apt install g++-11`, and compile with \
-                    `CC=gcc-11 CXX=g++-11 NVCC_PREPEND_FLAGS=\"-ccbin g++-11\"`")]),
+        &["unsupported GNU version! gcc versions later than", "is greater than the maximum required version by CUDA",
+          "stdlib.h({v}): error: identifier _Float32 is undefined", "/11/bits/std_function.h:~error: parameter packs not expanded"]),
+    row(&[CompilerMismatch], "the system's glibc is newer than this CUDA toolkit accepts",
+        &["exception specification is incompatible with that of previous function {cospi|sinpi|rsqrt}"])
+        .for_cuda()
+        .fix(&[Say("Compile with conda-forge's `cuda-toolkit` in your CUDA's version, in its activated environment. It brings a compiler \
+                    with the headers of an older glibc")])
+        .or(&[Say("Compile in a `devel` image of `nvidia/cuda`. Another gcc alone does not help")]),
+    row(&[BuildToolsMissing], "CUDA's compiler needs the system's C++ compiler, and cannot run it",
+        &["{gcc: No such file or directory|cannot execute cc1plus}…Failed to preprocess host compiler properties"])
+        .fix(&[Run("Install it, in the version of your `gcc`", "sudo apt install g++")]),
+    row(&[CompilerMismatch], "the source uses a part of CUDA that CUDA 12 has removed",
+        &["error: texture is not a template", "error: identifier {cudaBindTexture|cudaBindTextureToArray|cudaUnbindTexture} is undefined"])
+        .for_cuda()
+        .fix(&[Say("Take the program's newest source, or compile it with the CUDA toolkit 11.8, which has no code for an RTX 50")]),
+    row(&[CompilerMismatch], "the source uses a part of CUDA that CUDA 13 has removed",
+        &["cudaDeviceProp has no member {|named }{clockRate|memoryClockRate|computeMode|deviceOverlap|kernelExecTimeoutEnabled}"])
+        .for_cuda()
+        .fix(&[Say("Take the program's newest source, or compile it with the CUDA toolkit 12.9")]),
+    row(&[ArchUnsupported], "the source is compiled for an older GPU than it is written for",
+        &["ptxas~~tmpxft_…requires .target sm_", "error: identifier {__hfma2|__hadd2|__hmul2|__dp4a} is undefined",
+          "no instance of overloaded function atomicAdd matches…argument types are: (double, double)"])
+        .for_cuda()
+        .fix(&[Run("See your GPU's capability", "nvidia-smi --query-gpu=compute_cap --format=csv"),
+               Say("Compile only for that. For 8.6 it is `TORCH_CUDA_ARCH_LIST=8.6`, `-DCMAKE_CUDA_ARCHITECTURES=86` or `nvcc -arch=sm_86`")])
+        .or(&[Say("If the error stays, the GPU is too old for that code: turn off the option that needs it, or take an older release")]),
     row(&[CompilerMismatch], "Visual Studio is newer than this CUDA toolkit accepts",
         &["unsupported Microsoft Visual Studio version", "Unexpected compiler version, expected CUDA"])
         .fix(&[Say("Install CUDA 12.4 or later with a PyTorch for it, or add an older MSVC toolset in Visual Studio's \
@@ -91,7 +114,7 @@ pub const ROWS: &[Symptom] = &[
           "Cuda extensions are being compiled with a version of Cuda that does not match"])
         .for_cuda(),
     row(&[CompilerMismatch], "the CUDA toolkit does not know this GPU's architecture",
-        &["Unsupported gpu architecture compute_", "Unsupported gpu architecture sm_"])
+        &["Unsupported gpu architecture compute_", "Unsupported gpu architecture sm_", "is not defined for option gpu-architecture"])
         .for_cuda(),
     row(&[BuildToolsMissing], "PyTorch sees no GPU while it compiles, and so knows no architecture to compile for",
         &["_get_cuda_arch_flags…IndexError: list index out of range"])

@@ -6,11 +6,15 @@ use super::place::{self, Place};
 use crate::causes::symptoms::MSVC;
 use crate::logs::setting;
 use crate::packages::{jax, programs, tensorflow, torch};
+use crate::pattern::pattern;
 use crate::report::CauseId::CompilerMismatch;
 use crate::report::{Fix, Step};
+use crate::vendors::nvidia::architectures::first_cuda;
 use crate::vendors::nvidia::builds::catalogue::torch_index;
 use crate::vendors::nvidia::causes::{compiler_mismatch, compiler_missing};
-use crate::version::Version;
+use crate::version::{Capability, Version};
+
+const ONLY_OWN_ARCHITECTURE: &str = "name only your GPU's in `TORCH_CUDA_ARCH_LIST` or `CMAKE_CUDA_ARCHITECTURES`, or in the `-gencode` options of the Makefile";
 
 pub fn build_tools(adviser: &Adviser) -> Option<Fix> {
     if adviser.candidate.symptom.is_some_and(|symptom| symptom.by.is_none()) {
@@ -60,9 +64,12 @@ fn toolkit(adviser: &Adviser, cuda: Option<&Version>) -> Vec<Step> {
         );
         return vec![get, name_it("/usr/local/cuda")];
     }
+    let shows_torch = adviser.context.mentions(torch::ID);
     let (version, which) = match cuda {
         Some(cuda) => (cuda.short(), String::new()),
-        None if adviser.has(programs::OTHER_ENGINE) => ("12.8".into(), ", or the one that the program asks for".into()),
+        None if adviser.has(programs::OTHER_ENGINE) || adviser.has(compiler_missing::CMAKE) && !shows_torch => {
+            ("12.8".into(), ", or the one that the program asks for".into())
+        }
         None => ("12.8".into(), ", in the version that `torch.version.cuda` gives".into()),
     };
     if place == Some(Place::Cluster) {
@@ -88,7 +95,10 @@ fn toolkit(adviser: &Adviser, cuda: Option<&Version>) -> Vec<Step> {
     let get = format!(
         "Install the CUDA toolkit {version}{which}, without its driver, from https://developer.nvidia.com/cuda-toolkit-archive{image}"
     );
-    vec![Step::manual(&get), name_it(&folder)]
+    // PyTorch's extensions go by `CUDA_HOME`, which CMake and most Makefiles do not read.
+    let on_path = (!shows_torch)
+        .then(|| Step::manual("For CMake or make, also put that `bin` first on `PATH`, and delete the `build` folder"));
+    [Step::manual(&get), name_it(&folder)].into_iter().chain(on_path).collect()
 }
 
 fn for_xla(adviser: &Adviser) -> Fix {
@@ -125,25 +135,57 @@ fn for_xla(adviser: &Adviser) -> Fix {
     Fix::new([wheel, point]).otherwise([of_toolkit].into_iter().chain(newer))
 }
 
+/// For a toolkit that refuses an architecture. `wanted` is the framework's CUDA.
+fn for_architecture(adviser: &Adviser, wanted: Option<&Version>) -> Option<Fix> {
+    let line =
+        adviser.candidate.shown.first().filter(|_| adviser.line_has(&["gpu architecture", "gpu-architecture"]))?;
+    let named = pattern!(r"(?i)(?:architecture|value)\W+(?:compute|sm)\\?_(\d{2,3})").captures(line.excerpt.around());
+    let number = named.and_then(|found| found[1].parse().ok());
+    let last = match number {
+        None => "12 or 11",
+        Some(..30) => "8",
+        Some(..35) => "10.2",
+        Some(..50) => "11.8",
+        Some(..75) => "12.9",
+        Some(number) => {
+            let (major, minor) = first_cuda(Capability::sm(number)).max((11, 8));
+            let least = Version::of(&[major, minor]);
+            let renamed = (number == 101).then(|| Step::manual("With CUDA 13, write 110 for 101, or 11.0 for 10.1"));
+            let others =
+                Step::manual(&format!("If that is not your GPU's, keep the toolkit, and {ONLY_OWN_ARCHITECTURE}"));
+            let steps = toolkit(adviser, Some(wanted.filter(|own| **own >= least).unwrap_or(&least)));
+            return Some(Fix::new(steps).otherwise(renamed.into_iter().chain([others])));
+        }
+    };
+    let fix = Fix::manual(&format!("This toolkit has dropped that architecture, so {ONLY_OWN_ARCHITECTURE}"));
+    Some(fix.otherwise([Step::manual(&format!("If it is your GPU's, compile with the toolkit of CUDA {last}"))]))
+}
+
+fn older_gcc(adviser: &Adviser) -> Option<Fix> {
+    let line = adviser.candidate.shown.first()?;
+    if !line.says(&["unsupported GNU", "maximum required version", "_Float32", "parameter packs"]) {
+        return None;
+    }
+    // 12 is the one that the current releases of Debian and Ubuntu all have.
+    let allowed = (4..=15).rev().find(|major| line.says(&[&format!("later than {major}")])).map(|major| major.min(12));
+    let major = allowed.unwrap_or(if line.says(&["parameter packs"]) { 10 } else { 11 });
+    let name_it = format!(
+        "Name it with `export CC=gcc-{major} CXX=g++-{major} CUDAHOSTCXX=g++-{major} NVCC_APPEND_FLAGS=\"-ccbin g++-{major}\"`, delete any \
+         `build` folder, and compile again"
+    );
+    let of_conda = format!(
+        "In conda, or where the system has no such package, run `conda install -c conda-forge gxx={major}`, and write `gcc` and `g++` \
+         without their number"
+    );
+    let steps = [run("Install one that it accepts", &format!("sudo apt install g++-{major}")), Step::manual(&name_it)];
+    Some(Fix::new(steps).otherwise([Step::manual(&of_conda)]))
+}
+
 pub fn cuda(adviser: &Adviser) -> Option<Fix> {
     let both = adviser.context.log.first(compiler_mismatch::TOOLKIT_AND_TORCH);
     let wanted = both.and_then(|line| line.version(1)).or_else(|| adviser.torch_cuda());
-    if adviser.line_has(&["Unsupported gpu architecture"]) {
-        let needed = [
-            ("compute_12", [12, 8]),
-            ("compute_10", [12, 8]),
-            ("compute_89", [11, 8]),
-            ("compute_90", [11, 8]),
-            ("compute_86", [11, 8]),
-        ];
-        let Some((_, cuda)) = needed.iter().find(|(name, _)| adviser.line_has(&[name])) else {
-            return Some(Fix::manual(
-                "This toolkit has dropped that architecture. Name only your GPU's in `TORCH_CUDA_ARCH_LIST` or \
-                 `CMAKE_CUDA_ARCHITECTURES`, or for an old card use a toolkit of CUDA 12 or 11",
-            ));
-        };
-        let least = Version::of(cuda);
-        return Some(Fix::new(toolkit(adviser, Some(&wanted.filter(|own| *own >= least).unwrap_or(least)))));
+    if let Some(fix) = for_architecture(adviser, wanted.as_ref()).or_else(|| older_gcc(adviser)) {
+        return Some(fix);
     } else if adviser.line_has(&["ptxas"]) && (adviser.module() == "triton" || adviser.speaker == Some(torch::ID)) {
         if adviser.on_windows() {
             let newer = "Install a Triton that brings its own assembler, with the PyTorch that it is for: 3.3 with 2.7 is the first for an RTX 50";

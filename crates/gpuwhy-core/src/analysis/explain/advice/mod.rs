@@ -35,7 +35,9 @@ use crate::vendors::nvidia::causes::opencl_not_registered;
 /// The fix for a candidate's likeliest cause.
 pub fn fix(adviser: &Adviser) -> Option<Fix> {
     let (candidate, is_nvidia) = (adviser.candidate, adviser.context.other().is_none());
-    if let Some(fix) =
+    if super::install::is_refusal(adviser.context, candidate) {
+        return Some(candidate.fix.clone());
+    } else if let Some(fix) =
         program::for_application(adviser).or_else(|| systems::fix(adviser)).or_else(|| unseen::fix(adviser))
     {
         return Some(fix);

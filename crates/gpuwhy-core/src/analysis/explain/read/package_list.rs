@@ -15,8 +15,11 @@ fn known(name: &str) -> Option<String> {
 pub fn read(lines: &[&Line], log: &mut Log) {
     // The name that `pip show` gave last.
     let mut shown = None;
+    // Whether the rows are the releases that an index has, which uv lists when it can take none.
+    let mut is_offer = false;
     for line in lines {
         let text = line.text.trim();
+        is_offer = text.ends_with("available:") || is_offer && !text.contains(' ');
         listed_library(text, line, log);
         let mut note = |name: &str, version: &str, build: &str| {
             if let Some(name) = known(name) {
@@ -37,7 +40,7 @@ pub fn read(lines: &[&Line], log: &mut Log) {
             if version.starts_with(|c: char| c.is_ascii_digit()) {
                 note(name, version, "");
             }
-        } else if let Some([name, version, build]) = package_row(text) {
+        } else if let Some([name, version, build]) = package_row(text).filter(|_| !is_offer) {
             note(name, version, build);
         }
     }
@@ -48,6 +51,9 @@ fn package_row(text: &str) -> Option<[&str; 3]> {
     // uv marks what it adds with a plus, and conda's files list with a dash.
     let row = text.strip_prefix("+ ").or(text.strip_prefix("- ").filter(|row| !row.contains("=="))).unwrap_or(text);
     let name = row.split([' ', '=', ':']).next().filter(|name| known(name).is_some())?;
+    if name.contains(['<', '>', '~', '!']) {
+        return None;
+    }
     let rest = pattern!(r"^(?:==?|:? +\(?)(\d[\w.+!]*)\)?(?:[ =]+(\S+)(?: +\[\w+\])?(?: +\S+)?)?$");
     let found = rest.captures(&row[name.len()..])?;
     let (version, build) = (found.get(1)?.as_str(), found.get(2).map_or("", |build| build.as_str()));

@@ -7,12 +7,13 @@ use crate::causes::harmless::HARMLESS;
 use crate::causes::symptoms;
 use crate::logs::{LineReader, Log, Message, Reader, Shown, Subjects, Vocabulary, setting};
 use crate::package_id::PackageId;
-use crate::packages::programs;
+use crate::packages::{installers, programs};
 use crate::registry::{CAUSES, PACKAGES, VENDORS};
 use crate::vendors::nvidia::{smi, visibility};
 
 static MESSAGES: LazyLock<Vec<&Message>> = LazyLock::new(|| {
     let of_packages = PACKAGES.abouts().flat_map(|about| about.messages).chain(programs::MESSAGES);
+    let of_packages = of_packages.chain(installers::MESSAGES);
     let of_vendors = VENDORS.iter().flat_map(|vendor| vendor.messages());
     let of_causes = CAUSES.iter().flat_map(|cause| cause.messages);
     let all = setting::MESSAGES.iter().chain(of_packages).chain(of_vendors).chain(of_causes).copied();

@@ -32,11 +32,13 @@ messages! {
     NO_NVCC [
         "CUDA_HOME {environment variable is not set|does not exist}",
         "No such file or directory: {nvcc|~~~/bin/nvcc}", "/bin/nvcc: No such file", "nvcc: not found",
-        "No CMAKE_CUDA_COMPILER could be found", "CUDA Toolkit not found",
+        "nvcc: {command not found|No such file}…Error 127",
+        "No CMAKE_CUDA_COMPILER could be found", "CUDA Toolkit not found", "Failed to find nvcc", "Specify CUDA_TOOLKIT_ROOT_DIR",
         "Could not find nvcc", "cuda_runtime{|_api}.h: No such file", "nvcc was not found", "Cannot find CUDA_HOME",
         // The setup of FlashAttention and of Mamba sets this from `nvcc -V`.
         "name bare_metal_version is not defined",
     ];
+    CMAKE ["CMake Error"];
     /// The driver has not been able to stand in after all.
     KERNEL_NOT_FOUND ["failed to get PTX kernel"];
     DRIVER_COMPILES [

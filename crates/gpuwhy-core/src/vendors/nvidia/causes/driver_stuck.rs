@@ -25,7 +25,7 @@ messages! {
     UNKNOWN_ERROR [
         "cuInit~CUDA_ERROR_UNKNOWN", "CUDA unknown error - this may be due",
         "cuda runtime error ({30|999}) : unknown error", "cudaGetDeviceCount returned {30|999}$", "cudaErrorUnknown",
-        "{CUDA failed with error|failed to initialize CUDA:} unknown error", "cudaSuccess (30 vs. 0)",
+        "{CUDA failed with error|failed to initialize CUDA:|GPU detection failed:} unknown error", "cudaSuccess (30 vs. 0)",
     ].codes(&[codes::UNKNOWN]);
     INIT_FAILS [
         "CUDA_ERROR_UNKNOWN", "Call to cuInit results in", "CUDA driver initialization failed", "failed call to cuInit",

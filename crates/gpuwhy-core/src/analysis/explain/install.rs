@@ -1,0 +1,258 @@
+//! Why an installer refuses a framework, or a package of GPU code.
+
+use itertools::Itertools;
+
+use super::candidate::Candidate;
+use super::context::Context;
+use crate::logs::{Match, Message, setting};
+use crate::packages::installers::{self, *};
+use crate::packages::torch;
+use crate::pattern::pattern;
+use crate::registry::{self, PACKAGES};
+use crate::report::CauseId::*;
+use crate::report::{Fix, Step};
+use crate::version::Version;
+
+/// The starts of the names of packages that are only for NVIDIA's GPUs.
+const FOR_NVIDIA: [&str; 8] =
+    ["nvidia-", "triton", "jax-cuda", "cupy-cuda", "onnxruntime-gpu", "faiss-gpu", "paddlepaddle-gpu", "xformers"];
+
+/// Those of them that have no wheel for Windows.
+const ONLY_FOR_LINUX: [&str; 5] = ["triton", "jax-cuda", "nvidia-nccl", "nvidia-cufile", "nvidia-nvshmem"];
+
+const ONLY_ON_LINUX: &str = "or put `; sys_platform == 'linux'` after it";
+
+/// Its newest release names no PyTorch, so an installer takes that beside any.
+const TORCHAUDIO: &str = "Up to PyTorch 2.10, `torchaudio` needs the same version as `torch`";
+
+pub fn candidate<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let rules = [index_unreached, for_other_system, for_other_python, no_release, two_torches, two_libraries];
+    rules.iter().find_map(|rule| rule(context)).map(Candidate::crash)
+}
+
+/// Whether a finding is one of this file's, which have their own steps.
+pub fn is_refusal(context: &Context, found: &Candidate) -> bool {
+    let is_symptom = |line: &Match| found.shown.first().is_some_and(|symptom| std::ptr::eq(line, *symptom));
+    found.symptom.is_none() && installers::MESSAGES.iter().any(|message| context.find(message, is_symptom).is_some())
+}
+
+fn is_for_nvidia(name: &str) -> bool {
+    FOR_NVIDIA.iter().any(|start| name.starts_with(start))
+}
+
+/// The first match whose package has a bearing on the GPU.
+fn refused<'a>(context: &Context<'a>, message: &Message) -> Option<&'a Match> {
+    let matters = |name: &str| is_for_nvidia(name) || registry::matters(name) && !["numpy", "protobuf"].contains(&name);
+    context.find(message, |line| matters(line.value(0)))
+}
+
+fn with_fix<'a>(found: Candidate<'a>, fix: Fix) -> Candidate<'a> {
+    Candidate { fix, ..found }
+}
+
+fn index_unreached<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let (refused, unreached) = (refused(context, NO_RELEASE)?, context.log.first(INDEX_UNREACHED)?);
+    let summary = format!("pip has not reached an index, and has found no `{}`", refused.value(0));
+    let fix = Fix::manual(
+        "Mend what the warning names: the network, the proxy or its certificate. `python -m pip config list` shows the \
+         indexes that pip asks",
+    )
+    .otherwise([Step::manual(
+        "If that index is not the package's, use a 64-bit Python 3.12, for which most have wheels",
+    )]);
+    Some(with_fix(Candidate::new(&[CauseUnseen], summary).show([refused, unreached]), fix))
+}
+
+fn steps_for_windows(name: &str) -> String {
+    match name {
+        "triton" => format!(
+            "take `triton` out of the requirements, {ONLY_ON_LINUX}. Install `triton-windows` in the release for your PyTorch: \
+             3.2 for 2.6, 3.3 for 2.7, 3.4 for 2.8, and so on"
+        ),
+        "tensorflow-io-gcs-filesystem" => {
+            "ask for `tensorflow-io-gcs-filesystem==0.31.0`, its last release there, with Python 3.11 or earlier".into()
+        }
+        _ if name.starts_with("jax-cuda") => "run `wsl --install`, and install JAX inside WSL2".into(),
+        _ => format!(
+            "take `{name}` out of the requirements, {ONLY_ON_LINUX}. If a package depends on it, as `tensorflow[and-cuda]` \
+             does on NVIDIA's wheels, run `wsl --install`, and install that inside WSL2"
+        ),
+    }
+}
+
+fn steps_for_mac(name: &str) -> String {
+    match name {
+        "onnxruntime-gpu" => "install `onnxruntime` in its place, which has Core ML".into(),
+        _ if name.starts_with("jax-cuda") => "install plain `jax`, which runs on the CPU".into(),
+        _ if name.starts_with("nvidia-") => format!(
+            "take each `nvidia-…` and `triton` out of the requirements, {ONLY_ON_LINUX}, and leave out extras such as `[and-cuda]`"
+        ),
+        _ => format!("take `{name}` out of the requirements, {ONLY_ON_LINUX}, and turn off the option that needs it"),
+    }
+}
+
+fn on_windows(name: &str) -> Step {
+    Step::manual(&format!("On Windows, {}", steps_for_windows(name)))
+}
+
+fn on_mac(name: &str) -> Step {
+    Step::manual(&format!("On a Mac, which has no CUDA, {}", steps_for_mac(name)))
+}
+
+fn unsupported<'a>(name: &str, system: &str, step: Step) -> Candidate<'a> {
+    Candidate::new(&[PlatformUnsupported], format!("the installer finds no wheel of `{name}` for {system}")).fix([step])
+}
+
+fn for_intel_mac<'a>(name: &str) -> Candidate<'a> {
+    let last = match name {
+        _ if name.starts_with("torch") => {
+            "`torch==2.2.2`, `torchvision==0.17.2` and `numpy<2`, with Python 3.12 or earlier"
+        }
+        "tensorflow" => "`tensorflow==2.16.2`, with Python 3.12 or earlier",
+        _ => "an older release",
+    };
+    let native = "If `sysctl -n machdep.cpu.brand_string` names Apple's chip, this Python or this uv is one for Intel's. Install \
+                  those for arm64, from a terminal that does not run under Rosetta, and make a new environment";
+    let fix =
+        Fix::manual(native).otherwise([Step::manual(&format!("On a Mac with Intel's processor, ask for {last}"))]);
+    let summary = format!("no wheel of this release of `{name}` suits this Python, which is one for Intel's Macs");
+    with_fix(Candidate::new(&[PlatformUnsupported], summary), fix)
+}
+
+fn for_old_system<'a>(name: &str, needed: &str, otherwise: &str) -> Candidate<'a> {
+    let older = format!(
+        "Leave its version out of `uv pip install`, which then takes the last release that fits. In a project, give `{name}` that \
+         release"
+    );
+    let found = Candidate::new(&[OsTooOld], format!("this release of `{name}` needs {needed} or later"));
+    with_fix(found, Fix::manual(&older).otherwise([Step::manual(otherwise)]))
+}
+
+fn for_other_system<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let (refused, system) = (refused(context, NOT_FOR_SYSTEM)?, context.log.first(SYSTEM)?);
+    let (name, tag) = (refused.value(0), system.value(0));
+    let is_mac = tag.starts_with("macosx");
+    let other_python = || Step::manual("Install a 64-bit Python for x86-64, and make the environment anew with it");
+    let found = if tag.starts_with("musllinux") {
+        let step = Step::manual("Take an image that is based on Debian or Ubuntu, such as `python:3.12-slim`");
+        unsupported(name, "a Linux with musl, such as Alpine", step)
+    } else if tag == "win32" {
+        Candidate::new(&[Python32Bit], format!("`{name}` has no wheel for a 32-bit Python")).fix([other_python()])
+    } else if tag == "win_arm64" {
+        unsupported(name, "Windows on Arm", other_python())
+    } else if tag == "win_amd64" && (is_for_nvidia(name) || name.starts_with("tensorflow-")) {
+        unsupported(name, "Windows", on_windows(name))
+    } else if is_mac && is_for_nvidia(name) {
+        unsupported(name, "macOS", on_mac(name))
+    } else if is_mac && refused.says(&["+cu", "+rocm"]) {
+        let step = "Install it without its extra or its index for CUDA. The plain `torch` has Apple's GPU, as the device `mps`";
+        unsupported(name, "macOS", Step::manual(step))
+    } else if is_mac && tag.ends_with("x86_64") {
+        for_intel_mac(name)
+    } else if let Some(offer) = context.log.first(OFFERS_MACOS).filter(|_| is_mac) {
+        for_old_system(name, &format!("macOS {}", offer.value(0)), "Upgrade macOS")
+    } else if let Some(offer) = context.log.first(OFFERS_GLIBC).filter(|_| tag.ends_with("x86_64")) {
+        let container = "Run the program in a container with a newer Linux, as with Apptainer on a cluster";
+        for_old_system(name, &format!("glibc 2.{}", offer.value(0)), container)
+    } else {
+        let jetson = if tag.ends_with("aarch64") {
+            ". A Jetson takes the wheels for its JetPack, from the Jetson AI Lab's index"
+        } else {
+            ""
+        };
+        let step =
+            format!("Leave its version out, since another release may have one, or take it from another index{jetson}");
+        unsupported(name, &format!("this system, `{tag}`"), Step::manual(&step))
+    };
+    Some(found.show([refused, system]))
+}
+
+fn for_other_python<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    // Without a pin, uv says this of the early releases, and then why it cannot take the later ones.
+    let refused = refused(context, NOT_FOR_PYTHON).filter(|_| !context.has(NOT_FOR_SYSTEM))?;
+    let (name, own) = (refused.value(0), context.log.first(PYTHON).map(|line| line.value(0)));
+    let is_offered =
+        |minor: &&str| Some(*minor) != own && context.saying(OFFERS_PYTHON, &[&format!("cp3{minor}")]).is_some();
+    let step = match ["12", "13", "14", "11", "10", "9", "8"].into_iter().find(is_offered) {
+        Some(minor) => format!(
+            "Make a new environment with Python 3.{minor}, which it has a wheel for: `uv venv --python 3.{minor} .venv3{minor}`. In a \
+             project, allow that in `requires-python`, and run `uv python pin 3.{minor}`"
+        ),
+        None => "Make a new environment with a Python of that release's time".into(),
+    };
+    let python = own.map_or("this Python".into(), |minor| format!("Python 3.{minor}"));
+    let found = Candidate::new(&[PythonVersionMismatch], format!("this release of `{name}` has no wheel for {python}"));
+    let newer = Step::manual(&format!("Leave the version of `{name}` out, if the program can do with another release"));
+    Some(with_fix(found.show([refused]), Fix::manual(&step).otherwise([newer])))
+}
+
+/// pip does not say which system it looks for.
+fn no_release<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let refused = context.find(NO_RELEASE, |line| is_for_nvidia(line.value(0)))?;
+    let name = refused.value(0);
+    let lacks_windows = ONLY_FOR_LINUX.iter().any(|start| name.starts_with(start));
+    let found = if context.on_mac() {
+        unsupported(name, "macOS", on_mac(name))
+    } else if context.on_windows() && lacks_windows {
+        unsupported(name, "Windows", on_windows(name))
+    } else if context.on_windows() || context.has_any(&[setting::LINUX, setting::WSL]) {
+        return None;
+    } else {
+        let summary = format!("pip finds no release of `{name}` for this system or this Python");
+        let by_system = lacks_windows.then(|| on_windows(name)).into_iter().chain([on_mac(name)]);
+        let python = Step::manual("Make a new environment with a 64-bit Python 3.12 for x86-64, and upgrade its pip");
+        let found = Candidate::new(&[PlatformUnsupported, PythonVersionMismatch], summary);
+        with_fix(found, Fix::new(by_system).otherwise([python]))
+    };
+    Some(found.show([refused]))
+}
+
+fn release_for(add_on: &str, torch: Option<Version>) -> Step {
+    let is_own = PACKAGES.get(torch::ID).about().add_ons.contains(&add_on);
+    let requirement = torch.filter(|_| is_own).map(|torch| PACKAGES.get(torch::ID).add_on_requirement(add_on, &torch));
+    Step::manual(&match requirement {
+        Some(requirement) => format!("Ask for `{requirement}`, which is for that PyTorch"),
+        None if add_on == "torchaudio" => format!("Ask for the release for your PyTorch. {TORCHAUDIO}"),
+        None => {
+            format!("Leave the version of `{add_on}` out, so that the installer takes the release for your PyTorch")
+        }
+    })
+}
+
+fn two_torches<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let asked = context.log.all(ASKS_FOR_TORCH);
+    if !context.has(UNSOLVED) || asked.iter().map(|line| line.value(0)).all_equal() {
+        return None;
+    }
+    let pin = pattern!(r"([\w-]+)(?:==| \(?)\d\S* depends on torch(?:==| \()(\d[\w.]*\w)");
+    let pinned = asked.iter().find_map(|line| pin.captures(line.excerpt.around()));
+    let (summary, fix) = match pinned.map(|found| found.extract::<2>().1) {
+        Some([name, its_torch]) => {
+            let wanted = asked.iter().find(|line| line.value(0) != its_torch && line.says(&["torch==", "torch ("]));
+            let keep = Step::manual(&format!("Keep that release, and ask for `torch=={its_torch}`"));
+            (
+                format!("this release of `{name}` is for PyTorch {its_torch}, and another PyTorch is asked for too"),
+                Fix::new([release_for(name, wanted.and_then(|line| line.version(0)))]).otherwise([keep]),
+            )
+        }
+        None => (
+            "the requirements ask for different releases of PyTorch".into(),
+            Fix::manual(&format!(
+                "Leave out the version of PyTorch, or those of the packages that depend on it. {TORCHAUDIO}"
+            )),
+        ),
+    };
+    Some(with_fix(Candidate::new(&[CompanionMismatch], summary).show(asked.iter().take(2)), fix))
+}
+
+fn two_libraries<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let differ = |[one, other]: &[&Match; 2]| one.value(0) == other.value(0) && one.value(1) != other.value(1);
+    let mut pairs = context.log.all(ASKS_FOR_LIBRARY).iter().array_combinations();
+    let [one, other] = pairs.find(differ).filter(|_| context.has(UNSOLVED))?;
+    let summary = format!("`nvidia-{}` is asked for as both {} and {}", one.value(0), one.value(1), other.value(1));
+    let fix = Fix::manual(
+        "Take any `nvidia-…` out of your own requirements, since each framework brings its own. Leave out the version of one of \
+         the frameworks, or give each an environment of its own",
+    );
+    Some(with_fix(Candidate::new(&[PackagesConflict], summary).show([one, other]), fix))
+}

@@ -1,0 +1,133 @@
+//! What installers refuse. The lines are shortened from real runs of uv 0.6 and later, pip, conda and micromamba.
+
+use crate::explain_messages::{explained, gist};
+use crate::explain_vendors::advice;
+
+const UNSOLVED: &str = "error: No solution found when resolving dependencies";
+const TORCH_OFFERS: &str = "hint: Wheels are available for `torch` (v2.8.0) on the following platforms: \
+    `manylinux_2_28_aarch64`, `manylinux_2_28_x86_64`, `macosx_11_0_arm64`, `win_amd64`";
+
+fn not_for(requirement: &str, tag: &str) -> String {
+    format!(
+        "  cause: Because {requirement} has no wheels with a matching platform tag (e.g., `{tag}`) and you require it"
+    )
+}
+
+fn none_found(requirement: &str) -> String {
+    format!(
+        "ERROR: Could not find a version that satisfies the requirement {requirement} (from versions: none)\n\
+         ERROR: No matching distribution found for {requirement}"
+    )
+}
+
+#[track_caller]
+fn assert_answer(lines: &[&str], cause: &str, step: &str) {
+    assert_eq!(gist(lines), format!("fails {cause}"), "{lines:?}");
+    assert!(advice(lines).contains(step), "{}", advice(lines));
+}
+
+#[test]
+fn the_system_that_uv_names_decides_why_pytorch_is_refused() {
+    for (tag, cause, step) in [
+        ("manylinux_2_17_x86_64", "os-too-old", "newer Linux"),
+        ("macosx_10_15_arm64", "os-too-old", "Upgrade macOS"),
+        ("macosx_13_0_x86_64", "platform-unsupported", "torch==2.2.2"),
+        ("musllinux_1_2_x86_64", "platform-unsupported", "Debian"),
+        ("win32", "python-32-bit", "64-bit"),
+    ] {
+        assert_answer(&[UNSOLVED, &not_for("torch==2.8.0", tag), TORCH_OFFERS], cause, step);
+        let of_project = format!(
+            "hint: You're on it (`{tag}`), but `torch` (v2.8.0) only has wheels for the following platforms: \
+             `manylinux_2_28_x86_64`, `macosx_11_0_arm64`"
+        );
+        assert_answer(&[&of_project], cause, step);
+    }
+}
+
+#[test]
+fn a_package_for_nvidia_gets_what_takes_its_place_on_that_system() {
+    for (requirement, tag, step) in [
+        ("triton>=2.2.0", "win_amd64", "triton-windows"),
+        ("jax-cuda12-plugin[with-cuda]==0.6.2", "win_amd64", "WSL2"),
+        ("onnxruntime-gpu>=1.17.0", "macosx_13_0_arm64", "install `onnxruntime`"),
+        ("nvidia-cublas-cu12==12.4.5.8", "macosx_13_0_arm64", "sys_platform == 'linux'"),
+        ("torch==2.5.1+cu121", "macosx_13_0_arm64", "mps"),
+    ] {
+        assert_answer(&[UNSOLVED, &not_for(requirement, tag)], "platform-unsupported", step);
+    }
+}
+
+#[test]
+fn a_package_that_has_nothing_to_do_with_the_gpu_gets_no_finding() {
+    assert_eq!(gist(&[UNSOLVED, &not_for("pywin32==306", "macosx_13_0_arm64")]), "unknown");
+    assert_eq!(gist(&[&none_found("pywin32==306")]), "unknown");
+}
+
+#[test]
+fn the_python_to_take_is_one_that_the_release_has_a_wheel_for() {
+    let lines = [
+        "  ╰─▶ Because faiss-gpu==1.7.2 has no wheels with a matching Python ABI",
+        "      tag (e.g., `cp312`) and you require faiss-gpu==1.7.2",
+        "hint: You require CPython 3.12 (`cp312`), but we only found wheels for `faiss-gpu` (v1.7.2) with the following \
+         Python ABI tags: `cp36m`, `cp37m`, `cp38`, `cp39`, `cp310`",
+    ];
+    assert_answer(&lines, "python-version-mismatch", "uv venv --python 3.10 .venv310");
+    assert_eq!(explained(&lines).headline, "The install failed");
+}
+
+#[test]
+fn neither_a_range_nor_a_release_on_offer_is_an_installed_package() {
+    assert_eq!(gist(&["cupy-cuda12x<=12.2.0", "cupy-cuda12x>=12.3.0"]), "unknown");
+    let offer = ["Because only the following versions of faiss-cpu are available:", "    faiss-cpu==1.7.2"];
+    assert_eq!([gist(&offer), gist(&offer[1..])], ["unknown", "cpu cpu-only-build"]);
+}
+
+#[test]
+fn an_add_on_that_pins_another_pytorch_is_given_the_release_for_the_wanted_one() {
+    let of_uv =
+        |pin: &str| format!("Because {pin} depends on torch==2.5.1 and you require torch==2.8.0, we can conclude");
+    assert_answer(&[UNSOLVED, &of_uv("torchvision==0.20.1")], "companion-mismatch", "`torchvision==0.23");
+    assert_answer(&[UNSOLVED, &of_uv("xformers==0.0.28.post3")], "companion-mismatch", "version of `xformers` out");
+    // Without a version, an installer would take a torchaudio that does not load with this PyTorch.
+    let of_pip =
+        ["The user requested torch==2.8.0", "torchaudio 2.5.1 depends on torch==2.5.1", "ERROR: ResolutionImpossible"];
+    assert_answer(&of_pip, "companion-mismatch", "`torchaudio==2.8");
+    assert_eq!(
+        gist(&[UNSOLVED, "Because a==1 depends on torch==2.5.1 and torch==2.5.1 depends on sympy==1.13.1"]),
+        "unknown"
+    );
+}
+
+#[test]
+fn two_frameworks_that_pin_one_library_differently_conflict() {
+    let cause = "Because torch==2.8.0 depends on nvidia-cuda-nvrtc-cu12{platform_machine == 'x86_64' and sys_platform == \
+                 'linux'}==12.8.93 and tensorflow[and-cuda]==2.17.0 depends on nvidia-cuda-nvrtc-cu12==12.3.107";
+    assert_answer(&[UNSOLVED, cause], "packages-conflict", "environment of its own");
+}
+
+#[test]
+fn pip_names_no_system_so_the_cause_stays_open_unless_the_text_does() {
+    let refused = none_found("nvidia-nccl-cu12==2.21.5");
+    assert_answer(&[&refused], "platform-unsupported?", "platform.platform()");
+    assert_answer(&["On my MacBook:", &refused], "platform-unsupported", "On a Mac");
+    assert_answer(&["On Windows 11:", &none_found("triton")], "platform-unsupported", "triton-windows");
+}
+
+#[test]
+fn an_index_that_is_not_reached_is_no_fault_of_the_python() {
+    let retry = "WARNING: Retrying (Retry(total=0, connect=None)) after connection broken by 'NewConnectionError'";
+    assert_answer(&[retry, &none_found("torch")], "cause-unseen", "proxy");
+}
+
+#[test]
+fn condas_names_are_told_from_those_of_pip_and_of_other_channels() {
+    let absent = "PackagesNotFoundError: The following packages are not available from current channels:";
+    assert_answer(&[absent, "  - cudatoolkit=12.1"], "library-missing", "`cuda-toolkit`");
+    assert_answer(&[absent, "  - pytorch-cuda=12.1"], "library-missing", "-c pytorch");
+    assert_answer(&[&none_found("cudnn==8.1")], "library-missing", "bring their own CUDA");
+    assert_answer(
+        &["└─ __cuda >=12 *, which conflicts with any installable versions"],
+        "driver-too-old",
+        "cuda-version",
+    );
+}

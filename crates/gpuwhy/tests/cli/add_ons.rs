@@ -176,6 +176,25 @@ fn an_add_on_does_not_repeat_the_fault_of_its_host() {
 }
 
 #[test]
+fn a_server_that_needs_a_gpu_fails_where_its_pytorch_would_go_on() {
+    let world = World::with_torch();
+    world.add_on("vllm", INIT, "", &LINKS, &[]);
+    assert_eq!(world.check(&[("CUDA_VISIBLE_DEVICES", "")]).packages(), "torch:cpu vllm:fails");
+}
+
+#[test]
+fn a_card_that_cuda_13_has_dropped_gets_no_other_pytorch_under_a_server() {
+    let world = World::with_torch();
+    world.file("torch/version.py", "__version__ = '2.9.0+cu130'\ncuda = '13.0'\n");
+    world.native("torch/lib/libtorch_cuda.so", &gpu_code(80, 8), &[]);
+    world.add_on("vllm", INIT, &gpu_code(80, 8), &LINKS[..2], &[]);
+    let on_pascal = |target| world.run(&[target, "--assume-gpu", "6.1", "--assume-driver", "580", "--json"]);
+    on_pascal("torch").assert_says("Install PyTorch");
+    on_pascal("vllm").assert_says("another PyTorch alone would not help");
+    assert!(!on_pascal("vllm").out.contains("Install PyTorch"));
+}
+
+#[test]
 fn bitsandbytes_loads_only_the_file_for_the_cuda_of_pytorch() {
     let world = World::with_torch();
     world.file("bitsandbytes/__init__.py", "");

@@ -148,3 +148,49 @@ fn opencvs_exception_ends_the_program() {
     let error = "cv2.error: OpenCV(5.1.0) cuda_stubs.hpp:16: error: (-216:No CUDA support) The library is compiled without CUDA support";
     assert_eq!(gist(&[error]), "fails cpu-only-build");
 }
+
+#[test]
+fn vllm_without_a_gpu_is_not_blamed_on_a_device_number() {
+    let rank = |devices: u8| {
+        gist(&[&format!("AssertionError: DP adjusted local rank {devices} is out of bounds for {devices} devices.")])
+    };
+    assert_eq!([rank(0), rank(2)], ["fails devices-hidden?", "fails device-index-invalid"]);
+    let lookup = [
+        "  File \"/v/site-packages/vllm/platforms/cuda.py\", line 835, in get_device_capability",
+        "  File \"/v/site-packages/vllm/third_party/pynvml.py\", line 3109, in nvmlDeviceGetHandleByIndex",
+        "vllm.third_party.pynvml.NVMLError_InvalidArgument: Invalid Argument",
+    ];
+    assert_eq!(gist(&lookup), "fails devices-hidden");
+    assert_eq!(gist(&[MISMATCH, "RuntimeError: Failed to infer device type"]), "fails driver-library-mismatch");
+}
+
+#[test]
+fn a_server_is_not_given_another_pytorch() {
+    let through = |package: &str| {
+        let frame = format!("  File \"/v/site-packages/{package}/__init__.py\", line 3, in <module>");
+        let torch = "  File \"/v/site-packages/torch/__init__.py\", line 424, in _load_global_deps";
+        advice(&[&frame, torch, "OSError: libcudart.so.13: cannot open shared object file: No such file or directory"])
+    };
+    assert!(through("timm").contains("/whl/cu"));
+    assert!(!through("vllm").contains("/whl/cu") && through("vllm").contains("install `vllm` there"));
+}
+
+#[test]
+fn podman_and_apptainer_are_not_told_to_restart_docker() {
+    for (line, cause) in [
+        (
+            r#"FATAL:   container creation failed: exec: "nvidia-container-cli": executable file not found in $PATH"#,
+            "container-toolkit-missing",
+        ),
+        (r#"Error: default OCI runtime "nvidia" not found: invalid argument"#, "container-toolkit-missing"),
+        (
+            r#"Error: failed to stat CDI host device "/dev/nvidia-modeset": no such file or directory"#,
+            "driver-not-loaded",
+        ),
+        ("Error: stat /dev/kfd: no such file or directory", "driver-not-loaded"),
+        ("Error: stat /dev/dri: no such file or directory", "driver-not-loaded"),
+    ] {
+        assert_eq!(gist(&[line]), format!("fails {cause}"), "{line}");
+        assert!(!advice(&[line]).contains("restart docker"), "{line}");
+    }
+}

@@ -187,7 +187,10 @@ fn follow_backends(judged: &mut [Judged]) {
         if package.is_add_on() {
             package.faults.retain(|fault| effect != Effect::FailsAtImport && !errors.contains(&fault.cause));
         }
-        package.effect = package.effect.min(effect);
+        // A package that raises where it finds no GPU does so also on a backend that would go on without one.
+        if (package.effect, effect) != (Effect::FailsAtStart, Effect::FallsBack) {
+            package.effect = package.effect.min(effect);
+        }
     }
 }
 

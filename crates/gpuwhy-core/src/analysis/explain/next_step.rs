@@ -23,7 +23,7 @@ fn for_likeliest(adviser: &Adviser, cause: &Cause) -> Fix {
     let fix = advice::fix(adviser).unwrap_or_else(|| {
         if own.steps.is_empty() { cause.fix_for(case) } else { case.vendor.remedy(cause, case).unwrap_or(own.clone()) }
     });
-    let fix = place::adapt(adviser, cause.id, fix);
+    let fix = unshown::for_server(adviser, place::adapt(adviser, cause.id, fix));
     misfits::warn(adviser, unshown::for_windows(adviser, unshown::for_jetson(adviser, fix)))
 }
 

@@ -50,7 +50,8 @@ fn stands_on(found: &Candidate, line: &Match) -> bool {
 
 /// Whether an exception that names the GPU comes after a line, and after the last place where the program `went_on`.
 fn misses_gpu_after(context: &Context, line: &Match, went_on: Option<u64>) -> bool {
-    let is_exception = |text| pattern!(r"\b[A-Z]\w*(?:Error|Exception): ").is_match(text) && names_gpu(text);
+    let wants_gpu = |text: &str| names_gpu(text) || text.contains("infer device type");
+    let is_exception = |text| pattern!(r"\b[A-Z]\w*(?:Error|Exception): ").is_match(text) && wants_gpu(text);
     let mut later = context.log.all(setting::CRASH).iter().filter(|crash| crash.first > line.first);
     later.any(|crash| Some(crash.last) > went_on && is_exception(crash.excerpt.raw()))
 }

@@ -92,8 +92,8 @@ pub const ROWS: &[Symptom] = &[
         &["Could not find any NVIDIA {libraries|binaries} on this host"])
         .goes_on().for_cuda(),
     row(&[ContainerToolkitMissing], "Singularity or Apptainer is set to use NVIDIA's container tool, and does not find it",
-        &["container creation failed:…nvidia-container-cli: no such file"])
-        .for_cuda()
+        &["container creation failed:…nvidia-container-cli: {no such file|executable file not found}"])
+        .for_cuda().accounts_for(&[ContainerToolkitMissing])
         .fix(&[Say("Start it with `--nv` and without `--nvccli`. If its configuration has `use nvidia-container-cli = yes`, have \
                     that set to `no`, or have `nvidia-container-toolkit` installed")]),
     row(&[ContainerNoGpu], "the program looks for its GPU while an image is built, and a build has none",
@@ -110,6 +110,22 @@ pub const ROWS: &[Symptom] = &[
     row(&[ContainerToolkitMissing], "the file that describes the GPUs for containers is of an earlier driver",
         &["{cannot stat|failed to stat CDI host device|failed to fulfil mount request: open}…{libEGL_nvidia|libcuda|libnvidia-~}.so.{v}"])
         .for_cuda().fix(&[Run("Write it again", "sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml")]),
+    row(&[DriverNotLoaded], "the file that describes the GPUs for containers names a device file that the host does not have",
+        &["failed to stat CDI host device /dev/nvidia"])
+        .for_cuda()
+        .fix(&[Run("On the host, have the driver make its device files", "sudo nvidia-modprobe -c=0 -u -m"),
+               Run("Write that file again", "sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml")]),
+    row(&[ContainerToolkitMissing], "Podman is asked for NVIDIA's runtime, and takes GPUs through CDI",
+        &["default OCI runtime nvidia not found"])
+        .for_cuda().accounts_for(&[ContainerToolkitMissing])
+        .fix(&[Run("With `nvidia-container-toolkit` installed, describe the GPUs", "sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml"),
+               Say("Start the container with `--device nvidia.com/gpu=all` in place of `--runtime nvidia`")]),
+    row(&[DriverNotLoaded], "the container is to get a device file for a GPU that its host does not have",
+        &["Error: stat /dev/{dri|kfd}~: no such file", "adding custom device /dev/dri~: no such file"])
+        .accounts_for(&[DriverNotLoaded])
+        .fix(&[Say("On the host, load the GPU's kernel module: `sudo modprobe amdgpu` for AMD's, `i915` or `xe` for Intel's, and \
+                    `nvidia_drm` for NVIDIA's. A virtual machine, such as Docker Desktop's or Podman's, has these files only if the GPU is passed through to it")])
+        .or(&[Say("In WSL, give it `--device /dev/dxg` in their place. To do without the GPU, leave that `--device` out")]),
     row(&[OsTooOld], "the host's graphics libraries, which `--nv` puts into the container, need a newer Linux than the image's",
         &["version GLIBC_{v} not found (required by /.singularity.d/libs/"])
         .fix(&[Say("Build the image on a base that is as new as the host's system")])
@@ -210,7 +226,14 @@ pub const ROWS: &[Symptom] = &[
         &["Requested node configuration is not available"])
         .fix(&[Say("Hold the job's GPUs, CPUs and memory against `sinfo -o \"%P %G %c %m\"`, and ask for less or name another partition. \
                     Try `--cpus-per-task` in place of `--cpus-per-gpu`")]),
+    row(&[DevicesHidden, ContainerNoGpu, GpuNotAllocated], "vLLM's process sees no GPU at all",
+        &["local rank 0 is out of bounds for 0 devices"])
+        .by("vllm").accounts_for(&[DeviceIndexInvalid]),
+    row(&[DevicesHidden], "`CUDA_VISIBLE_DEVICES` names a GPU that this machine or this container does not have",
+        &["vllm/platforms/cuda.py……in nvmlDeviceGetHandleBy{Index|UUID}…NVMLError_{InvalidArgument|NotFound}"])
+        .by("vllm").accounts_for(&[DeviceIndexInvalid])
+        .fix(&[Run("See which it has, there", "nvidia-smi -L"), Say("Name only those of them that are yours")]),
     row(&[DriverNotLoaded], "the host has no device files for NVIDIA's GPU",
-        &["adding custom device~/dev/nvidia~no such file"])
+        &["adding custom device~/dev/nvidia~no such file", "Error: stat /dev/nvidia~: no such file"])
         .for_cuda().fix(&[Say("On the host, with NVIDIA's driver installed, run `sudo nvidia-modprobe -u -c=0` and `nvidia-smi`, which make them")]),
 ];

@@ -58,6 +58,19 @@ pub fn for_windows(adviser: &Adviser, fix: Fix) -> Fix {
     }
 }
 
+/// Keeps a server from another PyTorch under it. Its own GPU code is for one release and one CUDA.
+pub fn for_server(adviser: &Adviser, fix: Fix) -> Fix {
+    let frames = adviser.context.log.all(programs::FRAME);
+    let server = ["vllm", "sglang"].into_iter().find(|name| frames.iter().any(|frame| frame.value(0) == *name));
+    let Some(server) = server.filter(|_| has_install(&fix.steps, &OF_TORCH)) else { return fix };
+    Fix::manual(&format!(
+        "Make a new environment, and install `{server}` there and no PyTorch of your own, so that it brings the one that it is built for"
+    ))
+    .otherwise([Step::manual(&format!(
+        "Have uv choose that PyTorch for your driver, in the new environment: `uv pip install {server} --torch-backend=auto`"
+    ))])
+}
+
 fn installs_wsl(fix: &Fix) -> bool {
     fix.steps.iter().any(|step| words(step) == ["wsl", "--install"])
 }

@@ -151,10 +151,10 @@ pub fn with_extra(case: &Case, install: &Install) -> Option<Step> {
     Some(installer::install(case, "Install it with what it needs for the GPU", vec![requirement]))
 }
 
-/// The add-on that would be left without the GPU if its host went to an older CUDA, and that gpuwhy cannot take along.
-pub fn tied_to<'a>(case: &Case<'a>, host: &Install) -> Option<&'a Install> {
+/// The add-ons that would be left without the GPU if their host went to an older CUDA, and that gpuwhy cannot take along.
+pub fn tied_to<'a>(case: &Case<'a>, host: &Install) -> impl Iterator<Item = &'a Install> {
     let only = &case.options.only;
-    case.facts.add_ons.iter().find(|add_on| {
+    case.facts.add_ons.iter().filter(move |add_on| {
         let about = case.about(add_on.name);
         let stays = !about.variants.is_empty() && matches!(about.builds.fit, Fit::Unknown | Fit::HostFollows);
         let same_cuda = add_on.cuda().zip(host.cuda()).is_some_and(|(own, hosts)| own.major() == hosts.major());

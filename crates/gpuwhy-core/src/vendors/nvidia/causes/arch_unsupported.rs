@@ -145,8 +145,24 @@ fn for_gpu(case: &Case, install: &Install, gpu: &Gpu) -> Option<Fault> {
     };
     let summary = format!("{} has no machine code for {card}", case.packages.release_title(install));
     let has = code.map(|code| format!("it has {}", describe(code)));
-    let fix = builds::replace(case, install.name);
+    let fix = for_tied_add_on(case, install, capability).unwrap_or_else(|| builds::replace(case, install.name));
     Some(Fault::new(CAUSE.id, effect, summary).evidence(has).evidence(why).with_fix(fix))
+}
+
+/// Only a build for an older CUDA has code for this GPU, and an add-on that was asked about would not follow its host there.
+fn for_tied_add_on(case: &Case, host: &Install, gpu: Capability) -> Option<Fix> {
+    let is_dropped = host.cuda()?.major() >= 13 && gpu < Capability::sm(75);
+    let is_imported = |name| {
+        case.facts.program.as_ref().and_then(|program| program.import(name)).is_some_and(|import| import.is_certain)
+    };
+    let is_asked_about = |add_on: &&Install| case.options.only.contains(&add_on.name) || is_imported(add_on.name);
+    let add_on = builds::add_on::tied_to(case, host).find(is_asked_about).filter(|_| is_dropped)?;
+    Some(Fix::manual(&format!(
+        "{} is built with the same CUDA, so another {} alone would not help. In a new environment, install a release of it for CUDA \
+         12 that has code for compute capability {gpu}. If it has none, it needs a newer card",
+        case.packages.title(add_on.name),
+        case.title()
+    )))
 }
 
 fn cudnn(case: &Case, install: &Install, card: &str, capability: Capability) -> Option<Fault> {

@@ -121,7 +121,7 @@ fn too_new_build(case: &Case) -> Option<Fault> {
     }
     let which = needed.map_or(" in its newest version".into(), |needed| format!(" {needed} or later"));
     let upgrade = Fix::new(install_driver(case, &which));
-    if let Some(add_on) = builds::add_on::tied_to(case, install) {
+    if let Some(add_on) = builds::add_on::tied_to(case, install).next() {
         let other = case.packages.title(add_on.name);
         let both = format!(
             "Install a build of {other} for CUDA {}, with the {} that it requires",

@@ -80,3 +80,21 @@ fn gromacs_is_not_told_to_replace_pytorch() {
     assert_eq!(running("No valid CUDA driver found"), "cpu driver-not-loaded?");
     assert!(running("unknown error").starts_with("cpu driver-stuck"));
 }
+
+#[test]
+fn pytorchs_own_checks_of_an_extension_give_the_versions_to_install() {
+    let toolkit = "RuntimeError: ('The detected CUDA version (%s) mismatches the version that was used to compilePyTorch (%s). \
+                   Please make sure to use the same CUDA versions.', '12.4', '13.0')";
+    assert!(advice(&[toolkit]).contains("CUDA_HOME=/usr/local/cuda-13.0"), "{}", advice(&[toolkit]));
+    let gcc = "RuntimeError: The current installed version of g++ (11.4.0) is greater than the maximum required version by \
+               CUDA 11.3. Please make sure to use an adequate version of g++ (>=5.0.0, <11.0).";
+    assert!(advice(&[gcc]).contains("apt install g++-10\n"), "{}", advice(&[gcc]));
+    assert_eq!(gist(&["error: nvcc not found at '/usr/local/cuda/bin/nvcc'."]), "fails compiler-missing");
+}
+
+#[test]
+fn a_misspelt_list_of_architectures_is_no_reason_to_replace_pytorch() {
+    let refusing = |value: &str| gist(&[&format!("ValueError: Unknown CUDA arch ({value}) or GPU not supported")]);
+    assert_eq!(["86", "8.0,8.6", "sm_89"].map(refusing), ["fails override-wrong"; 3]);
+    assert_eq!(refusing("12.0"), "fails arch-unsupported?");
+}

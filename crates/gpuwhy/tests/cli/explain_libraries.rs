@@ -194,3 +194,21 @@ fn podman_and_apptainer_are_not_told_to_restart_docker() {
         assert!(!advice(&[line]).contains("restart docker"), "{line}");
     }
 }
+
+#[test]
+fn cupy_for_another_cuda_is_not_installed_over_a_wheel_that_the_text_does_not_list() {
+    let lines = ["CuPy Version : 13.4.0", "CUDARuntimeError: cudaErrorInsufficientDriver", "Driver Version: 470.10"];
+    assert!(commands(&lines).contains("cupy-cuda11x=="), "{}", commands(&lines));
+    assert!(commands(&lines).lines().any(|line| line.contains("uninstall") && line.contains("cupy-cuda12x")));
+}
+
+#[test]
+fn a_warning_at_import_does_not_hide_the_error_that_follows() {
+    let warning =
+        "UserWarning: CUDA path could not be detected. Set CUDA_PATH environment variable if CuPy fails to load.";
+    let error = "cupy_backends.cuda.api.runtime.CUDARuntimeError: cudaErrorNotSupported: operation not supported";
+    assert_eq!(gist(&[warning, error]), "fails platform-unsupported?");
+    let frame = r#"  File "C:\env\Lib\site-packages\cupy\cuda\compiler.py", line 3, in compile"#;
+    let missing = r#"DynamicLibNotFoundError: Failure finding "known nvrtc DLL": No such file"#;
+    assert!(commands(&[warning, frame, missing]).contains("cupy-cuda12x[ctk]"));
+}

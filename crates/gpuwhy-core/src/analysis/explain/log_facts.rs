@@ -108,12 +108,13 @@ fn at_fault(context: &Context, cause: CauseId, package: PackageId) -> Option<Ins
     let mut found = install(context, &described);
     if is_of_the_build {
         found.build = Build::Cpu;
-        // A text need not list all that is installed.
-        if cause == PackagesConflict || context.packages_of(package).is_empty() {
-            let owner = |name: &&str| Owner { name: (*name).into(), version: String::new() };
-            let variants = PACKAGES.get(package).about().variants.iter().filter(|name| **name != described.package);
-            found.files.owners.extend(variants.map(owner));
-        }
+    }
+    // A text need not list all that is installed, and CuPy's wheels do not have the name of its module.
+    let is_unlisted = context.packages_of(package).is_empty();
+    if cause == PackagesConflict || is_unlisted && (is_of_the_build || package == packages::cupy::ID) {
+        let owner = |name: &&str| Owner { name: (*name).into(), version: String::new() };
+        let variants = PACKAGES.get(package).about().variants.iter().filter(|name| **name != described.package);
+        found.files.owners.extend(variants.map(owner));
     }
     Some(found)
 }

@@ -64,7 +64,7 @@ fn unstated<'a>(context: &Context<'a>, found: &[Candidate]) -> Option<Candidate<
         .or_else(|| on_cpu::chosen_by_library(context))
         .or_else(|| listed::add_on_for_cpu(context))
         .or_else(|| silent::candidates(context))
-        .or_else(|| vague().find(|found| !found.shown[0].beside_harmless))
+        .or_else(|| vague().filter(|found| !found.shown[0].beside_harmless).min_by_key(|found| found.severity))
         .or_else(|| on_cpu::beside_gpu(context).filter(|_| !context.any_gpu() && !context.has(setting::CRASH)))
         .or_else(|| unfamiliar::candidate(context, !found.is_empty()))
         .or_else(|| on_cpu::without_gpu(context).filter(|_| found.is_empty()))

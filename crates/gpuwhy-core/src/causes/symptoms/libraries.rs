@@ -3,6 +3,7 @@
 use super::row::Advice::*;
 use super::row::{Symptom, row};
 use crate::logs::setting;
+use crate::packages::programs;
 use crate::packages::{tensorflow, torch};
 use crate::report::CauseId::*;
 use crate::vendors::amd;
@@ -74,6 +75,10 @@ pub const ROWS: &[Symptom] = &[
         &["OMP: Error #15: Initializing lib"])
         .fix(&[Say("In a new environment, install NumPy and the framework both with pip or both with conda")])
         .or(&[Set("Let both load, which Intel does not vouch for", "KMP_DUPLICATE_LIB_OK", "TRUE")]),
+    row(&[LibraryMissing], "CuPy does not find one of CUDA's DLLs",
+        &["DynamicLibNotFoundError: Failure finding known {nvrtc|cudart|cublas|curand|cufft|cusparse|cusolver|nvJitLink} DLL"])
+        .by("cupy").for_cuda().when(|log| log.all(programs::FRAME).iter().any(|frame| frame.value(0).starts_with("cupy")))
+        .fix(super::builds::CUPY),
     row(&[ContainerNoGpu, LibraryMissing], "the program does not find the driver's libraries for video",
         &["Cannot load {libnvidia-encode|libnvcuvid}.so.1", "{libnvidia-encode|libnvcuvid}.so.1: cannot open shared object"])
         .for_cuda().fix(&[Say("Start a container with `--gpus all -e NVIDIA_DRIVER_CAPABILITIES=compute,utility,video`. Elsewhere, \

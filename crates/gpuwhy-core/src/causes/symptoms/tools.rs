@@ -45,7 +45,7 @@ pub const ROWS: &[Symptom] = &[
         .or(&[Say("Without root, make that link in a folder of your own, and put the folder on `LIBRARY_PATH` and in `TRITON_LIBCUDA_PATH`")]),
     row(&[BuildToolsMissing], "Microsoft's C++ compiler is not installed, or not on `PATH`",
         &["Cannot find compiler cl.exe in PATH", "Command [where, cl] returned non-zero", "Microsoft Visual C++ 14.0 {or greater |}is required",
-          "Compiler: cl is not found", "Failed to find MSVC"])
+          "Compiler: cl is not found", "Failed to find MSVC", "MSVC is required to load C++ extensions"])
         .fix(MSVC),
     row(&[BuildToolsMissing], "the C compiler does not take the C99 that Triton gives it, as GCC before 5 does not",
         &["loop initial declarations are only allowed in C99"])
@@ -120,6 +120,10 @@ pub const ROWS: &[Symptom] = &[
         &["_get_cuda_arch_flags…IndexError: list index out of range"])
         .for_cuda()
         .fix(&[Set("Name those of the cards that are to run it; in a Dockerfile use `ENV`", "TORCH_CUDA_ARCH_LIST", "7.5;8.0;8.6;8.9;9.0+PTX")]),
+    row(&[OverrideWrong], "`TORCH_CUDA_ARCH_LIST` is not written as PyTorch reads it",
+        &["Unknown CUDA arch ({{v},|sm_|compute_|70)|75)|80)|86)|89)|90)|100)|120)}"])
+        .accounts_for(&[ArchUnsupported])
+        .fix(&[Say("Write each capability with its point, and part them with `;`, as in `TORCH_CUDA_ARCH_LIST=\"8.0;8.6\"`")]),
     row(&[BuildToolsMissing], "the package's setup imports `pkg_resources`, which setuptools no longer has",
         &["No module named pkg_resources [end of output]"])
         .fix(&[Install("Install a setuptools that has it", "setuptools<82 wheel"),

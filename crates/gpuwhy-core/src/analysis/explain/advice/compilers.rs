@@ -153,7 +153,15 @@ fn for_architecture(adviser: &Adviser, wanted: Option<&Version>) -> Option<Fix> 
             let renamed = (number == 101).then(|| Step::manual("With CUDA 13, write 110 for 101, or 11.0 for 10.1"));
             let others =
                 Step::manual(&format!("If that is not your GPU's, keep the toolkit, and {ONLY_OWN_ARCHITECTURE}"));
-            let steps = toolkit(adviser, Some(wanted.filter(|own| **own >= least).unwrap_or(&least)));
+            let wanted = wanted.filter(|own| **own >= least);
+            let mut steps = toolkit(adviser, Some(wanted.unwrap_or(&least)));
+            if wanted.is_none() && adviser.context.mentions(torch::ID) {
+                let same = format!(
+                    "If `torch.version.cuda` gives a later CUDA than {major}.{minor}, take that toolkit. If an earlier one, PyTorch has to be \
+                     replaced too, which `gpuwhy fix torch` does for this GPU"
+                );
+                steps.push(Step::manual(&same));
+            }
             return Some(Fix::new(steps).otherwise(renamed.into_iter().chain([others])));
         }
     };
@@ -167,7 +175,10 @@ fn older_gcc(adviser: &Adviser) -> Option<Fix> {
         return None;
     }
     // 12 is the one that the current releases of Debian and Ubuntu all have.
-    let allowed = (4..=15).rev().find(|major| line.says(&[&format!("later than {major}")])).map(|major| major.min(12));
+    let is_last = |major: &u32| {
+        line.says(&[&format!("later than {major}")]) || adviser.line_has(&[&format!(", <{}.0", major + 1)])
+    };
+    let allowed = (4..=15).rev().find(is_last).map(|major| major.min(12));
     let major = allowed.unwrap_or(if line.says(&["parameter packs"]) { 10 } else { 11 });
     let name_it = format!(
         "Name it with `export CC=gcc-{major} CXX=g++-{major} CUDAHOSTCXX=g++-{major} NVCC_APPEND_FLAGS=\"-ccbin g++-{major}\"`, delete any \

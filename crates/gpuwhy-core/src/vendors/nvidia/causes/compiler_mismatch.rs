@@ -24,6 +24,8 @@ messages! {
     /// The toolkit's CUDA, and PyTorch's.
     TOOLKIT_AND_TORCH [
         "The detected CUDA version ({v}) mismatches the version that was used to compile PyTorch ({v})",
+        // PyTorch 2.14 leaves the blanks of its message unfilled, and gives their values after it.
+        "The detected CUDA version (%s) mismatches…same CUDA versions., {v}, {v})",
         "Installed CUDA version {v} does not match the version torch was compiled with {v}",
     ];
     WRONG_COMPILER [

@@ -9,7 +9,8 @@ pub const CAUSE: Cause = Cause {
         often left over from an earlier install, and then names a file that is not there or that does not load. \
         `OLLAMA_LLM_LIBRARY` has to be the whole name of one of Ollama's folders, such as `cuda_v13`, and not `cuda`. \
         `HSA_OVERRIDE_GFX_VERSION` has ROCm take every AMD GPU for the target that it names, such as `10.3.0`. Any \
-        other form of it hides them all, and the code of a target that is too different hangs them.",
+        other form of it hides them all, and the code of a target that is too different hangs them. \
+        `TORCH_CUDA_ARCH_LIST` takes capabilities with their point, parted by `;`, such as `8.0;8.6`.",
     advice: "Remove the variable, here and in your shell's start-up files.",
     area: Area::Settings,
     folds: &[

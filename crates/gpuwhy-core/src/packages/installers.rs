@@ -26,11 +26,13 @@ messages! {
     /// One match for each Python that the package has a wheel for.
     OFFERS_PYTHON ["with the following Python~tag{|s}:~~cp3{8|9|10|11|12|13|14}$"];
     /// A package of which pip finds no release at all, or only the placeholder of one of NVIDIA's wheels.
-    NO_RELEASE ["satisfies the requirement {w}…(from versions: {none|0.0.1.dev5})"];
+    NO_RELEASE ["satisfies the requirement {w}~~~(from versions: {none|0.0.1.dev5})"];
     INDEX_UNREACHED ["Retrying (Retry(total=0", "Could not fetch URL"];
     UNSOLVED ["No solution found when resolving", "have conflicting dependencies", "ResolutionImpossible", "version solving failed"];
     /// The release of PyTorch that a package or the user asks for.
-    ASKS_FOR_TORCH ["{depends on|you require|user requested} torch{==|>=|<=|<|>| (}{v}"];
+    ASKS_FOR_TORCH ["{depends on|you require|user requested} torch{==| (}{v}"];
+    ASKS_FOR_TORCH_FROM ["{depends on|you require|user requested} torch{|<{v},}>={v}"];
+    ASKS_FOR_TORCH_BELOW ["{depends on|you require|user requested} torch{|>={v},}<{v}"];
     /// The rest of the name of one of NVIDIA's wheels, and the release that is asked for.
     ASKS_FOR_LIBRARY ["{depends on|you require|user requested} nvidia-{w}~~~=={v}"];
 }

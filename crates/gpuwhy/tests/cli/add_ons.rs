@@ -39,6 +39,15 @@ fn symbols_decide_and_not_the_versions_that_a_package_asks_for() {
 }
 
 #[test]
+fn an_add_on_that_has_ended_is_not_to_be_found_or_compiled_for_a_later_host() {
+    let world = World::with_torch();
+    world.add_on("torchtext", INIT, &using(&["c10_gone"]), &LINKS, &[]);
+    let run = world.check(&[]);
+    run.assert_says("`torch==2.3.0` and `torchtext==0.18.0`");
+    assert!(!run.out.contains("--no-binary"));
+}
+
+#[test]
 fn an_add_on_for_another_cuda_is_found_also_without_a_distribution() {
     let world = World::with_torch();
     world.native("loose.abi3.so", &module("loose"), &["libc10.so", "libcudart.so.11.0"]);

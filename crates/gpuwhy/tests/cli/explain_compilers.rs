@@ -37,7 +37,7 @@ fn the_gcc_to_install_is_one_that_the_toolkit_takes() {
 
 #[test]
 fn cmake_is_told_where_the_toolkit_is_in_a_way_that_it_reads() {
-    for message in ["Failed to find nvcc.", "Specify CUDA_TOOLKIT_ROOT_DIR"] {
+    for message in ["Failed to find nvcc.\n\n  Compiler requires the CUDA toolkit.", "Specify CUDA_TOOLKIT_ROOT_DIR"] {
         let lines = ["CMake Error at CMakeLists.txt:2 (message):", message];
         assert_eq!(gist(&lines), "fails compiler-missing");
         assert!(advice(&lines).contains("first on `PATH`") && !advice(&lines).contains("torch"), "{}", advice(&lines));
@@ -68,6 +68,8 @@ fn a_shell_without_nvcc_is_an_error_only_for_a_build() {
     assert_eq!(gist(&[absent, "make: *** [Makefile:2: a] Error 127"]), "fails compiler-missing");
     assert_eq!(gist(&[absent, ">>> torch.cuda.is_available()", "False"]), "cpu cpu-only-build?");
     assert_eq!(gist(&[absent, ">>> torch.cuda.is_available()", "True"]), "gpu");
+    let of_ubuntu = "Command 'nvcc' not found, but can be installed with:";
+    assert_eq!(gist(&[of_ubuntu, "PyTorch does not see my GPU"]), "unknown ~cpu-only-build?");
 }
 
 #[test]
@@ -89,7 +91,10 @@ fn pytorchs_own_checks_of_an_extension_give_the_versions_to_install() {
     let gcc = "RuntimeError: The current installed version of g++ (11.4.0) is greater than the maximum required version by \
                CUDA 11.3. Please make sure to use an adequate version of g++ (>=5.0.0, <11.0).";
     assert!(advice(&[gcc]).contains("apt install g++-10\n"), "{}", advice(&[gcc]));
-    assert_eq!(gist(&["error: nvcc not found at '/usr/local/cuda/bin/nvcc'."]), "fails compiler-missing");
+    assert_eq!(
+        gist(&["error: nvcc not found at '/usr/local/cuda/bin/nvcc'. Ensure CUDA path is correct."]),
+        "fails compiler-missing"
+    );
 }
 
 #[test]

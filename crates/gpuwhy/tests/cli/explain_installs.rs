@@ -99,6 +99,19 @@ fn an_add_on_that_pins_another_pytorch_is_given_the_release_for_the_wanted_one()
 }
 
 #[test]
+fn a_range_of_pytorch_conflicts_only_with_a_release_outside_it() {
+    let beside =
+        |range: &str| gist(&[UNSOLVED, &format!("Because a==1 depends on torch{range} and you require torch==2.5.1")]);
+    assert_eq!([">=2.6", "<2.5", ">=2.1,<2.5"].map(beside), ["fails companion-mismatch"; 3]);
+    assert_eq!([">=1.10", "<2.6", ">=2.1,<2.6"].map(beside), ["unknown"; 3]);
+}
+
+#[test]
+fn a_cupy_that_is_named_after_a_minor_cuda_gets_its_real_name() {
+    assert_answer(&[&none_found("cupy-cuda121")], "no-framework", "cupy-cuda12x[ctk]");
+}
+
+#[test]
 fn two_frameworks_that_pin_one_library_differently_conflict() {
     let cause = "Because torch==2.8.0 depends on nvidia-cuda-nvrtc-cu12{platform_machine == 'x86_64' and sys_platform == \
                  'linux'}==12.8.93 and tensorflow[and-cuda]==2.17.0 depends on nvidia-cuda-nvrtc-cu12==12.3.107";
@@ -111,6 +124,7 @@ fn pip_names_no_system_so_the_cause_stays_open_unless_the_text_does() {
     assert_answer(&[&refused], "platform-unsupported?", "platform.platform()");
     assert_answer(&["On my MacBook:", &refused], "platform-unsupported", "On a Mac");
     assert_answer(&["On Windows 11:", &none_found("triton")], "platform-unsupported", "triton-windows");
+    assert_answer(&["On Windows 11:", &none_found("faiss-gpu")], "platform-unsupported", "faiss-cpu");
 }
 
 #[test]

@@ -18,7 +18,7 @@ const FOR_NVIDIA: [&str; 8] =
     ["nvidia-", "triton", "jax-cuda", "cupy-cuda", "onnxruntime-gpu", "faiss-gpu", "paddlepaddle-gpu", "xformers"];
 
 /// Those of them that have no wheel for Windows.
-const ONLY_FOR_LINUX: [&str; 5] = ["triton", "jax-cuda", "nvidia-nccl", "nvidia-cufile", "nvidia-nvshmem"];
+const ONLY_FOR_LINUX: [&str; 6] = ["triton", "faiss-gpu", "jax-cuda", "nvidia-nccl", "nvidia-cufile", "nvidia-nvshmem"];
 
 const ONLY_ON_LINUX: &str = "or put `; sys_platform == 'linux'` after it";
 
@@ -37,7 +37,8 @@ pub fn is_refusal(context: &Context, found: &Candidate) -> bool {
 }
 
 fn is_for_nvidia(name: &str) -> bool {
-    FOR_NVIDIA.iter().any(|start| name.starts_with(start))
+    let runs_anywhere = name.starts_with("nvidia-ml-py") || name.starts_with("tritonclient");
+    FOR_NVIDIA.iter().any(|start| name.starts_with(start)) && !runs_anywhere
 }
 
 /// The first match whose package has a bearing on the GPU.
@@ -72,6 +73,7 @@ fn steps_for_windows(name: &str) -> String {
         "tensorflow-io-gcs-filesystem" => {
             "ask for `tensorflow-io-gcs-filesystem==0.31.0`, its last release there, with Python 3.11 or earlier".into()
         }
+        _ if name.starts_with("faiss") => "install `faiss-cpu` in its place, or work inside WSL2 for the GPU".into(),
         _ if name.starts_with("jax-cuda") => "run `wsl --install`, and install JAX inside WSL2".into(),
         _ => format!(
             "take `{name}` out of the requirements, {ONLY_ON_LINUX}. If a package depends on it, as `tensorflow[and-cuda]` \
@@ -83,6 +85,7 @@ fn steps_for_windows(name: &str) -> String {
 fn steps_for_mac(name: &str) -> String {
     match name {
         "onnxruntime-gpu" => "install `onnxruntime` in its place, which has Core ML".into(),
+        _ if name.starts_with("faiss") => "install `faiss-cpu` in its place".into(),
         _ if name.starts_with("jax-cuda") => "install plain `jax`, which runs on the CPU".into(),
         _ if name.starts_with("nvidia-") => format!(
             "take each `nvidia-…` and `triton` out of the requirements, {ONLY_ON_LINUX}, and leave out extras such as `[and-cuda]`"
@@ -160,8 +163,9 @@ fn for_other_system<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
         } else {
             ""
         };
-        let step =
-            format!("Leave its version out, since another release may have one, or take it from another index{jetson}");
+        let step = format!(
+            "Leave its version out, since another release may have one, or take it from another index. Leave it out if it is only for another system{jetson}"
+        );
         unsupported(name, &format!("this system, `{tag}`"), Step::manual(&step))
     };
     Some(found.show([refused, system]))
@@ -188,7 +192,10 @@ fn for_other_python<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 
 /// pip does not say which system it looks for.
 fn no_release<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let refused = context.find(NO_RELEASE, |line| is_for_nvidia(line.value(0)))?;
+    // Their wheels are for few Pythons, or their name is of no package.
+    let is_missed_otherwise = |name: &str| pattern!(r"^(?:paddle|cupy-cuda\d{3})").is_match(name);
+    let refused =
+        context.find(NO_RELEASE, |line| is_for_nvidia(line.value(0)) && !is_missed_otherwise(line.value(0)))?;
     let name = refused.value(0);
     let lacks_windows = ONLY_FOR_LINUX.iter().any(|start| name.starts_with(start));
     let found = if context.on_mac() {
@@ -210,25 +217,33 @@ fn no_release<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 fn release_for(add_on: &str, torch: Option<Version>) -> Step {
     let is_own = PACKAGES.get(torch::ID).about().add_ons.contains(&add_on);
     let requirement = torch.filter(|_| is_own).map(|torch| PACKAGES.get(torch::ID).add_on_requirement(add_on, &torch));
-    Step::manual(&match requirement {
+    Step::manual(&match requirement.filter(|requirement| requirement.contains("==")) {
         Some(requirement) => format!("Ask for `{requirement}`, which is for that PyTorch"),
-        None if add_on == "torchaudio" => format!("Ask for the release for your PyTorch. {TORCHAUDIO}"),
+        None if add_on == "torchaudio" => format!("{TORCHAUDIO}. With a later PyTorch, leave its version out"),
         None => {
             format!("Leave the version of `{add_on}` out, so that the installer takes the release for your PyTorch")
         }
     })
 }
 
+/// A request for one release of PyTorch, and another request that rules it out.
+fn torches_in_conflict<'a>(context: &Context<'a>) -> Option<[&'a Match; 2]> {
+    let bound = |line: &Match| Some(Version::parse(line.values.last()?)?.triple());
+    context.log.all(ASKS_FOR_TORCH).iter().find_map(|exact| {
+        let release = bound(exact);
+        let other = context.find(ASKS_FOR_TORCH, |line| bound(line) != release);
+        let other = other.or(context.find(ASKS_FOR_TORCH_FROM, |line| bound(line) > release));
+        Some([exact, other.or(context.find(ASKS_FOR_TORCH_BELOW, |line| bound(line) <= release))?])
+    })
+}
+
 fn two_torches<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let asked = context.log.all(ASKS_FOR_TORCH);
-    if !context.has(UNSOLVED) || asked.iter().map(|line| line.value(0)).all_equal() {
-        return None;
-    }
+    let asked = torches_in_conflict(context).filter(|_| context.has(UNSOLVED))?;
     let pin = pattern!(r"([\w-]+)(?:==| \(?)\d\S* depends on torch(?:==| \()(\d[\w.]*\w)");
     let pinned = asked.iter().find_map(|line| pin.captures(line.excerpt.around()));
     let (summary, fix) = match pinned.map(|found| found.extract::<2>().1) {
         Some([name, its_torch]) => {
-            let wanted = asked.iter().find(|line| line.value(0) != its_torch && line.says(&["torch==", "torch ("]));
+            let wanted = context.find(ASKS_FOR_TORCH, |line| line.value(0) != its_torch);
             let keep = Step::manual(&format!("Keep that release, and ask for `torch=={its_torch}`"));
             (
                 format!("this release of `{name}` is for PyTorch {its_torch}, and another PyTorch is asked for too"),
@@ -242,7 +257,7 @@ fn two_torches<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
             )),
         ),
     };
-    Some(with_fix(Candidate::new(&[CompanionMismatch], summary).show(asked.iter().take(2)), fix))
+    Some(with_fix(Candidate::new(&[CompanionMismatch], summary).show(asked), fix))
 }
 
 fn two_libraries<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {

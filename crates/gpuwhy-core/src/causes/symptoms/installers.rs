@@ -18,6 +18,9 @@ pub const ROWS: &[Symptom] = &[
     row(&[PythonVersionMismatch, PythonEmulated], "Apple's plugin has wheels only for some Pythons, and only for arm64",
         &["{No matching distribution found for|version that satisfies the requirement} tensorflow-{metal|macos}"])
         .vague().fix(&[Say("Make the environment with a Python 3.11 for arm64 (`uv venv --python 3.11`), and install `tensorflow<2.20` and `tensorflow-metal` there")]),
+    row(&[NoFramework], "CuPy has one package for all of CUDA 12, and one for all of CUDA 13",
+        &["No matching distribution found for cupy-cuda{12|13}{0|1|2|3|4|5|6|7|8|9}$"])
+        .by("cupy").for_cuda().vague().fix(&[Install("Install it by that name; for CUDA 13, write `13x`", "cupy-cuda12x[ctk]")]),
     row(&[PythonVersionMismatch], "the index has no wheel of this release for this Python or this system",
         &["{No matching distribution found for|version that satisfies the requirement} {torch|tensorflow|onnxruntime|jaxlib|paddlepaddle|faiss-gpu|xformers|cupy}"])
         .vague()

@@ -101,7 +101,8 @@ pub const KINDS: &[Kind] = &[
         .unless(&[r"(?:choose from|possible values|one of).*(?:cuda|gpu)"]),
     kind(&[r"nvcc|ptx|cuda tool?kit", r"not defined for option|unknown option|not support target|unsupported|too old|at least|or (?:newer|later|higher)|mismatch"],
          unworded(&[CompilerMismatch, ArchUnsupported], "CUDA's compiler has another version than the program or the GPU needs").for_cuda()),
-    kind(&[COMPILER, ABSENT], unworded(&[CompilerMissing], "the program does not find CUDA's compiler").for_cuda()),
+    kind(&[COMPILER, ABSENT], unworded(&[CompilerMissing], "the program does not find CUDA's compiler").for_cuda())
+        .unless(&[r"^(?:-?bash:|zsh:|command \W?nvcc\W? not found)"]),
     kind(&[NUMBER_TYPE, REFUSED, r"cuda|gpu|device|\bmps\b|metal|xpu|hardware|capabilit|ampere|xlaruntime"],
          unworded(&[DtypeUnsupported, ArchUnsupported], "the GPU or its backend lacks a number type that the program uses")
         .fix(&[Say("Choose another in the program's setting for precision or `dtype`: float16 in place of bfloat16 or of an fp8 \

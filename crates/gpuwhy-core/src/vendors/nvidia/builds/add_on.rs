@@ -10,6 +10,9 @@ use crate::vendors::nvidia::builds::executable::newest_cuda;
 use crate::vendors::nvidia::builds::{conda_forge, dependents, wheel_names};
 use crate::vendors::nvidia::libraries::{SEPARATE_WHEELS, is_wheel_of, wheel};
 
+/// Add-ons that are no longer developed, each with its last release and the release of its host that this is for.
+const ENDED: &[(&str, &str, (u32, u32))] = &[("torchtext", "0.18.0", (2, 3))];
+
 /// The name by which an installer knows it.
 fn distribution_of(install: &Install) -> &str {
     install.files.owners.first().map_or(install.name.module(), |owner| &owner.name)
@@ -38,6 +41,17 @@ fn compile(case: &Case, description: &str, flags: &[&str]) -> Step {
 pub fn fit_host(case: &Case, install: &Install, host: &Install) -> Fix {
     let (name, host_title) = (distribution_of(install), case.packages.release_title(host));
     let Some((version, release)) = host.version.as_ref().zip(host.release()) else { return Fix::default() };
+    if let Some((_, last, (major, minor))) =
+        ENDED.iter().find(|(own, _, for_host)| *own == name && *for_host < release.pair())
+    {
+        let older = format!(
+            "Its last release is for {} {major}.{minor}. Make a new environment with `{}=={major}.{minor}.0` and `{name}=={last}`",
+            case.packages.title(host.name),
+            host.name.module()
+        );
+        return Fix::manual(&older)
+            .otherwise([Step::manual(&format!("To keep {host_title}, remove `{name}` and do without it"))]);
+    }
     let description = format!("Install the {} for this {}", case.title(), case.packages.title(host.name));
     if installer::own_package(case).is_some_and(Distribution::is_from_conda) {
         let package = case.about(host.name).builds.conda.map_or(host.name.module(), |(package, _)| package);

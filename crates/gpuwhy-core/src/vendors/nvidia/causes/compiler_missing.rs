@@ -32,9 +32,9 @@ messages! {
     NO_NVCC [
         "CUDA_HOME {environment variable is not set|does not exist}",
         "No such file or directory: {nvcc|~~~/bin/nvcc}", "/bin/nvcc: No such file", "nvcc: not found",
-        "nvcc: {command not found|No such file}…Error 127",
-        "No CMAKE_CUDA_COMPILER could be found", "CUDA Toolkit not found", "Failed to find nvcc", "Specify CUDA_TOOLKIT_ROOT_DIR",
-        "Could not find nvcc", "cuda_runtime{|_api}.h: No such file", "nvcc was not found", "nvcc not found at", "Cannot find CUDA_HOME",
+        "nvcc: {command not found|No such file}~~Error 127",
+        "No CMAKE_CUDA_COMPILER could be found", "CUDA Toolkit not found", "Failed to find nvcc. Compiler requires", "Specify CUDA_TOOLKIT_ROOT_DIR",
+        "Could not find nvcc", "cuda_runtime{|_api}.h: No such file", "nvcc was not found", "nvcc not found at…Ensure CUDA path", "Cannot find CUDA_HOME",
         // The setup of FlashAttention and of Mamba sets this from `nvcc -V`.
         "name bare_metal_version is not defined",
     ];

@@ -133,6 +133,15 @@ impl<'a> Installed<'a> {
 
     /// The distributions of these add-ons.
     pub fn distributions(&self, add_ons: &[Install]) -> Vec<Distribution> {
-        add_ons.iter().filter_map(|install| self.add_on(install.name)?.contents.distribution.clone()).collect()
+        let own = add_ons.iter().filter_map(|install| self.add_on(install.name)?.contents.distribution.clone());
+        let mut all: Vec<Distribution> = own.collect();
+        let names: Vec<String> = all.iter().map(|distribution| distribution.name.clone()).collect();
+        // Which of its requirements are add-ons is known only now.
+        for Distribution { needs, requires, .. } in &mut all {
+            for name in needs.iter().filter(|name| names.contains(name)) {
+                requires.entry(name.clone()).or_default();
+            }
+        }
+        all
     }
 }

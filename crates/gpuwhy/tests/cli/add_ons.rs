@@ -48,6 +48,39 @@ fn an_add_on_that_has_ended_is_not_to_be_found_or_compiled_for_a_later_host() {
 }
 
 #[test]
+fn a_file_with_and_without_a_label_for_its_cuda_is_one_choice() {
+    let world = World::with_torch();
+    world.file("saver/__init__.py", "import torch\n");
+    for (name, runtime) in
+        [("hook", "libcudart.so.11.0"), ("hook_cu11", "libcudart.so.11.0"), ("hook_cu12", "libcudart.so.12")]
+    {
+        world.native(&format!("saver/{name}.abi3.so"), &module(name), &["libc10.so", runtime]);
+    }
+    world.record("saver", "1.0", &["saver"], &[]);
+    assert!(world.python_runs("import saver.hook_cu12"));
+    assert_eq!(world.check(&[]).gist(), "0 gpu");
+}
+
+#[test]
+fn kernels_for_the_newest_gpus_do_not_fail_a_server_that_has_others() {
+    let world = World::with_torch();
+    world.add_on("for_hopper", INIT, &gpu_code(90, 7), &LINKS, &[]);
+    world.add_on("for_ampere", INIT, &gpu_code(80, 7), &LINKS, &[]);
+    world.add_on("server", INIT, "", &LINKS, &[]);
+    let verdict = |target, gpu| world.run(&[target, "--assume-gpu", gpu, "--json"]).json()["verdict"].clone();
+    world.record("server", "1.0", &["server"], &["torch", "for_hopper"]);
+    assert_eq!(verdict("server", "8.6"), "fails");
+    world.record("server", "1.0", &["server"], &["torch", "for_hopper", "for_ampere"]);
+    assert_eq!(
+        [verdict("server", "8.6"), verdict("server", "7.5"), verdict("for_hopper", "8.6")],
+        ["gpu", "fails", "fails"]
+    );
+    assert_eq!(world.run(&["snapshot", "-o", "saved.json"]).code, 0);
+    let saved = world.run(&["--from", "saved.json", "--assume-gpu", "8.6", "--json"]);
+    assert_eq!(saved.gist(), "0 gpu arch-unsupported");
+}
+
+#[test]
 fn an_add_on_for_another_cuda_is_found_also_without_a_distribution() {
     let world = World::with_torch();
     world.native("loose.abi3.so", &module("loose"), &["libc10.so", "libcudart.so.11.0"]);

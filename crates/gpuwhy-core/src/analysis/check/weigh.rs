@@ -1,7 +1,7 @@
 //! Which packages count toward the verdict. The faults of the others are at most warnings.
 
 use super::judged::{Judged, Standing};
-use crate::facts::{Behaviour, Build, Facts, Lack, TargetKind};
+use crate::facts::{Behaviour, Build, Distribution, Facts, Lack, TargetKind};
 use crate::model::{Effect, Fault, Options};
 use crate::package_id::PackageId;
 use crate::packages::add_ons::table::CPU_BY_DESIGN;
@@ -80,6 +80,27 @@ fn lacks_only_part(package: &Judged) -> bool {
         && package.faults.iter().filter(|own| own.is_error()).count() == 1
 }
 
+/// Whether it has code only for the newest GPUs, and came with a package that has another add-on with code for this one.
+fn is_for_other_gpus(package: &Judged, judged: &[Judged], facts: &Facts) -> bool {
+    let code = |package: &Judged| {
+        package.case.install.and_then(|install| install.code.value().cloned()).filter(|_| package.is_add_on())
+    };
+    let is_required = |package: &Judged, by: &Distribution| {
+        let is_own = |name: &str| package.case.install.is_some_and(|install| package.case.installs(name, install));
+        by.requires.keys().any(|name| is_own(name))
+    };
+    let serves = |other: &&Judged| other.effect == Effect::None && other.faults.is_empty() && code(other).is_some();
+    let has_stand_in = |by: &Distribution| judged.iter().filter(serves).any(|other| is_required(other, by));
+    code(package).is_some_and(|code| code.is_for_newest_gpus())
+        && package
+            .faults
+            .iter()
+            .filter(|fault| fault.is_error())
+            .map(|fault| fault.cause)
+            .eq([CauseId::ArchUnsupported])
+        && facts.distributions.iter().any(|by| is_required(package, by) && has_stand_in(by))
+}
+
 /// What only lies around: a CPU-only build, a package without its backend, or one that computes on the CPU by default.
 fn is_spare(package: &Judged) -> bool {
     let Some(install) = package.case.install else { return false };
@@ -138,6 +159,7 @@ pub fn weigh(judged: &mut [Judged], facts: &Facts, options: &Options) {
             && package.effect.verdict().is_unknown()
             && !is_asked_for_by_lock(package, facts);
         let lacks_only_part = lacks_only_part(package);
+        let is_for_other_gpus = is_for_other_gpus(package, judged, facts);
         let package = &mut judged[index];
         if is_cpu_by_design(package, facts) {
             package.faults.clear();
@@ -153,6 +175,9 @@ pub fn weigh(judged: &mut [Judged], facts: &Facts, options: &Options) {
             );
         } else if lacks_only_part {
             soften(package, Standing::Aside, Some("only a program that uses those is affected".into()));
+        } else if is_for_other_gpus {
+            let why = "the package that requires it has another with code for this GPU, so only a program that uses this one is affected";
+            soften(package, Standing::Possible, Some(why.into()));
         } else if is_unsure_add_on && judged.iter().any(|other| other.counts() && !other.effect.verdict().is_unknown())
         {
             judged[index].standing = Standing::Possible;

@@ -11,6 +11,7 @@ use crate::facts::{Build, Fact, Install, Native, Need, Owner, Rocm, stem, suffix
 use crate::model::Site;
 use crate::package_id::PackageId;
 use crate::packages::{macos, tensorflow, torch};
+use crate::pattern::pattern;
 use crate::text::{file_name, parent};
 use crate::vendors::amd::libraries::release_of;
 use crate::vendors::nvidia::libraries::{cuda_of_names, name_on};
@@ -89,9 +90,10 @@ fn is_named_as_module(binary: &Binary) -> bool {
     binary.path.ends_with(".so") && !file_name(&binary.path).starts_with("lib")
 }
 
-/// Files whose paths differ only in their numbers are builds of one thing, as for several CUDAs or GPUs.
+/// Files whose paths differ only in their numbers or in a label such as `_cu12` are builds of one thing, as for several CUDAs or GPUs.
 fn groups_of_unknown(site: &Site, contents: &Contents, roots: &[Root]) -> Vec<Group> {
-    let family = |root: &&Root| root.binary.path[contents.site.len()..].replace(|c: char| c.is_ascii_digit(), "");
+    let family =
+        |root: &&Root| pattern!(r"_cu\d+|\d").replace_all(&root.binary.path[contents.site.len()..], "").into_owned();
     let families = roots.iter().into_group_map_by(family).into_iter().sorted_by(|a, b| a.0.cmp(&b.0));
     let groups = families.map(|(_, roots)| Group {
         files: roots.iter().rev().map(|root| for_this_python(site, contents, root.binary)).unique().collect(),

@@ -1,7 +1,7 @@
 //! Which packages count toward the verdict. The faults of the others are at most warnings.
 
 use super::judged::{Judged, Standing};
-use crate::facts::{Behaviour, Build, Distribution, Facts, Lack, TargetKind};
+use crate::facts::{Behaviour, Build, Code, Distribution, Facts, Lack, TargetKind};
 use crate::model::{Effect, Fault, Options};
 use crate::package_id::PackageId;
 use crate::packages::add_ons::table::CPU_BY_DESIGN;
@@ -60,11 +60,14 @@ fn is_cpu_by_design(package: &Judged, facts: &Facts) -> bool {
     })
 }
 
+fn is_installed_by(package: &Judged, distribution: &str) -> bool {
+    package.case.install.is_some_and(|install| package.case.installs(distribution, install))
+}
+
 /// Whether it is in a lock file, and no other package there is known to have brought it.
 fn is_asked_for_by_lock(package: &Judged, facts: &Facts) -> bool {
     let mut required = facts.dependents.iter().flat_map(|dependent| &dependent.requires);
-    let is_own = |name: &str| package.case.install.is_some_and(|install| package.case.installs(name, install));
-    facts.lock.is_some() && !required.any(|required| is_own(&required.name))
+    facts.lock.is_some() && !required.any(|required| is_installed_by(package, &required.name))
 }
 
 /// Whether a package other than a tool computes with this one.
@@ -82,23 +85,19 @@ fn lacks_only_part(package: &Judged) -> bool {
 
 /// Whether it has code only for the newest GPUs, and came with a package that has another add-on with code for this one.
 fn is_for_other_gpus(package: &Judged, judged: &[Judged], facts: &Facts) -> bool {
-    let code = |package: &Judged| {
-        package.case.install.and_then(|install| install.code.value().cloned()).filter(|_| package.is_add_on())
-    };
-    let is_required = |package: &Judged, by: &Distribution| {
-        let is_own = |name: &str| package.case.install.is_some_and(|install| package.case.installs(name, install));
-        by.requires.keys().any(|name| is_own(name))
-    };
-    let serves = |other: &&Judged| other.effect == Effect::None && other.faults.is_empty() && code(other).is_some();
+    let is_required =
+        |package: &Judged, by: &Distribution| by.requires.keys().any(|name| is_installed_by(package, name));
+    let serves =
+        |other: &&Judged| other.effect == Effect::None && other.faults.is_empty() && add_on_code(other).is_some();
     let has_stand_in = |by: &Distribution| judged.iter().filter(serves).any(|other| is_required(other, by));
-    code(package).is_some_and(|code| code.is_for_newest_gpus())
-        && package
-            .faults
-            .iter()
-            .filter(|fault| fault.is_error())
-            .map(|fault| fault.cause)
-            .eq([CauseId::ArchUnsupported])
+    let errors = package.faults.iter().filter(|fault| fault.is_error()).map(|fault| fault.cause);
+    add_on_code(package).is_some_and(Code::is_for_newest_gpus)
+        && errors.eq([CauseId::ArchUnsupported])
         && facts.distributions.iter().any(|by| is_required(package, by) && has_stand_in(by))
+}
+
+fn add_on_code<'a>(package: &Judged<'a>) -> Option<&'a Code> {
+    package.case.install?.code.value().filter(|_| package.is_add_on())
 }
 
 /// What only lies around: a CPU-only build, a package without its backend, or one that computes on the CPU by default.

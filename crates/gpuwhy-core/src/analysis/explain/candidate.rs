@@ -94,6 +94,11 @@ impl<'a> Candidate<'a> {
         self
     }
 
+    /// Whether its symptom is a match of this message.
+    pub fn rests_on(&self, log: &Log, message: &Message) -> bool {
+        self.shown.first().is_some_and(|symptom| log.all(message).iter().any(|line| std::ptr::eq(line, *symptom)))
+    }
+
     pub fn is_family(&self) -> bool {
         self.symptom.is_some_and(|symptom| symptom.is_family)
     }

@@ -32,8 +32,7 @@ pub fn candidate<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 
 /// Whether a finding is one of this file's, which have their own steps.
 pub fn is_refusal(context: &Context, found: &Candidate) -> bool {
-    let is_symptom = |line: &Match| found.shown.first().is_some_and(|symptom| std::ptr::eq(line, *symptom));
-    found.symptom.is_none() && installers::MESSAGES.iter().any(|message| context.find(message, is_symptom).is_some())
+    installers::MESSAGES.iter().any(|message| found.rests_on(context.log, message))
 }
 
 fn is_for_nvidia(name: &str) -> bool {

@@ -126,13 +126,9 @@ pub fn usual(context: &Context, gpu: OtherGpu, name: Option<PackageId>) -> Cause
     }
 }
 
-fn is_symptom(context: &Context, candidate: &Candidate, message: &Message) -> bool {
-    candidate.shown.first().is_some_and(|symptom| context.find(message, |line| std::ptr::eq(line, *symptom)).is_some())
-}
-
 fn wants_cuda(context: &Context, candidate: &Candidate) -> bool {
     let Some(symptom) = candidate.shown.first().copied() else { return false };
-    let shows = |messages: &[&Message]| messages.iter().any(|message| is_symptom(context, candidate, message));
+    let shows = |messages: &[&Message]| messages.iter().any(|message| candidate.rests_on(context.log, message));
     let of_libraries = registry::cause(candidate.id()).is_some_and(|cause| cause.area == Area::Libraries);
     let cuda_library = missing_driver_library(context).is_some_and(|line| std::ptr::eq(line, symptom))
         || of_libraries && LibraryName::named(symptom.value(0)).is_some();
@@ -151,7 +147,7 @@ fn may_have_both(context: &Context, shown: &Match) -> bool {
 /// Without an NVIDIA GPU, a missing driver, library or CUDA build is one fault: CUDA cannot run here at all.
 pub fn reinterpret<'a>(context: &Context<'a>, candidate: Candidate<'a>) -> Candidate<'a> {
     let Some((gpu, shown)) = context.other_gpu else { return candidate };
-    let is_own = candidate.id() == PlatformUnsupported || is_symptom(context, &candidate, intel::TORCH_NO_XPU);
+    let is_own = candidate.id() == PlatformUnsupported || candidate.rests_on(context.log, intel::TORCH_NO_XPU);
     let is_ggml = context.has(programs::OTHER_ENGINE) && candidate.symptom.is_some_and(|symptom| !symptom.wants_cuda);
     let is_own = is_own || candidate.symptom.is_some_and(|symptom| symptom.causes.contains(&GpuVendorMismatch));
     let cpu_build = candidate.id() == CpuOnlyBuild && gpu != OtherGpu::Apple && !is_ggml;

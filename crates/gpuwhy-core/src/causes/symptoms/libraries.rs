@@ -3,8 +3,7 @@
 use super::row::Advice::*;
 use super::row::{Symptom, row};
 use crate::logs::setting;
-use crate::packages::programs;
-use crate::packages::{tensorflow, torch};
+use crate::packages::{programs, tensorflow, torch};
 use crate::report::CauseId::*;
 use crate::vendors::amd;
 

@@ -160,7 +160,7 @@ fn vllm_without_a_gpu_is_not_blamed_on_a_device_number() {
         "  File \"/v/site-packages/vllm/third_party/pynvml.py\", line 3109, in nvmlDeviceGetHandleByIndex",
         "vllm.third_party.pynvml.NVMLError_InvalidArgument: Invalid Argument",
     ];
-    assert_eq!(gist(&lookup), "fails devices-hidden");
+    assert_eq!(gist(&lookup), "fails devices-hidden?");
     assert_eq!(gist(&[MISMATCH, "RuntimeError: Failed to infer device type"]), "fails driver-library-mismatch");
 }
 
@@ -173,6 +173,13 @@ fn a_server_is_not_given_another_pytorch() {
     };
     assert!(through("timm").contains("/whl/cu"));
     assert!(!through("vllm").contains("/whl/cu") && through("vllm").contains("install `vllm` there"));
+}
+
+#[test]
+fn a_further_gpu_that_the_host_lacks_does_not_show_a_missing_driver() {
+    let without = |node: &str| gist(&[&format!("Error: stat /dev/{node}: no such file or directory")]);
+    assert_eq!(["nvidia0", "nvidiactl", "nvidia-uvm"].map(without), ["fails driver-not-loaded"; 3]);
+    assert_eq!(without("nvidia3"), "unknown");
 }
 
 #[test]

@@ -229,11 +229,12 @@ pub const ROWS: &[Symptom] = &[
     row(&[DevicesHidden, ContainerNoGpu, GpuNotAllocated], "vLLM's process sees no GPU at all",
         &["local rank 0 is out of bounds for 0 devices"])
         .by("vllm").accounts_for(&[DeviceIndexInvalid]),
-    row(&[DevicesHidden], "`CUDA_VISIBLE_DEVICES` names a GPU that this machine or this container does not have",
+    row(&[DevicesHidden, DeviceIndexInvalid], "vLLM asks the driver for a GPU that this machine or this container does not have",
         &["vllm/platforms/cuda.py……in nvmlDeviceGetHandleBy{Index|UUID}…NVMLError_{InvalidArgument|NotFound}"])
         .by("vllm").accounts_for(&[DeviceIndexInvalid])
-        .fix(&[Run("See which it has, there", "nvidia-smi -L"), Say("Name only those of them that are yours")]),
+        .fix(&[Say("In `CUDA_VISIBLE_DEVICES`, name only GPUs that `nvidia-smi -L` lists there and that are yours")])
+        .or(&[Say("Lower `--tensor-parallel-size` to their number")]),
     row(&[DriverNotLoaded], "the host has no device files for NVIDIA's GPU",
-        &["adding custom device~/dev/nvidia~no such file", "Error: stat /dev/nvidia~: no such file"])
+        &["adding custom device~/dev/nvidia~no such file", "Error: stat /dev/nvidia{0|ctl|-~}: no such file"])
         .for_cuda().fix(&[Say("On the host, with NVIDIA's driver installed, run `sudo nvidia-modprobe -u -c=0` and `nvidia-smi`, which make them")]),
 ];

@@ -165,7 +165,7 @@ fn for_architecture(adviser: &Adviser, wanted: Option<&Version>) -> Option<Fix> 
             return Some(Fix::new(steps).otherwise(renamed.into_iter().chain([others])));
         }
     };
-    let fix = Fix::manual(&format!("This toolkit has dropped that architecture, so {ONLY_OWN_ARCHITECTURE}"));
+    let fix = Fix::manual(&format!("This toolkit does not know that architecture, so {ONLY_OWN_ARCHITECTURE}"));
     Some(fix.otherwise([Step::manual(&format!("If it is your GPU's, compile with the toolkit of CUDA {last}"))]))
 }
 

@@ -5,7 +5,7 @@ use crate::facts::{Facts, VariableChange};
 use crate::model::{Case, Fault, Options};
 use crate::package_id::PackageId;
 use crate::registry;
-use crate::report::{Finding, Fix, Severity};
+use crate::report::{Finding, Fix, Mended, Severity};
 use crate::text::{printable, unique};
 
 /// Gives a fault that has no exact fix its cause's remedy.
@@ -23,6 +23,11 @@ pub fn finding(mut fault: Fault, case: &Case, frameworks: Vec<PackageId>) -> Fin
     add_remedy(&mut fault, case);
     let mut fix = fault.fix.clone();
     adapt(&mut fix, &[&fault], case.facts);
+    let mended = match frameworks.first() {
+        _ if fault.is_error() || fault.always_mended => Mended::Always,
+        Some(package) if fault.is_excused => Mended::IfNamed(*package),
+        _ => Mended::Never,
+    };
     Finding {
         id: fault.cause,
         severity: fault.severity,
@@ -32,6 +37,7 @@ pub fn finding(mut fault: Fault, case: &Case, frameworks: Vec<PackageId>) -> Fin
         evidence: unique(fault.evidence.iter().map(|line| printable(line))),
         fix,
         culprits: fault.culprits,
+        mended,
     }
 }
 

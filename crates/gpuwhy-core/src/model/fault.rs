@@ -22,6 +22,8 @@ pub struct Fault {
     pub note_if_healthy: bool,
     /// Whether the plan takes its fix although it is no error.
     pub always_mended: bool,
+    /// Whether it would be an error if its package counted toward the verdict.
+    pub is_excused: bool,
 }
 
 impl Fault {
@@ -39,6 +41,7 @@ impl Fault {
             fix: Fix::default(),
             note_if_healthy: false,
             always_mended: false,
+            is_excused: false,
         }
     }
 

@@ -17,6 +17,15 @@ pub enum Severity {
     Note,
 }
 
+/// When `gpuwhy fix` takes a finding's steps.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mended {
+    Always,
+    /// This package does not count toward the verdict until it is the target.
+    IfNamed(PackageId),
+    Never,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Finding {
     /// The cause. `gpuwhy causes ID` has its page.
@@ -32,6 +41,8 @@ pub struct Finding {
     /// The variables or the files that it blames.
     #[serde(skip)]
     pub culprits: Vec<String>,
+    #[serde(skip)]
+    pub mended: Mended,
 }
 
 impl Finding {

@@ -1,7 +1,11 @@
-use gpuwhy_core::report::{Action, Area, CauseId, Finding, Report, Safety, Severity, Status, Step, Verdict, command};
+use gpuwhy_core::report::{
+    Action, Area, CauseId, Finding, Mended, Report, Safety, Severity, Status, Step, Verdict, command,
+};
 use gpuwhy_core::text::{code_list, file_name, printable};
 
 use super::page::{BOLD, CYAN, GREEN, Page, RED, YELLOW, paint};
+
+const FIX: &str = "gpuwhy fix";
 
 pub fn headline(page: &mut Page, verdict: Verdict, text: &str) {
     let style = match verdict {
@@ -91,8 +95,7 @@ fn offer_fix(page: &mut Page, report: &Report) {
 pub fn findings(page: &mut Page, findings: &[Finding]) {
     for finding in findings {
         evidence(page, finding);
-        steps(page, "fix:", &finding.fix.steps);
-        steps(page, "or: ", &finding.fix.otherwise);
+        remedy(page, finding);
     }
 }
 
@@ -114,18 +117,29 @@ pub fn evidence(page: &mut Page, finding: &Finding) {
     }
 }
 
-/// Under the label `fix:`, steps that `gpuwhy fix` can take are led by that command.
-pub fn steps(page: &mut Page, label: &str, steps: &[Step]) {
-    if label != "fix:" || !is_for_fix(steps) {
-        return list(page, label, steps);
+/// A finding's steps, led by the `gpuwhy fix` that would take them.
+pub fn remedy(page: &mut Page, finding: &Finding) {
+    let steps = &finding.fix.steps;
+    let fix = match finding.mended {
+        Mended::IfNamed(package) => format!("{FIX} {}", package.module()),
+        Mended::Always | Mended::Never => FIX.into(),
+    };
+    if finding.mended != Mended::Never && is_for_fix(steps) {
+        let text = format!("Run `{fix}` in that environment, or name it with `--python`. It {}.", what_fix_does(steps));
+        page.paragraph(&format!("  {} ", paint(BOLD, "fix:")), &text);
+        list_for(page, "or: ", steps, &fix);
+    } else {
+        list_for(page, "fix:", steps, &fix);
     }
-    let text =
-        format!("Run `gpuwhy fix` in that environment, or name it with `--python`. It {}.", what_fix_does(steps));
-    page.paragraph(&format!("  {} ", paint(BOLD, label)), &text);
-    list(page, "or: ", steps);
+    list_for(page, "or: ", &finding.fix.otherwise, &fix);
 }
 
 pub fn list(page: &mut Page, label: &str, steps: &[Step]) {
+    list_for(page, label, steps, FIX);
+}
+
+/// `fix` is the command that takes these steps.
+fn list_for(page: &mut Page, label: &str, steps: &[Step], fix: &str) {
     let indent = format!("  {} ", " ".repeat(label.len()));
     for (index, step) in steps.iter().enumerate() {
         if index == 0 {
@@ -135,7 +149,7 @@ pub fn list(page: &mut Page, label: &str, steps: &[Step]) {
         // The command that writes a hook holds all of its source.
         if let Action::Write { path, .. } = &step.action {
             let file = printable(file_name(path));
-            let text = format!("{}, through {file} (`gpuwhy fix --dry-run` prints the command).", step.description);
+            let text = format!("{}, through {file} (`{fix} --dry-run` prints the command).", step.description);
             page.prose(&lead, &text);
             continue;
         }
@@ -151,10 +165,10 @@ pub fn list(page: &mut Page, label: &str, steps: &[Step]) {
         }
     }
     if steps.iter().any(|step| matches!(step.action, Action::Link { .. } | Action::Write { .. })) {
-        page.prose(
-            &indent,
+        let text = format!(
             "Links and hooks are not in `pip freeze` or a lock file. Wherever the environment is built again, run \
-             `gpuwhy fix --yes` after the install, with `--assume-gpu` where there is no GPU.",
+             `{fix} --yes` after the install, with `--assume-gpu` where there is no GPU."
         );
+        page.prose(&indent, &text);
     }
 }

@@ -4,7 +4,7 @@ use gpuwhy_core::report::{Finding, Severity, Verdict};
 use gpuwhy_core::text::and_list;
 use itertools::Itertools;
 
-use super::check::{evidence, headline, steps};
+use super::check::{evidence, headline, list, remedy};
 use super::page::{CYAN, Page, paint};
 
 pub fn explain(page: &mut Page, explanation: &Explanation) {
@@ -35,9 +35,12 @@ pub fn faults_and_notes(page: &mut Page, all: &[Finding]) {
     let (faults, notes) = all.split_at(all.partition_point(|finding| finding.severity != Severity::Note));
     for fault in faults {
         evidence(page, fault);
-        let open = !fault.alternatives.is_empty();
-        steps(page, if open { "next:" } else { "fix:" }, &fault.fix.steps);
-        steps(page, if open { "then:" } else { "or: " }, &fault.fix.otherwise);
+        if fault.alternatives.is_empty() {
+            remedy(page, fault);
+        } else {
+            list(page, "next:", &fault.fix.steps);
+            list(page, "then:", &fault.fix.otherwise);
+        }
     }
     if !notes.is_empty() {
         page.heading("Harmless:");

@@ -35,8 +35,8 @@ pub fn proposal(page: &mut Page, report: &Report) {
     }
     let (ours, yours): (Vec<_>, Vec<_>) =
         report.plan.steps.iter().cloned().partition(|step| step.action.safety() == Safety::Environment);
-    super::check::steps(page, "plan:", &ours);
-    super::check::steps(page, "then, for you to do:", &yours);
+    super::check::list(page, "plan:", &ours);
+    super::check::list(page, "then, for you to do:", &yours);
     page.line("");
 }
 

@@ -137,6 +137,10 @@ fn a_spare_cpu_build_counts_only_when_asked_for() {
     }
     assert_eq!(world.check(&[]).gist(), "0 gpu cpu-only-build");
     assert_eq!(world.run(&["--json", "--framework", "torch"]).gist(), "1 cpu cpu-only-build");
+    // A plain `fix` leaves a spare build alone, so the advice has to name it.
+    assert!(world.run(&[]).out.contains("Run `gpuwhy fix torch`"));
+    assert!(world.run(&["fix", "--dry-run"]).out.contains("nothing to change"));
+    assert!(world.run(&["fix", "torch", "--dry-run"]).out.contains("pip install"));
 
     world.file("torch/version.py", "__version__ = '2.5.1+rocm6.2'\ncuda = None\nhip = '6.2.41133'\n");
     let rocm = Run::of(world.command(&["--json", "--framework", "torch"]).env("TEST_DRIVER", "803"));

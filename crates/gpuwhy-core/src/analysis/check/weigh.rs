@@ -13,7 +13,7 @@ const OFF_THE_PATH: [CauseId; 2] = [CauseId::LibraryNotOnPath, CauseId::LibraryS
 fn soften(package: &mut Judged, standing: Standing, remark: Option<String>) {
     package.standing = standing;
     for fault in package.faults.iter_mut().filter(|fault| fault.is_error()) {
-        fault.severity = Severity::Warning;
+        (fault.severity, fault.is_excused) = (Severity::Warning, true);
         fault.evidence.extend(remark.clone());
     }
 }

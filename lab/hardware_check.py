@@ -4,7 +4,8 @@
 
 It needs no root, network or compiler, and changes none of the GPU's settings. In OUT, each NAME.json is a snapshot
 and NAME.answers is what the frameworks said; the tests replay any such pair in a folder under
-crates/gpuwhy/tests/fixtures. The reports of `run` and `test` are kept beside them.
+crates/gpuwhy/tests/fixtures. Each NAME.samples is what NVML said during a job, and the reports of `run` and `test`
+are kept beside them.
 The exit status is 1 if anything differs.
 """
 
@@ -46,6 +47,15 @@ SIMULATED = {
     "{uuid:.12}": [0, 1],
 }
 
+# The verdict and the causes for each way of the job `trains`, by samples alone and with a trace.
+TRAININGS = {
+    "fed": (["used"], ["used"]),
+    "slow-to-start": (["used"], ["used"]),
+    "starved": (["used", "workload-too-small"], ["used", "input-starved"]),
+    "small": (["used", "workload-too-small"], ["used", "workload-too-small"]),
+    "moved": (["idle", "gpu-idle"], ["idle", "gpu-idle"]),
+}
+
 ASK_DRIVER = """
 import ctypes
 cuda, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
@@ -70,6 +80,7 @@ class Check:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
         self.differences = 0
+        self.sampler = [options.gpuwhy, "--sample-gpus-in-this-process"]
         # Importing TensorFlow or JAX can probe a cloud's metadata address, so the network goes where that is allowed.
         self.offline = self.unshare("-rn")
 
@@ -116,8 +127,7 @@ class Check:
     def under_load(self) -> None:
         """Holds one sample of a busy GPU, and the findings of `run`, against nvidia-smi."""
         work = [*self.offline, sys.executable, str(JOBS), "busy"]
-        helper = [self.options.gpuwhy, "--sample-gpus-in-this-process"]
-        with subprocess.Popen(work), subprocess.Popen(helper, stdout=subprocess.PIPE) as sampler:
+        with subprocess.Popen(work), subprocess.Popen(self.sampler, stdout=subprocess.PIPE) as sampler:
             samples = (json.loads(line)["Ok"]["gpus"][0] for line in islice(sampler.stdout or [], 60))
             ours = next((sample for sample in samples if sample["readings"]), None)
             gpu = self.first_gpu("busy")
@@ -164,7 +174,13 @@ class Check:
         """The report of `run`, which is kept, with the job's last word as `said`."""
         report = self.options.out / f"{self.options.name}-run-{name}.json"
         ours = [self.options.gpuwhy, "run", "--report", str(report), *flags.split(), "--", *map(str, command)]
-        said = self.run([*(around or self.offline), *ours], {}).split() or ["nan"]
+        with report.with_suffix(".samples").open("w") as samples:
+            sampler = subprocess.Popen(self.sampler, stdout=samples)
+            try:
+                said = self.run([*(around or self.offline), *ours], {}).split() or ["nan"]
+            finally:
+                sampler.kill()
+                sampler.wait()
         found = json.loads(report.read_text())
         return {**found, "said": said[-1], "trace": found["trace"] or {"kernels": 0, "top_kernels": []}}
 
@@ -176,6 +192,8 @@ class Check:
         self.same("a job that only holds a context", job("idle")["verdict"], "idle")
         listing = job("lists")
         self.same(f"a job that only starts the driver, and maps {listing['said']} bytes", listing["verdict"], "unused")
+        self.same("a job that only takes and frees memory", job("frees")["verdict"], "idle")
+        self.same("a job that works a little", job("light")["verdict"], "used")
         self.same("a job that launches kernels", job("busy")["verdict"], "used")
         self.under_load()
         if self.options.provoke_xid:
@@ -216,6 +234,15 @@ class Check:
             self.same(f"{name}: placed on the GPU", "GPU:0" in [row["device"] for row in placed["placement"]], True)
             profiled = self.job(f"{name}-profiled", "--trace", python, JOBS, "profiled", name)
             self.same(f"{name}: its own profiler still records", float(profiled["said"]) > 0, True)
+            if name == "torch":
+                self.trainings(python)
+
+    def trainings(self, python: str) -> None:
+        for way, expected in TRAININGS.items():
+            for flags, real in zip(("", "--trace"), expected):
+                report = self.job(way + flags[1:], flags, python, JOBS, "trains", way)
+                ours = [report["verdict"], *(finding["id"] for finding in report["findings"])]
+                self.same(f"a network that is {way} {flags}", ours, real)
 
 
 def main() -> int:

@@ -1,6 +1,6 @@
-"""The jobs that the hardware check runs under `gpuwhy run`: hardware_jobs.py JOB [FRAMEWORK].
+"""The jobs that the hardware check runs under `gpuwhy run`: hardware_jobs.py JOB [FRAMEWORK|WAY].
 
-All but `profiled` use the driver alone, with gpuwhy's own kernel. Each prints one number.
+All but `profiled` and `trains` use the driver alone, with gpuwhy's own kernel. Each prints one number.
 """
 
 from __future__ import annotations
@@ -66,6 +66,25 @@ def idle() -> float:
     return 0
 
 
+def frees() -> float:
+    """Takes half of the memory and gives it back, as JAX does at its start and its end, and runs nothing."""
+    gpu, memory = Gpu(), ctypes.c_void_p()
+    gpu.call("cuMemAlloc_v2", ctypes.byref(memory), ctypes.c_size_t(gpu.free() // 2))
+    time.sleep(2.5)
+    gpu.call("cuMemFree_v2", memory)
+    time.sleep(1)
+    return 0
+
+
+def light() -> float:
+    """Works for some hundredths of the time."""
+    gpu, end = Gpu().load(), time.time() + 3.5
+    while time.time() < end:
+        gpu.launch(500)
+        time.sleep(0.04)
+    return 0
+
+
 def busy() -> float:
     gpu, end = Gpu().load(), time.time() + 3
     while time.time() < end:
@@ -118,6 +137,28 @@ def replays() -> float:
     return (before - gpu.free()) / 2**20
 
 
+def trains() -> float:
+    """The steps of a PyTorch network that is `fed`, `starved`, `small`, `slow-to-start` or only `moved` to the GPU."""
+    import torch
+
+    way = sys.argv[2]
+    size = 8 if way == "small" else 96
+    network = torch.nn.Sequential(*(torch.nn.Conv2d(size, size, 3) for _ in range(3))).cuda()
+    images, steps, start = torch.ones(size, size, size, size).cuda(), 0, time.time()
+    if way == "moved":
+        time.sleep(4)
+    while time.time() < start + 4:
+        network(images).sum().backward()
+        torch.cuda.synchronize()
+        steps += 1
+        if way == "starved":
+            time.sleep(0.04)
+        if way == "slow-to-start" and steps <= 6:
+            time.sleep(1)
+            start = time.time() - 1
+    return steps
+
+
 def profiled() -> float:
     """How much the framework's own profiler recorded: events on the GPU, or files."""
     folder = Path(tempfile.mkdtemp())
@@ -142,5 +183,5 @@ def profiled() -> float:
 
 
 if __name__ == "__main__":
-    jobs = (lists, idle, busy, tiny, faults, killed, forks, replays, profiled)
+    jobs = (lists, idle, frees, light, busy, tiny, faults, killed, forks, replays, trains, profiled)
     print({job.__name__: job for job in jobs}[sys.argv[1]]())

@@ -11,6 +11,21 @@ const LONGEST_NAME: usize = 900;
 /// Nanoseconds. Launching a kernel never takes this long.
 const LONG_GAP: u64 = 5_000_000;
 
+/// The kernels up to some moment. Times are in nanoseconds.
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    kernels: u64,
+    running: u64,
+    gaps: u64,
+    long_gaps: u64,
+}
+
+impl Totals {
+    fn span(&self) -> u64 {
+        self.running + self.gaps
+    }
+}
+
 #[derive(Default)]
 pub struct Sums {
     /// The count and the time.
@@ -19,8 +34,9 @@ pub struct Sums {
     copies: BTreeMap<&'static str, [u64; 3]>,
     /// When each device's last kernel ended.
     busy_until: BTreeMap<u32, u64>,
-    gaps: u64,
-    long_gaps: u64,
+    totals: Totals,
+    /// The totals as they were each time that their span had grown by a twentieth, which makes some hundreds at most.
+    history: Vec<Totals>,
     dropped: u64,
 }
 
@@ -56,8 +72,13 @@ impl Sums {
         let until = self.busy_until.entry(device).or_insert(start);
         let gap = start.saturating_sub(*until);
         *until = end.max(*until);
-        self.gaps += gap;
-        self.long_gaps += if gap >= LONG_GAP { gap } else { 0 };
+        self.totals.kernels += 1;
+        self.totals.running += end - start;
+        self.totals.gaps += gap;
+        self.totals.long_gaps += if gap >= LONG_GAP { gap } else { 0 };
+        if self.history.last().is_none_or(|last| self.totals.span() > last.span() + last.span() / 20) {
+            self.history.push(self.totals);
+        }
         name.truncate(name.floor_char_boundary(LONGEST_NAME));
         if self.kernels.len() >= MOST_NAMES && !self.kernels.contains_key(&name) {
             name = "others".into();
@@ -65,11 +86,24 @@ impl Sums {
         let [count, time] = self.kernels.entry(name).or_default();
         (*count, *time) = (*count + 1, *time + (end - start));
     }
+
+    fn later_half(&self) -> Totals {
+        let now = self.totals;
+        let then = self.history.iter().find(|then| then.span() >= now.span() / 2).unwrap_or(&now);
+        Totals {
+            kernels: now.kernels - then.kernels,
+            running: now.running - then.running,
+            gaps: now.gaps - then.gaps,
+            long_gaps: now.long_gaps - then.long_gaps,
+        }
+    }
 }
 
 impl fmt::Display for Sums {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "dropped\t{}\ngaps\t{}\t{}", self.dropped, self.gaps, self.long_gaps)?;
+        writeln!(f, "dropped\t{}\ngaps\t{}\t{}", self.dropped, self.totals.gaps, self.totals.long_gaps)?;
+        let Totals { kernels, running, gaps, long_gaps } = self.later_half();
+        writeln!(f, "later\t{kernels}\t{running}\t{gaps}\t{long_gaps}")?;
         for (name, [count, time]) in &self.kernels {
             writeln!(f, "kernel\t{}\t{count}\t{time}", name.replace(['\t', '\n'], " "))?;
         }

@@ -35,7 +35,8 @@ pub fn never_worked(job: &Job) -> Fault {
         Some(format!("it held {memory} on GPU {} for {:.1} s", gpu.index, gpu.held.map(|(from, to)| to - from)?))
     };
     let fault = Fault::seen(CAUSE.id, Severity::Error, "the GPU was held, and no sample showed any work on it")
-        .evidence(job.record.gpus.iter().filter_map(held));
+        .evidence(job.record.gpus.iter().filter_map(held))
+        .evidence(["work that takes under about 1% of the time shows in no sample"]);
     let Some(command) = job.facts.command.clone() else {
         // With every process watched, none of them has done anything wrong.
         return Fault { severity: Severity::Note, ..fault.fix([CAUSE.advice_step()]) };

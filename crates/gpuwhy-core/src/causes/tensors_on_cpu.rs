@@ -45,17 +45,8 @@ messages! {
         .crashes();
 }
 
-/// Whether a GPU speeds an operation up. Reading and arranging data belong on the CPU.
-fn is_heavy(op: &str) -> bool {
-    let op = op.to_lowercase();
-    let heavy =
-        ["matmul", "conv", "einsum", "softmax", "norm", "attention", "lstm", "gru", "rnn", "linear", "svd", "fft"];
-    let is_lookalike = op.contains("convert") || op.contains("normal");
-    op.ends_with("mm") || heavy.iter().any(|name| op.contains(name)) && !is_lookalike
-}
-
 fn check_job(job: &Job) -> Vec<Fault> {
-    let stayed: Vec<&Placed> = job.facts.placement.iter().filter(|row| !row.on_gpu() && is_heavy(&row.op)).collect();
+    let stayed: Vec<&Placed> = job.facts.placement.iter().filter(|row| !row.on_gpu() && row.is_heavy()).collect();
     if !job.used_gpu || stayed.is_empty() {
         return Vec::new();
     }

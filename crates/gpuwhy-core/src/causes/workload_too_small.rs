@@ -1,5 +1,5 @@
 use crate::causes::pace::{self, Pace};
-use crate::facts::{GpuRecord, Trace};
+use crate::facts::{GpuRecord, Stream};
 use crate::logs::{Message, messages};
 use crate::model::{Cause, Fault, Job, JobFacts};
 use crate::report::{Area, CauseId, Command, Step};
@@ -33,7 +33,7 @@ fn check_job(job: &Job) -> Vec<Fault> {
     }
 }
 
-fn traced(trace: &Trace) -> Fault {
+fn traced(trace: &Stream) -> Fault {
     let fault = Fault::warning(CAUSE.id, "launching the GPU's work takes longer than doing it")
         .evidence([pace::describe_trace(trace)]);
     if trace.seconds_per_kernel() > TINY_KERNEL_SECONDS { fault.alternatives(&[CauseId::InputStarved]) } else { fault }

@@ -109,7 +109,8 @@ fn kernels(page: &mut Page, trace: &Trace) {
     }
     let copies = trace.copies.iter().map(|copy| {
         let way = copy.direction.replace("-gpu", " the GPU").replace("other", "elsewhere");
-        format!("{} {way} in {}", size(copy.bytes), duration(copy.seconds))
+        let amount = if copy.bytes < 1 << 20 { "under 1 MiB".into() } else { size(copy.bytes) };
+        format!("{amount} {way} in {}", duration(copy.seconds))
     });
     if !trace.copies.is_empty() {
         row(page, "copies", &and_list(copies));

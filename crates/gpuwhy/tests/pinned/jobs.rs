@@ -6,7 +6,7 @@ use gpuwhy_core::analysis::explain::read_log;
 use gpuwhy_core::analysis::job::report;
 use gpuwhy_core::facts::VariableChange;
 use gpuwhy_core::facts::{
-    Activity, GpuSample, Held, Ownership, Placed, Ratings, Readings, Record, Sample, Shell, Trace,
+    Activity, GpuSample, Held, Ownership, Placed, Ratings, Readings, Record, Sample, Shell, Stream, Trace,
 };
 use gpuwhy_core::model::JobFacts;
 
@@ -60,7 +60,8 @@ fn reports() {
     let (busy, off_gpu) = (|| record(1, 1, GIB, &[95]), || record(1, 0, 0, &[0]));
     let log = Some(read_log(b"RuntimeError: CUDA error: invalid device ordinal"));
     let placement = vec![Placed { op: "MatMul".into(), device: "CPU:0".into(), count: 7 }];
-    let trace = Some(Trace { kernels: 100_000, kernel_seconds: 0.5, gap_seconds: 7.0, ..Trace::default() });
+    let later = Stream { kernels: 50_000, kernel_seconds: 0.25, gap_seconds: 3.5, long_gap_seconds: 0.0 };
+    let trace = Some(Trace { kernels: 100_000, kernel_seconds: 0.5, gap_seconds: 7.0, later, ..Trace::default() });
     let name = "CUDA_VISIBLE_DEVICES".into();
     let late = VariableChange { name, value: Some("1".into()), place: "train.py:9".into(), late: true };
     let slowed = |reasons, watts| {

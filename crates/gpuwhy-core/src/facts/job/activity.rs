@@ -41,6 +41,15 @@ impl Shared<'_> {
         samples.filter(|worker| worker.pid == held.pid).map(|worker| worker.busy).max().unwrap_or(0)
     }
 
+    pub fn booked_to_job(&self) -> u32 {
+        self.own().map(|held| self.booked_to(held)).sum::<u32>().min(100)
+    }
+
+    /// Whether too little memory is in use for any context, listed or not.
+    pub fn is_vacant(&self) -> bool {
+        self.owners.is_empty() && self.gpu.used.is_some_and(|used| used <= UNEXPLAINED_MEMORY)
+    }
+
     /// Whether nobody but the job, and an MPS server that works for it alone, is on the GPU.
     fn is_alone(&self) -> bool {
         let is_server = |held: &Held| !held.mps_client && self.own().any(|own| own.mps_client);
@@ -64,7 +73,7 @@ impl Shared<'_> {
 
     /// Per cent. `None` if it cannot be told. `had_neighbour` is for a GPU that worked while nobody was listed on it.
     pub fn job_busy(&self, had_neighbour: bool) -> Option<u32> {
-        let booked: u32 = self.own().map(|held| self.booked_to(held)).sum::<u32>().min(100);
+        let booked = self.booked_to_job();
         let alone = self.is_alone() && (self.lists_all || !had_neighbour);
         match self.gpu.busy {
             Some(whole) if whole == 0 || alone => Some(whole.clamp(booked, 100)),

@@ -8,6 +8,7 @@ mod sample;
 mod strain;
 mod timeline;
 pub mod trace;
+mod upkeep;
 
 pub use activity::*;
 pub use observed::*;

@@ -15,4 +15,13 @@ impl Placed {
     pub fn on_gpu(&self) -> bool {
         self.device.starts_with("GPU") || self.device.starts_with("XLA_GPU")
     }
+
+    /// Whether a GPU speeds the operation up. Reading and arranging data belong on the CPU.
+    pub fn is_heavy(&self) -> bool {
+        let op = self.op.to_lowercase();
+        let heavy =
+            ["matmul", "conv", "einsum", "softmax", "norm", "attention", "lstm", "gru", "rnn", "linear", "svd", "fft"];
+        let is_lookalike = op.contains("convert") || op.contains("normal");
+        op.ends_with("mm") || heavy.iter().any(|name| op.contains(name)) && !is_lookalike
+    }
 }

@@ -7,32 +7,38 @@ use crate::facts::job::activity::{Shared, UNEXPLAINED_MEMORY};
 use crate::facts::job::sample::{Held, Ownership, Sample};
 use crate::facts::job::strain::{Strain, UNDER_LOAD};
 use crate::facts::job::timeline::{Point, Timeline, round};
+use crate::facts::job::upkeep::Upkeep;
 use crate::text::{printable, size};
 
 /// Those that held the most are kept.
 const MOST_PROCESSES: usize = 256;
 const MOST_XIDS: usize = 8;
+/// Seconds that a sample stands for at least, as the first one does.
+const SHORTEST_PERIOD: f64 = 0.1;
 
-/// How the samples from the job's first activity to its last are spread.
+/// How activity is spread over time. Samples come less often later and under load, so each counts by its seconds.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Spread {
-    pub samples: u64,
+    pub seconds: f64,
     pub sum: f64,
-    /// Below 10 per cent, and 50 or above.
-    pub low: u64,
-    pub high: u64,
+    /// The seconds below 10 per cent, and at 50 or above.
+    pub low: f64,
+    pub high: f64,
 }
 
 impl Spread {
-    fn add(&mut self, busy: u32) {
-        self.samples += 1;
-        self.sum += f64::from(busy);
-        self.low += u64::from(busy < 10);
-        self.high += u64::from(busy >= 50);
+    fn add(&mut self, busy: u32, seconds: f64) {
+        self.seconds += seconds;
+        self.sum += f64::from(busy) * seconds;
+        if busy < 10 {
+            self.low += seconds;
+        } else if busy >= 50 {
+            self.high += seconds;
+        }
     }
 
     pub fn mean(&self) -> Option<f64> {
-        (self.samples > 0).then(|| self.sum / self.samples as f64)
+        (self.seconds > 0.0).then(|| self.sum / self.seconds)
     }
 }
 
@@ -60,6 +66,9 @@ pub struct GpuRecord {
     pub bursts: u64,
     waiting: bool,
     timeline: Timeline,
+    upkeep: Upkeep,
+    /// When the job last held it, its activity could not yet be told from the making of its context.
+    pub left_while_starting: bool,
     /// The job held it, and its activity could not be measured.
     pub unmeasured: bool,
     pub unlisted: bool,
@@ -115,6 +124,7 @@ impl Record {
             (self.first_at, self.last) = (sample.seconds, sample.seconds);
         }
         self.samples += 1;
+        let period = (sample.seconds - self.last).max(SHORTEST_PERIOD);
         self.later_gap = self.longest_gap_since_first(sample.seconds);
         (self.last, self.last_began, self.last_took) = (sample.seconds, sample.began, sample.seconds - sample.began);
         for gpu in &sample.gpus {
@@ -135,7 +145,7 @@ impl Record {
                 });
                 self.gpus.len() - 1
             });
-            let busy = self.gpus[at].add(sample.seconds, &shared);
+            let busy = self.gpus[at].add(sample.seconds, period, &shared);
             for (held, owner) in &shared.owners {
                 if let Ownership::Job { program } = owner {
                     self.add_process(gpu.index, held, program.as_deref(), is_active(&shared, held, busy));
@@ -223,9 +233,16 @@ impl GpuRecord {
         if self.is_amd { "the kernel" } else { "NVML" }
     }
 
-    /// Gives how busy the job was.
-    fn add(&mut self, at: f64, shared: &Shared) -> Option<u32> {
+    /// How busy the job was in the later half of its work, when a warm-up is likely to be over.
+    pub fn busy_later(&self) -> Option<f64> {
+        let (from, to) = self.active?;
+        self.timeline.mean(f64::midpoint(from, to), to)
+    }
+
+    /// Gives how busy the job was. `period` is the time since the last sample.
+    fn add(&mut self, at: f64, period: f64, shared: &Shared) -> Option<u32> {
         self.add_others(shared);
+        self.upkeep.follow(at, shared);
         let own: Vec<&Held> = shared.own().collect();
         if self.held.is_some() || !own.is_empty() {
             self.add_xids(&shared.gpu.xids);
@@ -241,10 +258,12 @@ impl GpuRecord {
         if own.len() > 1 {
             self.shared_memory = self.shared_memory.max(memory.unwrap_or(0));
         }
-        let busy = shared.job_busy(self.had_neighbour);
+        let activity = shared.job_busy(self.had_neighbour);
+        let busy = activity.map(|activity| self.upkeep.work(activity, shared));
+        self.left_while_starting = self.upkeep.hides_work() && (self.left_while_starting || busy != activity);
         self.timeline.add(at, busy, memory);
         match busy {
-            Some(busy) => self.add_activity(at, busy),
+            Some(busy) => self.add_activity(at, period, busy),
             None => self.unmeasured = true,
         }
         if let Some(readings) = shared.gpu.readings.as_ref().filter(|_| busy >= Some(UNDER_LOAD)) {
@@ -269,7 +288,9 @@ impl GpuRecord {
         self.stranger |= owners.iter().any(|(_, owner)| *owner == Ownership::Unclear);
         self.mps |= shared.has_mps();
         self.had_newcomer |= owners.iter().any(|(_, owner)| *owner == Ownership::Newcomer);
+        // The figure of a vacant GPU is left over from a process that has ended.
         self.works_for_others = self.held.is_none()
+            && !shared.is_vacant()
             && shared.own().next().is_none()
             && gpu.busy.map_or(!owners.is_empty(), |busy| busy > 0 && !(gpu.draws && owners.is_empty()));
         self.worked_for_others |= self.works_for_others;
@@ -283,10 +304,10 @@ impl GpuRecord {
         }
     }
 
-    fn add_activity(&mut self, at: f64, busy: u32) {
-        self.while_held.add(busy);
+    fn add_activity(&mut self, at: f64, period: f64, busy: u32) {
+        self.while_held.add(busy, period);
         if busy > 0 || self.active.is_some() {
-            self.since_first_work.add(busy);
+            self.since_first_work.add(busy, period);
         }
         if busy > 0 {
             extend(&mut self.active, at);

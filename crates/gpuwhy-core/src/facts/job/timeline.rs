@@ -39,6 +39,13 @@ impl Timeline {
         self.stretches[index] = joined(&[self.stretches[index], new]);
     }
 
+    /// How busy it was in the stretches that have these two times, and between them.
+    pub fn mean(&self, from: f64, to: f64) -> Option<f64> {
+        let index = |at: f64| (at / self.seconds) as usize;
+        let all = joined(self.stretches.get(index(from)..=index(to))?);
+        (all.samples > 0).then(|| all.busy / f64::from(all.samples))
+    }
+
     /// Stretches in which nothing was measured are left out.
     pub fn points(&self) -> Vec<Point> {
         let point = |(index, stretch): (usize, &Stretch)| Point {

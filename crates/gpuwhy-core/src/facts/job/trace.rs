@@ -25,6 +25,18 @@ pub struct Trace {
     pub dropped: u64,
     /// Why a process was not traced.
     pub stepped_aside: Vec<String>,
+    /// The later half of each process's time, which leaves out its warm-up.
+    #[serde(skip)]
+    pub later: Stream,
+}
+
+/// Kernels one after another, with the gaps between them.
+#[derive(Clone, Debug, Default)]
+pub struct Stream {
+    pub kernels: u64,
+    pub kernel_seconds: f64,
+    pub gap_seconds: f64,
+    pub long_gap_seconds: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -44,6 +56,15 @@ pub struct Copies {
 }
 
 impl Trace {
+    /// Whether most of the time went to the kernels with which XLA tries out ways to compute.
+    pub fn is_of_tuning(&self) -> bool {
+        let tunes =
+            |kernel: &&Kernel| ["Redzone", "redzone", "DelayKernel"].iter().any(|part| kernel.name.contains(part));
+        self.top_kernels.iter().filter(tunes).map(|kernel| kernel.seconds).sum::<f64>() > self.kernel_seconds / 2.0
+    }
+}
+
+impl Stream {
     /// From the first kernel to the last.
     pub fn span_seconds(&self) -> f64 {
         self.kernel_seconds + self.gap_seconds
@@ -95,6 +116,12 @@ pub fn sum(files: &[String]) -> Trace {
                 ["gaps", _, _] => {
                     trace.gap_seconds += seconds(number(1));
                     trace.long_gap_seconds += seconds(number(2));
+                }
+                ["later", _, _, _, _] => {
+                    trace.later.kernels = trace.later.kernels.saturating_add(number(1));
+                    trace.later.kernel_seconds += seconds(number(2));
+                    trace.later.gap_seconds += seconds(number(3));
+                    trace.later.long_gap_seconds += seconds(number(4));
                 }
                 ["kernel", name, _, _] => add(kernels.entry(name).or_default()),
                 ["copy", direction, _, _, _] => add(copies.entry(direction).or_default()),

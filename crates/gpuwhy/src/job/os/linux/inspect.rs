@@ -13,8 +13,9 @@ use crate::job::os::types::{Handles, Status};
 /// Flags of `/proc/PID/stat`. Source: the kernel's `sched.h`.
 const EXITING: u64 = 0x4;
 const FORKED_WITHOUT_EXEC: u64 = 0x40;
-/// Listing the GPUs maps this much of each one's device file.
+/// Listing the GPUs maps this much of each one's device file, and of `nvidiactl`. A context maps megabytes of both.
 const DOORBELL_BYTES: u64 = 64 << 10;
+const CONTROL_BYTES: u64 = 4 << 10;
 /// The device files of WSL, of Jetson and of AMD's GPUs.
 const UNLISTED_DEVICES: [&str; 5] = ["/dev/dxg", "/dev/nvmap", "/dev/nvgpu", "/dev/nvhost", "/dev/kfd"];
 const TCP_ESTABLISHED: &str = "01";
@@ -85,8 +86,9 @@ fn contact_of_mapping(line: &str) -> Contact {
     };
     let address = |text: &str| u64::from_str_radix(text, 16).unwrap_or(0);
     let (from, to) = line.split(' ').next().and_then(|range| range.split_once('-')).unwrap_or_default();
-    let is_doorbell = device.parse::<u32>().is_ok() && address(to).saturating_sub(address(from)) == DOORBELL_BYTES;
-    if is_doorbell { Contact::Open } else { Contact::Context }
+    let bytes = address(to).saturating_sub(address(from));
+    let is_doorbell = device.parse::<u32>().is_ok() && bytes == DOORBELL_BYTES;
+    if is_doorbell || (device == "ctl" && bytes == CONTROL_BYTES) { Contact::Open } else { Contact::Context }
 }
 
 /// A row of `/proc/PID/net/tcp`.
@@ -127,9 +129,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_more_than_a_doorbell_is_a_context() {
+    fn only_more_than_listing_maps_is_a_context() {
         let of = |range, path| contact_of_mapping(&format!("{range} rw-s 00000000 00:05 977      {path}"));
         assert_eq!(of("7f0000000000-7f0000010000", "/dev/nvidia3"), Contact::Open);
+        assert_eq!(of("7f0000000000-7f0000001000", "/dev/nvidiactl"), Contact::Open);
+        assert_eq!(of("200400000-203c00000", "/dev/nvidiactl"), Contact::Context);
         assert_eq!(of("200200000-200400000", "/dev/nvidia3"), Contact::Context);
         assert_eq!(of("7f0000000000-7f0000010000", "/dev/nvidia-uvm"), Contact::Context);
         assert_eq!(of("7f0000000000-7f0000010000", "/usr/lib/libcuda.so.580.65.06"), Contact::Library);

@@ -112,3 +112,29 @@ impl fmt::Display for Sums {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The `later` line for kernels of 1 µs, each after one of these gaps.
+    fn later(gaps: impl Iterator<Item = u64>) -> Vec<u64> {
+        let (mut sums, mut now) = (Sums::default(), 1);
+        for gap in gaps {
+            sums.add_kernel("k".into(), 0, now + gap, now + gap + 1000);
+            now += gap + 1000;
+        }
+        assert!(sums.history.len() < 400);
+        let text = sums.to_string();
+        let line = text.lines().find_map(|line| line.strip_prefix("later\t")).unwrap();
+        line.split('\t').map(|field| field.parse().unwrap()).collect()
+    }
+
+    #[test]
+    fn the_later_half_has_the_pauses_that_go_on_and_not_those_of_the_start() {
+        let after_compiling = later([0, 3_000_000_000].into_iter().chain(vec![19_000; 100_000]));
+        assert_eq!(after_compiling, [100_000, 100_000_000, 1_900_000_000, 0]);
+        let starved = later([30_000_000; 200].into_iter());
+        assert!((90..=100).contains(&starved[0]) && starved[3] == starved[2], "{starved:?}");
+    }
+}

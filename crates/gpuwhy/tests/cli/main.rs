@@ -59,6 +59,7 @@ mod plans_together;
 mod programs;
 #[cfg(unix)]
 mod projects;
+mod recorded_jobs;
 #[cfg(unix)]
 mod reference;
 mod secrets;

@@ -8,7 +8,7 @@ use crate::facts::job::activity::Shared;
 const SHOWS_FOR: f64 = 2.0;
 /// Per cent. Making a context takes up to 3 of one of NVML's periods.
 const NEW_CONTEXT: u32 = 5;
-/// Per cent for wiping each GiB that is given back. It takes under 2, which leaves room for slower cards.
+/// Per cent for wiping each GiB that is given back. 60 GiB fill a period, and this leaves room for slower cards.
 const WIPED_GIB: u64 = 8;
 /// Seconds. No context is made this soon, so one that is there by then is older than the sampling.
 const ALREADY_THERE: f64 = 0.1;
@@ -41,7 +41,7 @@ impl Upkeep {
 
     /// How much of the job's activity in the last sample is known to be work.
     pub fn work(&self, busy: u32, shared: &Shared) -> u32 {
-        // Wiping counts for the whole GPU, and for no process.
+        // While the whole GPU's figure may be that of wiping, only what is booked to the job counts.
         let wiping = self.freed.iter().map(|(_, bytes)| ((bytes >> 20) * WIPED_GIB) >> 10).max().unwrap_or(0);
         let starting = NEW_CONTEXT * self.arrivals.len() as u32;
         let is_wiping = wiping > 0 && u64::from(busy) <= wiping + u64::from(starting);

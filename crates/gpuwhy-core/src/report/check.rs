@@ -41,6 +41,9 @@ pub struct Report {
     /// On Windows, the shell that the commands are written for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shell: Option<Shell>,
+    /// The frameworks of `--framework`.
+    #[serde(skip)]
+    pub only: Vec<PackageId>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

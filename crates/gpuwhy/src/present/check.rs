@@ -52,13 +52,14 @@ pub fn check(page: &mut Page, report: &Report) {
         .cloned()
         .partition(|finding| finding.severity == Severity::Error || finding.id == CauseId::FixOutdated);
     planned.iter().for_each(|finding| evidence(page, finding));
+    let fix = fix_command(page, report, None);
     if is_for_fix(&report.plan.steps) {
         offer_fix(page, report);
-        list(page, "or: ", &report.plan.steps);
+        list_for(page, "or: ", &report.plan.steps, &fix);
     } else {
-        list(page, "fix:", &report.plan.steps);
+        list_for(page, "fix:", &report.plan.steps, &fix);
     }
-    list(page, "or: ", &report.plan.otherwise);
+    list_for(page, "or: ", &report.plan.otherwise, &fix);
     findings(page, &others);
     if let Some(first) = planned.first() {
         let by_hand = report.plan.safety != Safety::Advice && !is_for_fix(&report.plan.steps);
@@ -85,11 +86,17 @@ fn offer_fix(page: &mut Page, report: &Report) {
     let same = if report.assumed || report.machine.is_some() { ", with the same options for the machine" } else { "" };
     let text = format!("Run `gpuwhy fix`{same}. It {}:", what_fix_does(&report.plan.steps));
     page.paragraph(&format!("  {} ", paint(BOLD, "fix:")), &text);
-    let python = report.python.iter().flat_map(|python| ["--python", python]);
-    let target = report.target.iter().map(|target| target.name.as_str());
-    let line =
-        command(["gpuwhy", "fix"].into_iter().chain(python).chain(target)).text(report.shell.unwrap_or(page.shell));
+    let line = fix_command(page, report, report.python.as_deref());
     page.line(&format!("         {}", paint(CYAN, &line)));
+}
+
+/// The `gpuwhy fix` that has this report's plan. What is named counts toward the verdict, so it is named again.
+pub fn fix_command(page: &Page, report: &Report, python: Option<&str>) -> String {
+    let python = python.into_iter().flat_map(|python| ["--python", python]);
+    let only = report.only.iter().flat_map(|framework| ["--framework", framework.module()]);
+    let target = report.target.iter().map(|target| target.name.as_str());
+    let words = ["gpuwhy", "fix"].into_iter().chain(python).chain(only).chain(target);
+    command(words).text(report.shell.unwrap_or(page.shell))
 }
 
 pub fn findings(page: &mut Page, findings: &[Finding]) {
@@ -139,7 +146,7 @@ pub fn list(page: &mut Page, label: &str, steps: &[Step]) {
 }
 
 /// `fix` is the command that takes these steps.
-fn list_for(page: &mut Page, label: &str, steps: &[Step], fix: &str) {
+pub fn list_for(page: &mut Page, label: &str, steps: &[Step], fix: &str) {
     let indent = format!("  {} ", " ".repeat(label.len()));
     for (index, step) in steps.iter().enumerate() {
         if index == 0 {

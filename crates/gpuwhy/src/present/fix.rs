@@ -2,6 +2,7 @@ use gpuwhy_core::analysis::trial::verify::{Answer, Outcome};
 use gpuwhy_core::report::{CauseId, Finding, Report, Safety, Severity};
 use gpuwhy_core::text::{and_list, printable};
 
+use super::check::{fix_command, list_for};
 use super::page::{BOLD, GREEN, Page, YELLOW, paint};
 use super::unchanged::NotApplied;
 use crate::apply::Undone;
@@ -35,8 +36,9 @@ pub fn proposal(page: &mut Page, report: &Report) {
     }
     let (ours, yours): (Vec<_>, Vec<_>) =
         report.plan.steps.iter().cloned().partition(|step| step.action.safety() == Safety::Environment);
-    super::check::list(page, "plan:", &ours);
-    super::check::list(page, "then, for you to do:", &yours);
+    let fix = fix_command(page, report, None);
+    list_for(page, "plan:", &ours, &fix);
+    list_for(page, "then, for you to do:", &yours, &fix);
     page.line("");
 }
 

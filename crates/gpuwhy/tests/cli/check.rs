@@ -139,6 +139,7 @@ fn a_spare_cpu_build_counts_only_when_asked_for() {
     assert_eq!(world.run(&["--json", "--framework", "torch"]).gist(), "1 cpu cpu-only-build");
     // A plain `fix` leaves a spare build alone, so the advice has to name it.
     assert!(world.run(&[]).out.contains("Run `gpuwhy fix torch`"));
+    assert!(world.run(&["--framework", "torch"]).out.contains(" --framework torch\n"));
     assert!(world.run(&["fix", "--dry-run"]).out.contains("nothing to change"));
     assert!(world.run(&["fix", "torch", "--dry-run"]).out.contains("pip install"));
 

@@ -90,6 +90,7 @@ pub fn judge(facts: &Facts, options: &Options) -> Report {
         checks: rows::rows(facts, &judged, &options.assumption),
         machines: Vec::new(),
         shell: lock.map_or(facts.host.windows.as_ref().map(|windows| windows.shell), |lock| lock.shell),
+        only: options.only.clone(),
     }
 }
 

@@ -28,6 +28,10 @@ messages! {
     /// A package of which pip finds no release at all, or only the placeholder of one of NVIDIA's wheels.
     NO_RELEASE ["satisfies the requirement {w}~~~(from versions: {none|0.0.1.dev5})"];
     INDEX_UNREACHED ["Retrying (Retry(total=0", "Could not fetch URL"];
+    NO_INDEX ["pip{|3} install~~~--no-index"];
+    /// pip takes wheels for musl, or runs in Python's image for Alpine.
+    ON_MUSL ["musllinux_{v}_{v}_{x86_64|aarch64}.whl", "python:{|{v}-}alpine"];
+    INDEX_FOR_CUDA ["{ --index-url|Looking in indexes:}~~/whl/cu{v}"];
     UNSOLVED ["No solution found when resolving", "have conflicting dependencies", "ResolutionImpossible", "version solving failed"];
     /// The release of PyTorch that a package or the user asks for.
     ASKS_FOR_TORCH ["{depends on|you require|user requested} torch{==| (}{v}"];

@@ -128,6 +128,21 @@ fn pip_names_no_system_so_the_cause_stays_open_unless_the_text_does() {
 }
 
 #[test]
+fn a_framework_with_no_release_at_all_is_not_surely_the_pythons_fault() {
+    let refused = none_found("torch");
+    assert_answer(&[&refused], "python-version-mismatch?", "Python 3.12");
+    assert_answer(&["$ pip install --no-index -f wheels torch", &refused], "cause-unseen", "pip download");
+    let other = "Downloading markupsafe-3.0.4-cp311-cp311-musllinux_1_2_x86_64.whl (22 kB)";
+    for sign in [other, "FROM python:3.12-alpine"] {
+        assert_answer(&[sign, &refused], "platform-unsupported", "python:3.12-slim");
+    }
+    let index = "Looking in indexes: https://example.org/whl/cu121";
+    assert_answer(&["On my MacBook:", index, &refused], "platform-unsupported", "`mps`");
+    assert_answer(&[index, &refused], "python-version-mismatch?", "Python 3.12");
+    assert_answer(&["FROM node:20-alpine AS web", &refused], "python-version-mismatch?", "Python 3.12");
+}
+
+#[test]
 fn an_index_that_is_not_reached_is_no_fault_of_the_python() {
     let retry = "WARNING: Retrying (Retry(total=0, connect=None)) after connection broken by 'NewConnectionError'";
     assert_answer(&[retry, &none_found("torch")], "cause-unseen", "proxy");

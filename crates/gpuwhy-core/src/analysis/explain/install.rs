@@ -26,8 +26,9 @@ const ONLY_ON_LINUX: &str = "or put `; sys_platform == 'linux'` after it";
 const TORCHAUDIO: &str = "Up to PyTorch 2.10, `torchaudio` needs the same version as `torch`";
 
 pub fn candidate<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let rules = [index_unreached, for_other_system, for_other_python, no_release, two_torches, two_libraries];
-    rules.iter().find_map(|rule| rule(context)).map(Candidate::crash)
+    let of_place = [index_unreached, no_index, on_musl];
+    let of_package = [for_other_system, for_other_python, no_release, no_framework, two_torches, two_libraries];
+    of_place.iter().chain(&of_package).find_map(|rule| rule(context)).map(Candidate::crash)
 }
 
 /// Whether a finding is one of this file's, which have their own steps.
@@ -61,6 +62,27 @@ fn index_unreached<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
         "If that index is not the package's, use a 64-bit Python 3.12, for which most have wheels",
     )]);
     Some(with_fix(Candidate::new(&[CauseUnseen], summary).show([refused, unreached]), fix))
+}
+
+fn no_index<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let (refused, option) = (refused(context, NO_RELEASE)?, context.log.first(NO_INDEX)?);
+    let name = refused.value(0);
+    let summary = format!("pip was told to ask no index, and finds no `{name}` for this Python elsewhere");
+    let fix = Fix::manual("Leave out `--no-index`, if this machine reaches an index").otherwise([Step::manual(&format!(
+        "On a machine that does, with the same system and Python, run `python -m pip download -d wheels {name}`. Copy that \
+         folder, and add `--find-links wheels`"
+    ))]);
+    Some(with_fix(Candidate::new(&[CauseUnseen], summary).show([refused, option]), fix))
+}
+
+fn for_musl<'a>(name: &str) -> Candidate<'a> {
+    let step = Step::manual("Take an image that is based on Debian or Ubuntu, such as `python:3.12-slim`");
+    unsupported(name, "a Linux with musl, such as Alpine", step)
+}
+
+fn on_musl<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let (refused, musl) = (refused(context, NO_RELEASE)?, context.log.first(ON_MUSL)?);
+    Some(for_musl(refused.value(0)).show([refused, musl]))
 }
 
 fn steps_for_windows(name: &str) -> String {
@@ -105,6 +127,12 @@ fn unsupported<'a>(name: &str, system: &str, step: Step) -> Candidate<'a> {
     Candidate::new(&[PlatformUnsupported], format!("the installer finds no wheel of `{name}` for {system}")).fix([step])
 }
 
+fn cuda_on_mac<'a>(name: &str) -> Candidate<'a> {
+    let step =
+        "Install it without its extra or its index for CUDA. The plain `torch` has Apple's GPU, as the device `mps`";
+    unsupported(name, "macOS", Step::manual(step))
+}
+
 fn for_intel_mac<'a>(name: &str) -> Candidate<'a> {
     let last = match name {
         _ if name.starts_with("torch") => {
@@ -136,8 +164,7 @@ fn for_other_system<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let is_mac = tag.starts_with("macosx");
     let other_python = || Step::manual("Install a 64-bit Python for x86-64, and make the environment anew with it");
     let found = if tag.starts_with("musllinux") {
-        let step = Step::manual("Take an image that is based on Debian or Ubuntu, such as `python:3.12-slim`");
-        unsupported(name, "a Linux with musl, such as Alpine", step)
+        for_musl(name)
     } else if tag == "win32" {
         Candidate::new(&[Python32Bit], format!("`{name}` has no wheel for a 32-bit Python")).fix([other_python()])
     } else if tag == "win_arm64" {
@@ -147,8 +174,7 @@ fn for_other_system<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     } else if is_mac && is_for_nvidia(name) {
         unsupported(name, "macOS", on_mac(name))
     } else if is_mac && refused.says(&["+cu", "+rocm"]) {
-        let step = "Install it without its extra or its index for CUDA. The plain `torch` has Apple's GPU, as the device `mps`";
-        unsupported(name, "macOS", Step::manual(step))
+        cuda_on_mac(name)
     } else if is_mac && tag.ends_with("x86_64") {
         for_intel_mac(name)
     } else if let Some(offer) = context.log.first(OFFERS_MACOS).filter(|_| is_mac) {
@@ -211,6 +237,22 @@ fn no_release<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
         with_fix(found, Fix::new(by_system).otherwise([python]))
     };
     Some(found.show([refused]))
+}
+
+/// Where pip lists no release at all, the system may be at fault as well as the Python.
+fn no_framework<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let is_framework = |line: &Match| ["torch", "tensorflow", "jaxlib", "onnxruntime"].contains(&line.value(0));
+    let refused = context.find(NO_RELEASE, |line| is_framework(line) && !line.says(&["+cu", "+rocm"]))?;
+    if let Some(index) = context.log.first(INDEX_FOR_CUDA).filter(|_| context.on_mac()) {
+        return Some(cuda_on_mac(refused.value(0)).show([refused, index]));
+    }
+    let summary = format!("pip finds no release of `{}` for this Python or this system", refused.value(0));
+    let python = "Make the environment with a 64-bit Python 3.12, for which most releases have wheels (`uv venv --python 3.12`). \
+                  An older release needs a Python of its time, so leave the version out if you can";
+    let system =
+        "Take a system that has wheels. Alpine and 32-bit systems have none, and an index for CUDA has none for a Mac";
+    let found = Candidate::new(&[PythonVersionMismatch, PlatformUnsupported], summary).show([refused]);
+    Some(with_fix(found, Fix::manual(python).otherwise([Step::manual(system)])))
 }
 
 fn release_for(add_on: &str, torch: Option<Version>) -> Step {

@@ -29,8 +29,14 @@ messages! {
     NO_RELEASE ["satisfies the requirement {w}~~~(from versions: {none|0.0.1.dev5})"];
     INDEX_UNREACHED ["Retrying (Retry(total=0", "Could not fetch URL"];
     NO_INDEX ["pip{|3} install~~~--no-index"];
+    /// Where one run of pip ends, or one that asks an index begins.
+    OTHER_RUN ["Successfully installed", "Looking in indexes:"];
     /// pip takes wheels for musl, or runs in Python's image for Alpine.
-    ON_MUSL ["musllinux_{v}_{v}_{x86_64|aarch64}.whl", "python:{|{v}-}alpine"];
+    ON_MUSL [
+        "{Downloading|Using cached}~~~musllinux_{v}_{v}_{x86_64|aarch64}.whl",
+        "{FROM|FROM docker.io/library/|docker run~~}python:{|{v}-}alpine",
+    ];
+    ON_GLIBC ["{Downloading|Using cached}~~~manylinux", "python:{|{v}-}{slim|bookworm|bullseye|trixie}"];
     INDEX_FOR_CUDA ["{ --index-url|Looking in indexes:}~~/whl/cu{v}"];
     UNSOLVED ["No solution found when resolving", "have conflicting dependencies", "ResolutionImpossible", "version solving failed"];
     /// The release of PyTorch that a package or the user asks for.

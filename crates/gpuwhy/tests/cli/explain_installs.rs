@@ -143,6 +143,23 @@ fn a_framework_with_no_release_at_all_is_not_surely_the_pythons_fault() {
 }
 
 #[test]
+fn what_the_text_says_of_another_install_is_no_reason_for_this_one() {
+    let refused = none_found("torch");
+    let skipped = "Skipping link: none of the wheel's tags are compatible: x-1-cp312-cp312-musllinux_1_2_x86_64.whl";
+    for lines in [
+        &["$ pip install --no-index ./mine.whl", &refused][..],
+        &["$ pip install --no-index -r local.txt", "Successfully installed mine-1.0", &refused],
+        &[&refused, "Would pip install --no-index torch help?"],
+        &[skipped, &refused],
+        &["We used to be on python:3.9-alpine.", &refused],
+        &["FROM python:3.12-alpine AS docs", "FROM python:3.15-slim", &refused],
+        &[&none_found("torchvision")],
+    ] {
+        assert_answer(lines, "python-version-mismatch?", "Python 3.12");
+    }
+}
+
+#[test]
 fn an_index_that_is_not_reached_is_no_fault_of_the_python() {
     let retry = "WARNING: Retrying (Retry(total=0, connect=None)) after connection broken by 'NewConnectionError'";
     assert_answer(&[retry, &none_found("torch")], "cause-unseen", "proxy");

@@ -65,8 +65,15 @@ fn index_unreached<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 }
 
 fn no_index<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let (refused, option) = (refused(context, NO_RELEASE)?, context.log.first(NO_INDEX)?);
+    let refused = refused(context, NO_RELEASE)?;
     let name = refused.value(0);
+    let is_of_this_run = |option: &Match| {
+        let is_between = |seen: u64| (option.last..refused.last).contains(&seen);
+        let asks_for_it = option.excerpt.around().contains(name) || option.excerpt.around().contains(" -r");
+        let other_run = context.find(OTHER_RUN, |line| is_between(line.first) || is_between(line.last));
+        asks_for_it && option.first < refused.last && other_run.is_none()
+    };
+    let option = context.find(NO_INDEX, is_of_this_run)?;
     let summary = format!("pip was told to ask no index, and finds no `{name}` for this Python elsewhere");
     let fix = Fix::manual("Leave out `--no-index`, if this machine reaches an index").otherwise([Step::manual(&format!(
         "On a machine that does, with the same system and Python, run `python -m pip download -d wheels {name}`. Copy that \
@@ -82,7 +89,8 @@ fn for_musl<'a>(name: &str) -> Candidate<'a> {
 
 fn on_musl<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let (refused, musl) = (refused(context, NO_RELEASE)?, context.log.first(ON_MUSL)?);
-    Some(for_musl(refused.value(0)).show([refused, musl]))
+    let is_only_system = musl.first < refused.last && !context.has(ON_GLIBC);
+    is_only_system.then(|| for_musl(refused.value(0)).show([refused, musl]))
 }
 
 fn steps_for_windows(name: &str) -> String {
@@ -241,8 +249,10 @@ fn no_release<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 
 /// Where pip lists no release at all, the system may be at fault as well as the Python.
 fn no_framework<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let is_framework = |line: &Match| ["torch", "tensorflow", "jaxlib", "onnxruntime"].contains(&line.value(0));
-    let refused = context.find(NO_RELEASE, |line| is_framework(line) && !line.says(&["+cu", "+rocm"]))?;
+    // `symptoms::installers` knows more of Apple's and CuPy's packages, and of a build's label.
+    let is_framework =
+        |name: &str| pattern!(r"^(?:torch(?:vision|audio|text)?|tensorflow|jaxlib|onnxruntime)$").is_match(name);
+    let refused = context.find(NO_RELEASE, |line| is_framework(line.value(0)) && !line.says(&["+cu", "+rocm"]))?;
     if let Some(index) = context.log.first(INDEX_FOR_CUDA).filter(|_| context.on_mac()) {
         return Some(cuda_on_mac(refused.value(0)).show([refused, index]));
     }

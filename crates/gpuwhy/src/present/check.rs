@@ -60,7 +60,10 @@ pub fn check(page: &mut Page, report: &Report) {
         list_for(page, "fix:", &report.plan.steps, &fix);
     }
     list_for(page, "or: ", &report.plan.otherwise, &fix);
-    findings(page, &others);
+    for finding in &others {
+        evidence(page, finding);
+        remedy_for(page, finding, &fix);
+    }
     if let Some(first) = planned.first() {
         let by_hand = report.plan.safety != Safety::Advice && !is_for_fix(&report.plan.steps);
         let next = if by_hand { "Run gpuwhy again afterwards. " } else { "" };
@@ -124,12 +127,16 @@ pub fn evidence(page: &mut Page, finding: &Finding) {
     }
 }
 
-/// A finding's steps, led by the `gpuwhy fix` that would take them.
 pub fn remedy(page: &mut Page, finding: &Finding) {
+    remedy_for(page, finding, FIX);
+}
+
+/// A finding's steps, led by the `gpuwhy fix` that would take them. `fix` is that command for the report's errors.
+fn remedy_for(page: &mut Page, finding: &Finding, fix: &str) {
     let steps = &finding.fix.steps;
     let fix = match finding.mended {
         Mended::IfNamed(package) => format!("{FIX} {}", package.module()),
-        Mended::Always | Mended::Never => FIX.into(),
+        Mended::Always | Mended::Never => fix.into(),
     };
     if finding.mended != Mended::Never && is_for_fix(steps) {
         let text = format!("Run `{fix}` in that environment, or name it with `--python`. It {}.", what_fix_does(steps));

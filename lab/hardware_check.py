@@ -194,6 +194,10 @@ class Check:
         self.same(f"a job that only starts the driver, and maps {listing['said']} bytes", listing["verdict"], "unused")
         self.same("a job that only takes and frees memory", job("frees")["verdict"], "idle")
         self.same("a job that works a little", job("light")["verdict"], "used")
+        early = job("early")["verdict"]
+        self.same(f"a job that works a little, and only at first, is {early}", early in ("used", "unknown"), True)
+        self.same("the same job with a trace", job("early", "--trace")["verdict"], "used")
+        self.same("a job that works and keeps freeing memory", job("churns")["verdict"], "used")
         self.same("a job that launches kernels", job("busy")["verdict"], "used")
         self.under_load()
         if self.options.provoke_xid:

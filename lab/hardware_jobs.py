@@ -76,12 +76,30 @@ def frees() -> float:
     return 0
 
 
-def light() -> float:
+def light(seconds: float = 3.5) -> float:
     """Works for some hundredths of the time."""
-    gpu, end = Gpu().load(), time.time() + 3.5
+    gpu, end = Gpu().load(), time.time() + seconds
     while time.time() < end:
         gpu.launch(500)
         time.sleep(0.04)
+    return 0
+
+
+def early() -> float:
+    """Works as lightly, only while its context is new, and then holds the GPU."""
+    light(1.2)
+    time.sleep(3)
+    return 0
+
+
+def churns() -> float:
+    """Works all the time, and keeps giving back a quarter of the memory."""
+    gpu, memory = Gpu().load(), ctypes.c_void_p()
+    for _ in range(6):
+        gpu.call("cuMemAlloc_v2", ctypes.byref(memory), ctypes.c_size_t(gpu.free() // 4))
+        gpu.launch(5 * LAUNCHES)
+        gpu.call("cuMemFree_v2", memory)
+        gpu.launch(5 * LAUNCHES)
     return 0
 
 
@@ -183,5 +201,5 @@ def profiled() -> float:
 
 
 if __name__ == "__main__":
-    jobs = (lists, idle, frees, light, busy, tiny, faults, killed, forks, replays, trains, profiled)
+    jobs = (lists, idle, frees, light, early, churns, busy, tiny, faults, killed, forks, replays, trains, profiled)
     print({job.__name__: job for job in jobs}[sys.argv[1]]())

@@ -46,7 +46,7 @@ messages! {
 }
 
 fn check_job(job: &Job) -> Vec<Fault> {
-    let stayed: Vec<&Placed> = job.facts.placement.iter().filter(|row| !row.on_gpu() && row.is_heavy()).collect();
+    let stayed: Vec<&Placed> = job.facts.placement.iter().filter(|row| row.is_heavy_on_cpu()).collect();
     if !job.used_gpu || stayed.is_empty() {
         return Vec::new();
     }

@@ -1,7 +1,7 @@
 use crate::causes::pace::{self, Pace};
 use crate::facts::{GpuRecord, Stream};
 use crate::logs::{Message, messages};
-use crate::model::{Cause, Fault, Job, JobFacts};
+use crate::model::{Cause, Fault, Job};
 use crate::report::{Area, CauseId, Command, Step};
 
 pub const CAUSE: Cause = Cause {
@@ -28,7 +28,7 @@ const TINY_KERNEL_SECONDS: f64 = 20e-6;
 fn check_job(job: &Job) -> Vec<Fault> {
     match pace::of(job) {
         Some(Pace::Launches(trace)) => vec![traced(trace)],
-        Some(Pace::Light(gpu)) => vec![sampled(job.facts, gpu)],
+        Some(Pace::Light(gpu)) => vec![sampled(job, gpu)],
         _ => Vec::new(),
     }
 }
@@ -39,13 +39,12 @@ fn traced(trace: &Stream) -> Fault {
     if trace.seconds_per_kernel() > TINY_KERNEL_SECONDS { fault.alternatives(&[CauseId::InputStarved]) } else { fault }
 }
 
-fn sampled(facts: &JobFacts, gpu: &GpuRecord) -> Fault {
+fn sampled(job: &Job, gpu: &GpuRecord) -> Fault {
     let fault = Fault::warning(CAUSE.id, format!("GPU {} is never more than lightly loaded", gpu.index))
         .evidence(pace::describe_samples(gpu))
         .alternatives(&[CauseId::InputStarved]);
-    let can_trace = facts.trace.is_none() && facts.shell.is_none() && !facts.is_cell;
-    let job = match &facts.command {
-        Some(job) if can_trace => job.clone(),
+    let job = match &job.facts.command {
+        Some(command) if job.facts.could_be_traced(job.record) => command.clone(),
         _ => return fault,
     };
     let rerun = Command::Rerun { option: "--trace", job };

@@ -44,6 +44,7 @@ pub struct JobFacts {
     pub placement: Vec<Placed>,
     /// How many calls that compute cuDNN's log holds, if it was asked for one and wrote it.
     pub cudnn_calls: Option<u64>,
+    pub trace_asked: bool,
     pub trace: Option<Trace>,
     /// How many GPUs it was allowed, if not all.
     pub allowed: Option<usize>,
@@ -64,6 +65,12 @@ impl JobFacts {
     /// Whether the trace or cuDNN's log shows work on a GPU.
     pub fn shows_work(&self) -> bool {
         self.trace.as_ref().is_some_and(|trace| trace.kernels > 0) || self.cudnn_calls > Some(0)
+    }
+
+    /// Whether running it again with `--trace` is possible, and would show more.
+    pub fn could_be_traced(&self, record: &Record) -> bool {
+        let (is_windows, has_command) = (self.shell.is_some(), self.command.is_some() && !self.is_cell);
+        has_command && !is_windows && !record.is_of_amd() && !self.trace_asked
     }
 
     pub fn imported(&self) -> Vec<PackageId> {

@@ -3,7 +3,7 @@
 use std::fs;
 
 use gpuwhy_core::analysis::job::report;
-use gpuwhy_core::facts::{GpuSample, Held, Ownership, Placed, Record, Sample, Stream, Trace, trace};
+use gpuwhy_core::facts::{GpuSample, Held, Ownership, Placed, Record, Sample, Shell, Stream, Trace, trace};
 use gpuwhy_core::model::JobFacts;
 use gpuwhy_core::report::JobReport;
 use itertools::Itertools;
@@ -70,10 +70,57 @@ fn light_work_counts_once_the_start_is_over_and_in_a_context_that_was_there_befo
     assert_eq!(gist(&judged(&[light(0.02), light(0.5)])), "used");
 }
 
+/// A job that makes its context after a quarter of a second, and holds it for ten.
+fn holding(busy_and_mib: impl Fn(f64) -> (u32, u64)) -> Vec<Sample> {
+    let at = |seconds: f64| {
+        let (busy, mib) = if seconds > 0.0 { busy_and_mib(seconds) } else { (0, 0) };
+        sample(seconds, busy, mib)
+    };
+    (0..=40).map(|step| at(f64::from(step) / 4.0)).collect()
+}
+
+#[test]
+fn light_work_that_a_contexts_start_could_hide_is_not_called_idle() {
+    for (busy, until) in [(2, 2.0), (5, 0.8), (4, 1.5)] {
+        let samples = holding(|seconds| (if seconds < until { busy } else { 0 }, 520));
+        assert_eq!(gist(&judged(&samples)), "unknown", "{busy}% for {until} s");
+    }
+}
+
+#[test]
+fn work_that_wiping_could_hide_is_not_called_idle() {
+    let busy_for = |long: f64| {
+        let is_busy = |seconds: f64| (5.0..5.0 + long).contains(&seconds);
+        let mib = |seconds: f64| if seconds < 5.0 { 61_000 } else { 520 };
+        gist(&judged(&holding(|seconds| (if is_busy(seconds) { 100 } else { 0 }, mib(seconds)))))
+    };
+    assert_eq!([0.25, 1.0, 2.0].map(busy_for), ["idle gpu-idle", "unknown", "used"]);
+}
+
 #[test]
 fn a_busy_job_that_keeps_freeing_memory_is_still_busy() {
-    let samples = (0..20).map(|step| sample(f64::from(step) / 4.0, 90, if step % 2 == 0 { 4000 } else { 3000 }));
-    assert!(judged(&samples.collect_vec()).gpus[0].busy > Some(89.0));
+    for mib in [1000, 20_000] {
+        let report = judged(&holding(|seconds| (90, if seconds % 1.0 < 0.5 { 3000 + mib } else { 3000 })));
+        assert_eq!((gist(&report).as_str(), report.gpus[0].busy), ("used", Some(90.0)), "{mib} MiB");
+    }
+}
+
+#[test]
+fn what_nvidias_driver_causes_is_not_assumed_of_amds() {
+    let mut samples = timeline("context-only");
+    samples.iter_mut().for_each(|sample| sample.gpus[0].is_amd = true);
+    let report = judged(&samples);
+    assert_eq!(gist(&report), "unknown");
+    assert!(!report.coverage.missing[0].contains("--trace"));
+}
+
+#[test]
+fn a_trace_is_advised_only_where_one_can_be_had_and_was_not_tried() {
+    let advises = |facts| judged_with(&timeline("jax-one-sum"), facts).coverage.missing[0].contains("--trace");
+    assert!(advises(JobFacts::default()));
+    assert!(!advises(JobFacts { trace_asked: true, ..JobFacts::default() }));
+    assert!(!advises(JobFacts { is_cell: true, ..JobFacts::default() }));
+    assert!(!advises(JobFacts { shell: Some(Shell::Cmd), ..JobFacts::default() }));
 }
 
 #[test]

@@ -14,13 +14,12 @@ const LONGEST_GAP: [f64; 2] = [1.0, 3.0];
 const WAITS: f64 = 0.2;
 /// A sample that took more seconds than this may be out of date when it arrives.
 const FRESH: f64 = 0.5;
-const TRACE: &str = "`gpuwhy run --trace` shows every kernel";
 
 /// The verdict, and the evidence that it lacks.
 pub fn verdict(record: &Record, facts: &JobFacts) -> (Use, Vec<String>) {
     let held = || record.gpus.iter().filter(|gpu| gpu.held.is_some());
     let mut missing: Vec<String> = held().filter_map(|gpu| why_unmeasured(gpu, facts)).collect();
-    let placed_work = record.saw_context() && facts.placement.iter().any(|row| row.on_gpu() && row.is_heavy());
+    let placed_work = record.saw_context() && facts.placement.iter().any(Placed::is_heavy_on_gpu);
     if facts.shows_work() || record.saw_work() || placed_work {
         return (Use::Used, missing);
     }
@@ -41,14 +40,17 @@ pub fn verdict(record: &Record, facts: &JobFacts) -> (Use, Vec<String>) {
         missing.extend(gaps_in_coverage(record, facts));
         return (if missing.is_empty() { Use::Unused } else { Use::Unknown }, missing);
     };
+    let advice = if facts.could_be_traced(record) { "; `gpuwhy run --trace` shows every kernel" } else { "" };
     if longest < SHORTEST_IDLE {
-        missing.push(format!("the job held the GPU too briefly for {} to measure it", record.witness()));
-    } else if held().any(|gpu| gpu.left_while_starting) {
-        missing.push(format!("the job was on the GPU too briefly to tell its work from the driver's start; {TRACE}"));
+        missing.push(format!("the job held the GPU too briefly for {} to measure it{advice}", record.witness()));
+    } else if held().any(GpuRecord::may_have_worked) {
+        missing.push(format!(
+            "the GPU was active only as the job took it or gave memory back, which may be the driver's own doing{advice}"
+        ));
     }
-    let stayed_on_cpu = facts.placement.iter().any(|row| !row.on_gpu() && row.is_heavy());
+    let stayed_on_cpu = facts.placement.iter().any(Placed::is_heavy_on_cpu);
     if facts.placement.iter().any(Placed::on_gpu) && !stayed_on_cpu {
-        missing.push(format!("operations were placed on the GPU, and may be too short for a sample; {TRACE}"));
+        missing.push(format!("operations were placed on the GPU, and may be too short for a sample{advice}"));
     }
     // Only NVML shows activity, so nothing else makes up for its silence.
     let gap = record.longest_gap_since_first(facts.seconds);

@@ -16,8 +16,16 @@ impl Placed {
         self.device.starts_with("GPU") || self.device.starts_with("XLA_GPU")
     }
 
+    pub fn is_heavy_on_gpu(&self) -> bool {
+        self.is_heavy() && self.on_gpu()
+    }
+
+    pub fn is_heavy_on_cpu(&self) -> bool {
+        self.is_heavy() && !self.on_gpu()
+    }
+
     /// Whether a GPU speeds the operation up. Reading and arranging data belong on the CPU.
-    pub fn is_heavy(&self) -> bool {
+    fn is_heavy(&self) -> bool {
         let op = self.op.to_lowercase();
         let heavy =
             ["matmul", "conv", "einsum", "softmax", "norm", "attention", "lstm", "gru", "rnn", "linear", "svd", "fft"];

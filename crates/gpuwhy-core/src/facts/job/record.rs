@@ -67,8 +67,6 @@ pub struct GpuRecord {
     waiting: bool,
     timeline: Timeline,
     upkeep: Upkeep,
-    /// When the job last held it, its activity could not yet be told from the making of its context.
-    pub left_while_starting: bool,
     /// The job held it, and its activity could not be measured.
     pub unmeasured: bool,
     pub unlisted: bool,
@@ -239,6 +237,11 @@ impl GpuRecord {
         self.timeline.mean(f64::midpoint(from, to), to)
     }
 
+    /// Whether it showed activity that cannot be told from the driver's own.
+    pub fn may_have_worked(&self) -> bool {
+        self.upkeep.may_hide_work()
+    }
+
     /// Gives how busy the job was. `period` is the time since the last sample.
     fn add(&mut self, at: f64, period: f64, shared: &Shared) -> Option<u32> {
         self.add_others(shared);
@@ -259,12 +262,11 @@ impl GpuRecord {
             self.shared_memory = self.shared_memory.max(memory.unwrap_or(0));
         }
         let activity = shared.job_busy(self.had_neighbour);
-        let busy = activity.map(|activity| self.upkeep.work(activity, shared));
-        self.left_while_starting = self.upkeep.hides_work() && (self.left_while_starting || busy != activity);
+        self.unmeasured |= activity.is_none();
+        let busy = activity.and_then(|activity| self.upkeep.work(activity, period, shared));
         self.timeline.add(at, busy, memory);
-        match busy {
-            Some(busy) => self.add_activity(at, period, busy),
-            None => self.unmeasured = true,
+        if let Some(busy) = busy {
+            self.add_activity(at, period, busy);
         }
         if let Some(readings) = shared.gpu.readings.as_ref().filter(|_| busy >= Some(UNDER_LOAD)) {
             self.strain.add(readings);

@@ -70,10 +70,11 @@ fn is_switched_off(after: &[u8]) -> bool {
     words!(r#"^\w*(?: \w+)?["']? ?[?:=][ :*]*(?:no|false|none)(?:[,;)}]|\W*$)"#).is_match(after)
 }
 
-/// A package that is named after a system, or a hosted notebook that is run at home.
+/// A package or a module that is named after a system, or a hosted notebook that is run at home.
 fn is_no_system(before: &[u8], onward: &[u8]) -> bool {
     let is_package = before.is_empty() && words!(r"^(?:docker|kubernetes|slurm)[\w-]*(?:==|  +)\d+\.").is_match(onward);
     is_package
+        || words!(r"^slurm\.py\b").is_match(onward)
         || words!(r"^(?:google )?(?:coll?ab|kaggle)(?: \w+){0,2} (?:locally|on my (?:own|local)\b)").is_match(onward)
 }
 

@@ -25,8 +25,14 @@ messages! {
     PYTHON ["hint: You{ require|'re using} CPython 3.{v}"];
     /// One match for each Python that the package has a wheel for.
     OFFERS_PYTHON ["with the following Python~tag{|s}:~~cp3{8|9|10|11|12|13|14}$"];
-    /// A package of which pip finds no release at all, or only the placeholder of one of NVIDIA's wheels.
-    NO_RELEASE ["satisfies the requirement {w}~~~(from versions: {none|0.0.1.dev5})"];
+    /// The package and the release that those are of.
+    OFFERS_RELEASE ["only found wheels for {w} (v{v})", "^but {w} (v{v}) only has wheels with"];
+    /// A package of which pip or Poetry finds no wheel at all, or only the placeholder of one of NVIDIA's wheels.
+    NO_RELEASE ["satisfies the requirement {w}~~~(from versions: {none|0.0.1.dev5})", "Unable to find installation candidates for {w} ({v}"];
+    /// A package, the bounds on its version that cannot be met, the releases that pip lists, and the installer.
+    NOT_OFFERED [];
+    /// The same for any package, without its version.
+    NONE_OF_ANY ["No matching distribution found for {w}"];
     INDEX_UNREACHED ["Retrying (Retry(total=0", "Could not fetch URL"];
     NO_INDEX ["pip{|3} install~~~--no-index"];
     /// Where one run of pip ends, or one that asks an index begins.
@@ -38,11 +44,14 @@ messages! {
     ];
     ON_GLIBC ["{Downloading|Using cached}~~~manylinux", "python:{|{v}-}{slim|bookworm|bullseye|trixie}"];
     INDEX_FOR_CUDA ["{ --index-url|Looking in indexes:}~~/whl/cu{v}"];
+    /// pip asks no index besides one of PyTorch's.
+    ONLY_TORCH_INDEX [];
     UNSOLVED ["No solution found when resolving", "have conflicting dependencies", "ResolutionImpossible", "version solving failed"];
     /// The release of PyTorch that a package or the user asks for.
     ASKS_FOR_TORCH ["{depends on|you require|user requested} torch{==| (}{v}"];
     ASKS_FOR_TORCH_FROM ["{depends on|you require|user requested} torch{|<{v},}>={v}"];
     ASKS_FOR_TORCH_BELOW ["{depends on|you require|user requested} torch{|>={v},}<{v}"];
     /// The rest of the name of one of NVIDIA's wheels, and the release that is asked for.
-    ASKS_FOR_LIBRARY ["{depends on|you require|user requested} nvidia-{w}~~~=={v}"];
+    ASKS_FOR_LIBRARY ["{depends on|you require|user requested} nvidia-{w}=={v}", "depends on nvidia-{w}{platform~~=={v}", "depends on nvidia-{w}{sys_platform~~=={v}"];
+    ASKS_FOR_LIBRARY_FROM ["{depends on|you require|user requested} nvidia-{w}{|<{v},}>={v}"];
 }

@@ -11,6 +11,7 @@ pub mod macos;
 pub mod ollama;
 pub mod onnxruntime;
 pub(crate) mod programs;
+pub mod pythons;
 pub mod shared;
 pub(crate) mod tensorflow;
 pub mod torch;

@@ -159,6 +159,83 @@ fn what_the_text_says_of_another_install_is_no_reason_for_this_one() {
     }
 }
 
+fn offers(requirement: &str, releases: &str) -> String {
+    none_found(requirement).replace("none", releases)
+}
+
+#[test]
+fn a_release_from_before_the_python_gets_the_python_of_its_time() {
+    for (requirement, releases, step) in [
+        ("torch==1.13.1", "2.2.0, 2.2.1", "--python 3.10"),
+        ("torch==2.4.1", "2.6.0, 2.7.0", "--python 3.12"),
+        ("torchvision==0.15.2", "0.1.6, 0.2.0, 0.17.0", "--python 3.11"),
+        ("torchaudio~=0.9.0", "2.2.0", "--python 3.9"),
+        ("tensorflow<2.11", "2.16.0rc0, 2.16.1", "--python 3.10"),
+        ("tensorflow<2.11,>=2.4", "2.16.0rc0, 2.16.1", "`tensorflow==2.16.1`. On Windows"),
+        ("tensorflow==2.10.*", "2.20.0", "numpy<2"),
+        ("tensorflow<2", "2.8.0", "python=3.7"),
+        ("tensorflow-gpu==1.15", "2.8.0, 2.12.0", "protobuf<3.21"),
+        ("onnxruntime-gpu==1.18.0", "1.20.0", "numpy<2"),
+    ] {
+        assert_answer(&[&offers(requirement, releases)], "python-version-mismatch", step);
+    }
+    // No Python's wheels for a PC start there, and those for Apple silicon do.
+    assert_answer(&[&offers("tensorflow==2.10.0", "2.13.0, 2.14.0")], "python-version-mismatch?", "--python 3.10");
+    assert_answer(&["No matching distribution found for torch==1.7.1"], "python-version-mismatch?", "--python 3.8");
+}
+
+#[test]
+fn the_last_release_that_pip_lists_tells_why_there_is_no_later_one() {
+    assert_answer(&[&offers("torch>=2.5", "1.13.1, 2.4.1")], "python-version-mismatch?", "--python 3.12");
+    assert_answer(&[&offers("torch==2.4.1", "2.0.0, 2.2.2")], "platform-unsupported", "Rosetta");
+    assert_answer(&[&offers("torch==2.8.0", "2.0.0, 2.6.0")], "os-too-old", "ldd --version");
+    assert_answer(&[&offers("tensorflow==2.15.7", "2.15.1, 2.16.0rc0, 2.16.1")], "cause-unseen", "==2.16.1");
+    assert_answer(&[&offers("tensorflow-gpu==2.15.0", "2.12.0")], "cause-unseen", "tensorflow[and-cuda]");
+}
+
+#[test]
+fn a_build_is_looked_for_on_the_index_that_has_it() {
+    assert_answer(&[&offers("torch==2.1.0+cu121", "2.0.0, 2.1.0")], "cpu-only-build", "/whl/cu121");
+    assert_answer(&[&offers("torch==2.0.1+cu118", "2.2.0")], "cpu-only-build", "Python 3.11 or earlier");
+    assert_answer(&[&offers("torch==2.3.1+cpu", "2.3.0, 2.3.1")], "cause-unseen", "/whl/cpu");
+    assert_answer(&[&offers("torch==2.6.0", "2.1.0+cu121, 2.5.1+cu121")], "cause-unseen", "/whl/cu124");
+    assert_answer(&[&offers("torch==2.0.1+cu118", "2.2.0+cu118")], "python-version-mismatch", "--python 3.11");
+    assert_answer(&[&offers("torch==2.0.1", "2.2.0, 2.2.0+cu121")], "python-version-mismatch", "--python 3.11");
+    assert_answer(&[&offers("jaxlib==0.3.25+cuda11.cudnn805", "0.4.13")], "cause-unseen", "jax_cuda_releases");
+    let of_uv = "  cause: Because there is no version of torch==2.1.0+cu121 and you require torch==2.1.0+cu121";
+    assert_answer(&[UNSOLVED, of_uv], "cpu-only-build", "--torch-backend=cu121");
+    let index = "Looking in indexes: https://example.org/whl/cu121";
+    assert_answer(&[index, &none_found("transformers")], "cause-unseen", "second");
+    assert_answer(&[index, &offers("torch==2.5.1+cu121", "2.0.0, 2.5.1")], "python-version-mismatch?", "Python 3.12");
+}
+
+#[test]
+fn poetrys_refusals_get_poetrys_steps() {
+    let none = |package: &str| format!("    | Unable to find installation candidates for {package}");
+    assert_answer(&[&none("torch (1.12.1)")], "python-version-mismatch?", "poetry env use 3.10");
+    assert_answer(&["On Windows 11:", &none("triton (2.1.0)")], "platform-unsupported", "triton-windows");
+    let range = "  - jax requires Python >=3.10, so it will not be installable for Python >=3.9,<3.10";
+    assert_answer(&[range], "python-version-mismatch", "pyproject.toml");
+}
+
+#[test]
+fn a_refusal_is_not_the_fault_once_the_package_is_installed_and_runs() {
+    let refused = offers("torch==1.13.1", "2.2.0, 2.5.1");
+    let then = |installed, answer| [refused.as_str(), installed, ">>> torch.cuda.is_available()", answer];
+    assert_eq!(gist(&then("Successfully installed torch-2.5.1", "True")), "gpu");
+    assert_eq!(gist(&then("Successfully installed torch-2.5.1", "False")), "cpu cpu-only-build?");
+    assert!(!advice(&then("Successfully installed torch-2.5.1", "False")).contains("1.13.1"));
+    assert_eq!(gist(&then("Successfully installed tqdm-4.66.0", "True")), "fails python-version-mismatch");
+}
+
+#[test]
+fn a_lower_bound_on_a_library_is_not_taken_for_the_next_version_in_the_line() {
+    let line = "  cause: Because jax-cuda12-plugin[with-cuda]==0.4.30 depends on nvidia-cudnn-cu12>=9.0 and torch==2.1.0 \
+        depends on nvidia-cudnn-cu12{platform_machine == 'x86_64' and sys_platform == 'linux'}==8.9.2.26, we can conclude";
+    let report = explained(&[UNSOLVED, line]);
+    assert!(report.findings[0].summary.ends_with("8.9.2.26 and 9.0"), "{}", report.findings[0].summary);
+}
+
 #[test]
 fn an_index_that_is_not_reached_is_no_fault_of_the_python() {
     let retry = "WARNING: Retrying (Retry(total=0, connect=None)) after connection broken by 'NewConnectionError'";

@@ -195,6 +195,18 @@ fn ort_on_cpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     (!context.on_mac() || line.says(&["CUDA"])).then_some(found)
 }
 
+/// PyTorch warns of each GPU that it has no code for, and fails only when a kernel is to run there.
+fn only_warned<'a>(context: &Context<'a>, found: Candidate<'a>) -> Candidate<'a> {
+    let has_failed = context.has_any(&[setting::CRASH, setting::TRACEBACK, programs::ENDS]);
+    let warned = context.log.all(arch_unsupported::WARNED_OF);
+    let spares_first = !warned.is_empty() && warned.iter().all(|line| line.value(0) != "0");
+    let takes_first = |line: &Match| line.excerpt.around().to_lowercase().contains("cuda:0");
+    if spares_first && !has_failed && context.gpu_line(torch::ID).is_some_and(takes_first) {
+        return found.warning().because(["the program takes GPU 0, and the warning is about another"]);
+    }
+    found.crash()
+}
+
 fn architecture<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     use arch_unsupported::{BAD_HANDLE, BAD_PTX, NO_KERNEL_IMAGE, UNKNOWN_ARCHITECTURE, WARNING};
     let log = context.log;
@@ -224,7 +236,7 @@ fn architecture<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     };
     from_message(log, WARNING, &[ArchUnsupported], no_code)
         .filter(|_| !harmless::is_shown(log, "same-generation"))
-        .map(|found| found.of(torch::ID).crash())
+        .map(|found| only_warned(context, found.of(torch::ID)))
         .or_else(|| from_message(log, UNKNOWN_ARCHITECTURE, &[ArchUnsupported, CompilerMismatch], no_target))
         .or_else(|| from_message(log, BAD_PTX, &causes, refused).map(Candidate::crash))
 }

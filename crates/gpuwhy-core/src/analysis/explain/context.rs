@@ -10,7 +10,7 @@ use crate::causes::library_missing;
 use crate::facts::Placed;
 use crate::logs::{Log, Match, Message, Seen, Shown, setting};
 use crate::package_id::PackageId;
-use crate::packages::{cupy, jax, onnxruntime, programs, tensorflow, torch};
+use crate::packages::{cupy, installers, jax, onnxruntime, programs, tensorflow, torch};
 use crate::registry::PACKAGES;
 use crate::text::unique;
 use crate::vendors::nvidia::builds::catalogue;
@@ -291,12 +291,21 @@ impl<'a> Context<'a> {
         self.find(setting::LISTED_PACKAGE, |line| line.value(0) == name)
     }
 
+    /// Whether an installer has failed to find this version, which is then not the installed one.
+    fn was_refused(&self, package: &str, version: &str) -> bool {
+        let is_it = |line: &Match| line.value(0) == package && line.value(1).trim_start_matches('=') == version;
+        self.find(installers::NOT_OFFERED, is_it).is_some()
+    }
+
     /// The version that Python gives for a module, or else its package's.
     pub fn version_of(&self, module: &str) -> Option<Seen<'a, &'a str>> {
         if let Some(line) = self.find(setting::IMPORTED, |line| line.value(0) == module) {
             return Some((line.value(1), line));
         }
-        let is_release = |line: &Match| line.version(0).is_some_and(|own| own.major() < 3 && own.part(1).is_some());
+        let is_release = |line: &Match| {
+            line.version(0).is_some_and(|own| own.major() < 3 && own.part(1).is_some())
+                && !self.was_refused(module, line.value(0))
+        };
         let is_own = |line: &Match| {
             !["ninstall", "requires", "Requirement", "conda-bld", "trained with"]
                 .iter()

@@ -4,9 +4,12 @@ use itertools::Itertools;
 
 use super::candidate::Candidate;
 use super::context::Context;
+use super::pinned;
+use crate::advice::installer::requirement;
+use crate::causes::symptoms::installers::ROWS;
 use crate::logs::{Match, Message, setting};
 use crate::packages::installers::{self, *};
-use crate::packages::torch;
+use crate::packages::{pythons, torch};
 use crate::pattern::pattern;
 use crate::registry::{self, PACKAGES};
 use crate::report::CauseId::*;
@@ -27,13 +30,32 @@ const TORCHAUDIO: &str = "Up to PyTorch 2.10, `torchaudio` needs the same versio
 
 pub fn candidate<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let of_place = [index_unreached, no_index, on_musl];
-    let of_package = [for_other_system, for_other_python, no_release, no_framework, two_torches, two_libraries];
-    of_place.iter().chain(&of_package).find_map(|rule| rule(context)).map(Candidate::crash)
+    let of_package =
+        [for_other_system, for_other_python, no_release, pinned::candidate, no_framework, two_torches, two_libraries];
+    let found = of_place.iter().chain(&of_package).find_map(|rule| rule(context));
+    found.or_else(|| not_on_torchs_index(context)).map(Candidate::crash)
 }
 
 /// Whether a finding is one of this file's, which have their own steps.
 pub fn is_refusal(context: &Context, found: &Candidate) -> bool {
     installers::MESSAGES.iter().any(|message| found.rests_on(context.log, message))
+}
+
+/// The same, or a row of the table for installers.
+pub fn is_of_installer(context: &Context, found: &Candidate) -> bool {
+    is_refusal(context, found) || ROWS.iter().any(|row| found.rests_on(context.log, &row.message))
+}
+
+/// Whether the package that was refused is installed further on, and the text then tells of the GPU.
+pub fn was_overcome(context: &Context, found: &Candidate) -> bool {
+    let Some(refusal) = found.shown.first().filter(|_| is_of_installer(context, found)) else { return false };
+    let words = refusal.excerpt.around().split(|c: char| !c.is_alphanumeric() && c != '-').collect_vec();
+    let installed = context.find(setting::LISTED_PACKAGE, |line| {
+        let is_new = pattern!(r"^\s*(?:Successfully installed|\+) ").is_match(line.excerpt.raw());
+        is_new && line.last > refusal.last && words.contains(&line.value(0))
+    });
+    let told = context.last_on_gpu().max(context.any_no_gpu_line().map(|line| line.last));
+    installed.is_some_and(|line| Some(line.last) < told)
 }
 
 fn is_for_nvidia(name: &str) -> bool {
@@ -47,7 +69,7 @@ fn refused<'a>(context: &Context<'a>, message: &Message) -> Option<&'a Match> {
     context.find(message, |line| matters(line.value(0)))
 }
 
-fn with_fix<'a>(found: Candidate<'a>, fix: Fix) -> Candidate<'a> {
+pub fn with_fix<'a>(found: Candidate<'a>, fix: Fix) -> Candidate<'a> {
     Candidate { fix, ..found }
 }
 
@@ -80,6 +102,19 @@ fn no_index<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
          folder, and add `--find-links wheels`"
     ))]);
     Some(with_fix(Candidate::new(&[CauseUnseen], summary).show([refused, option]), fix))
+}
+
+/// `--index-url` replaces the default index, also for the other packages of the command.
+fn not_on_torchs_index<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let index = context.log.first(ONLY_TORCH_INDEX)?;
+    let refused =
+        context.find(NONE_OF_ANY, |line| !requirement::is_labelled(line.value(0)) && line.last > index.last)?;
+    let summary = format!("pip asks only PyTorch's index, and finds no fitting `{}` there", refused.value(0));
+    let step = Step::manual(
+        "Install `torch`, `torchvision` and `torchaudio` from that index first, and then the other packages in a second \
+         command, without `--index-url`. Take that option out of a file of requirements too",
+    );
+    Some(Candidate::new(&[CauseUnseen], summary).show([refused, index]).fix([step]))
 }
 
 fn for_musl<'a>(name: &str) -> Candidate<'a> {
@@ -135,13 +170,13 @@ fn unsupported<'a>(name: &str, system: &str, step: Step) -> Candidate<'a> {
     Candidate::new(&[PlatformUnsupported], format!("the installer finds no wheel of `{name}` for {system}")).fix([step])
 }
 
-fn cuda_on_mac<'a>(name: &str) -> Candidate<'a> {
+pub fn cuda_on_mac<'a>(name: &str) -> Candidate<'a> {
     let step =
         "Install it without its extra or its index for CUDA. The plain `torch` has Apple's GPU, as the device `mps`";
     unsupported(name, "macOS", Step::manual(step))
 }
 
-fn for_intel_mac<'a>(name: &str) -> Candidate<'a> {
+pub fn for_intel_mac<'a>(name: &str) -> Candidate<'a> {
     let last = match name {
         _ if name.starts_with("torch") => {
             "`torch==2.2.2`, `torchvision==0.17.2` and `numpy<2`, with Python 3.12 or earlier"
@@ -210,16 +245,25 @@ fn for_other_python<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let (name, own) = (refused.value(0), context.log.first(PYTHON).map(|line| line.value(0)));
     let is_offered =
         |minor: &&str| Some(*minor) != own && context.saying(OFFERS_PYTHON, &[&format!("cp3{minor}")]).is_some();
+    let release = context.find(OFFERS_RELEASE, |line| line.value(0) == name).and_then(|line| line.version(1));
+    let limits = release.as_ref().map_or(String::new(), |release| pinned::with_limits(name, release));
     let step = match ["12", "13", "14", "11", "10", "9", "8"].into_iter().find(is_offered) {
         Some(minor) => format!(
             "Make a new environment with Python 3.{minor}, which it has a wheel for: `uv venv --python 3.{minor} .venv3{minor}`. In a \
-             project, allow that in `requires-python`, and run `uv python pin 3.{minor}`"
+             project, allow that in `requires-python`, and run `uv python pin 3.{minor}`. Install that release there{limits}"
+        ),
+        None if let Some(minor) = release.as_ref().and_then(|release| pythons::for_release(name, release)) => format!(
+            "Make a new environment with `conda create -n py3{minor} -c conda-forge python=3.{minor} pip`, and install that \
+             release with its pip{limits}"
         ),
         None => "Make a new environment with a Python of that release's time".into(),
     };
     let python = own.map_or("this Python".into(), |minor| format!("Python 3.{minor}"));
     let found = Candidate::new(&[PythonVersionMismatch], format!("this release of `{name}` has no wheel for {python}"));
-    let newer = Step::manual(&format!("Leave the version of `{name}` out, if the program can do with another release"));
+    let windows = release.map_or("", |release| pinned::loss_on_windows(context, name, &release));
+    let newer = Step::manual(&format!(
+        "Leave the version of `{name}` out, if the program can do with another release{windows}"
+    ));
     Some(with_fix(found.show([refused]), Fix::manual(&step).otherwise([newer])))
 }
 
@@ -238,7 +282,7 @@ fn no_release<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     } else if context.on_windows() || context.has_any(&[setting::LINUX, setting::WSL]) {
         return None;
     } else {
-        let summary = format!("pip finds no release of `{name}` for this system or this Python");
+        let summary = format!("the installer finds no release of `{name}` for this system or this Python");
         let by_system = lacks_windows.then(|| on_windows(name)).into_iter().chain([on_mac(name)]);
         let python = Step::manual("Make a new environment with a 64-bit Python 3.12 for x86-64, and upgrade its pip");
         let found = Candidate::new(&[PlatformUnsupported, PythonVersionMismatch], summary);
@@ -256,7 +300,7 @@ fn no_framework<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     if let Some(index) = context.log.first(INDEX_FOR_CUDA).filter(|_| context.on_mac()) {
         return Some(cuda_on_mac(refused.value(0)).show([refused, index]));
     }
-    let summary = format!("pip finds no release of `{}` for this Python or this system", refused.value(0));
+    let summary = format!("the installer finds no release of `{}` for this Python or this system", refused.value(0));
     let python = "Make the environment with a 64-bit Python 3.12, for which most releases have wheels (`uv venv --python 3.12`). \
                   An older release needs a Python of its time, so leave the version out if you can";
     let system =
@@ -312,10 +356,17 @@ fn two_torches<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 }
 
 fn two_libraries<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let differ = |[one, other]: &[&Match; 2]| one.value(0) == other.value(0) && one.value(1) != other.value(1);
-    let mut pairs = context.log.all(ASKS_FOR_LIBRARY).iter().array_combinations();
-    let [one, other] = pairs.find(differ).filter(|_| context.has(UNSOLVED))?;
-    let summary = format!("`nvidia-{}` is asked for as both {} and {}", one.value(0), one.value(1), other.value(1));
+    let bound = |line: &Match| Version::parse(line.values.last()?);
+    let [one, other] =
+        context.log.all(ASKS_FOR_LIBRARY).iter().filter(|_| context.has(UNSOLVED)).find_map(|exact| {
+            let is_same = |line: &Match| line.value(0) == exact.value(0);
+            let other = context.find(ASKS_FOR_LIBRARY, |line| is_same(line) && bound(line) != bound(exact));
+            Some([
+                exact,
+                other.or(context.find(ASKS_FOR_LIBRARY_FROM, |line| is_same(line) && bound(line) > bound(exact)))?,
+            ])
+        })?;
+    let summary = format!("`nvidia-{}` is asked for as both {} and {}", one.value(0), bound(one)?, bound(other)?);
     let fix = Fix::manual(
         "Take any `nvidia-…` out of your own requirements, since each framework brings its own. Leave out the version of one of \
          the frameworks, or give each an environment of its own",

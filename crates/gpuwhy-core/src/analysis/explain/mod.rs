@@ -25,6 +25,7 @@ mod next_step;
 mod notes;
 mod on_cpu;
 mod other_gpu;
+mod pinned;
 mod platform;
 mod program;
 mod read;

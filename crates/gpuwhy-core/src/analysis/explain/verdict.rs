@@ -124,7 +124,9 @@ pub fn headline(context: &Context, verdict: Verdict, found: &[Candidate]) -> Str
     let who = name.map_or("The program".into(), title);
     let of_machine = name.is_none() && root.is_some_and(hits_every_program) && !context.has(programs::OTHER_ENGINE);
     printable(&match verdict {
-        Verdict::Fails if root.is_some_and(|root| install::is_refusal(context, root)) => "The install failed".into(),
+        Verdict::Fails if root.is_some_and(|root| install::is_of_installer(context, root)) => {
+            "The install failed".into()
+        }
         Verdict::Fails => format!("{who} failed"),
         _ if root.is_some_and(unfamiliar::is_read_by_words) => format!("{who} has logged an error"),
         Verdict::Cpu if of_machine => "Programs get no GPU on that machine".into(),

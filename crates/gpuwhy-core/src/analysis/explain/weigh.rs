@@ -57,9 +57,10 @@ fn unstated<'a>(context: &Context<'a>, found: &[Candidate]) -> Option<Candidate<
     if explained {
         return None;
     }
-    let vague = || from_symptoms(context.log, true);
+    let stands = |found: &Candidate| !install::was_overcome(context, found);
+    let vague = || from_symptoms(context.log, true).filter(stands);
     silent::trainer_without_gpu(context)
-        .or_else(|| install::candidate(context))
+        .or_else(|| install::candidate(context).filter(stands))
         .or_else(|| vague().find(|found| !found.is_family()))
         .or_else(|| on_cpu::chosen_by_library(context))
         .or_else(|| listed::add_on_for_cpu(context))

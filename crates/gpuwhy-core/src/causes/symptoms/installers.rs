@@ -1,4 +1,4 @@
-//! Requests that pip, uv or conda refuses. `explain::install` has those whose steps depend on the package and the system.
+//! Requests that pip, uv, Poetry or conda refuses. `explain::install` has those whose steps depend on the package and the system.
 
 use super::row::Advice::*;
 use super::row::{Symptom, row};
@@ -11,10 +11,12 @@ pub const ROWS: &[Symptom] = &[
           "tensorflow-intel……{No matching distribution found for|satisfies the requirement} nvidia-"])
         .fix(&[Say("On Windows, run `wsl --install`, and install `tensorflow[and-cuda]` inside WSL2. On a Mac, install \
                     `tensorflow-metal` in place of that extra")]),
-    row(&[CpuOnlyBuild], "the default index has no PyTorch with a build's label, such as `+cu118`",
-        &["{No matching distribution found for|satisfies the requirement|there is no version of} torch{|vision|audio}=={v}+{cu|rocm}"])
-        .fix(&[Say("Add the index of that label to the command, as in `--extra-index-url https://download.pytorch.org/whl/cu118`")])
-        .or(&[Say("If it is there already, use a Python that is no newer than that PyTorch: 3.11 up to 2.1, 3.12 up to 2.4")]),
+    row(&[PythonVersionMismatch], "the project allows Pythons that a package of the framework does not, so Poetry locks nothing",
+        &["{torch|torchvision|triton|tensorflow|tensorflow-io-gcs-filesystem|jax|jaxlib|onnxruntime|onnxruntime-gpu} requires Python~so it will not be",
+          "For {torch|torchvision|triton|tensorflow|tensorflow-io-gcs-filesystem|jax|jaxlib|onnxruntime|onnxruntime-gpu}, a possible solution would be to set the python"])
+        .vague()
+        .fix(&[Say("In `pyproject.toml`, narrow `python` or `requires-python` to what that package requires, which Poetry's lines \
+                    give. Choose such a Python with `poetry env use`, and run the command again")]),
     row(&[PythonVersionMismatch, PythonEmulated], "Apple's plugin has wheels only for some Pythons, and only for arm64",
         &["{No matching distribution found for|version that satisfies the requirement} tensorflow-{metal|macos}"])
         .vague().fix(&[Say("Make the environment with a Python 3.11 for arm64 (`uv venv --python 3.11`), and install `tensorflow<2.20` and `tensorflow-metal` there")]),

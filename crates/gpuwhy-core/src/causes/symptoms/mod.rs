@@ -9,7 +9,7 @@ mod apple;
 mod builds;
 mod code;
 mod families;
-mod installers;
+pub mod installers;
 mod intel;
 pub mod kinds;
 mod libraries;

@@ -176,6 +176,11 @@ pub const ROWS: &[Symptom] = &[
         .for_cuda()
         .fix(&[Say("Put `site-packages/nvidia/cudnn/include` and `site-packages/nvidia/nccl/include` on `CPATH`, or install \
                     `libcudnn9-dev-cuda-12` and `libnccl-dev` from NVIDIA's repository")]),
+    row(&[BuildToolsMissing, LibraryNotOnPath], "the linker does not find the import library of one of CUDA's libraries",
+        &["LNK{1181|1104}: cannot open {|input }file {cuda|cudart|cudart_static|curand|cublas|cublasLt|cufft|cusparse|cusolver|nvrtc}.lib"])
+        .for_cuda()
+        .fix(&[Say("Install NVIDIA's whole CUDA toolkit, and put its folder `lib\\x64` on `LIB`. conda's toolkit has those files in \
+                    the environment's `Library\\lib`")]),
     row(&[BuildToolsMissing, LibraryNotOnPath], "the linker does not find one of CUDA's libraries under its short name",
         &["cannot find -l{cudart|curand|cublas|cufft|cusparse|cufile|nvrtc}"])
         .for_cuda()

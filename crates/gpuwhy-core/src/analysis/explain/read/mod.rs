@@ -2,6 +2,7 @@
 
 mod cpu_work;
 pub(super) mod frames;
+mod offers;
 mod package_list;
 pub(super) mod prose;
 mod remarks;

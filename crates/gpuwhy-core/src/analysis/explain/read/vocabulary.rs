@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{cpu_work, frames, package_list, prose, remarks, terminal, timings};
+use super::{cpu_work, frames, offers, package_list, prose, remarks, terminal, timings};
 use crate::causes::harmless::HARMLESS;
 use crate::causes::symptoms;
 use crate::logs::{LineReader, Log, Message, Reader, Shown, Subjects, Vocabulary, setting};
@@ -30,6 +30,7 @@ static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
         visibility::read,
         smi::read,
         package_list::read,
+        offers::read,
         timings::read,
         frames::read,
         remarks::read,
@@ -46,7 +47,7 @@ static VOCABULARY: LazyLock<Vocabulary> = LazyLock::new(|| {
     ];
     let matters = |line: &[u8]| remarks::says_no_gpu(line) || cpu_work::is_said(line);
     let subjects = Subjects { words: &["cuda", "gpu", "cpu", "nvidia"], matters };
-    Vocabulary::new(&MESSAGES, readers, terminal::cues().chain(of_lists).collect(), subjects)
+    Vocabulary::new(&MESSAGES, readers, terminal::cues().chain(of_lists).chain(offers::CUES).collect(), subjects)
 });
 
 /// The messages that say this of a package.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use serde::{Deserialize, Deserializer};
 
 use crate::advice::installer::requirement;
@@ -66,6 +67,26 @@ const TORCH_INDEX: &[(RangeInclusive<u32>, [u32; 2], &str)] = &[
     (7..=11, [12, 8], "75 80 86 90 100 120"),
     (9..=16, [13, 0], "75 80 86 90 100 120"),
 ];
+
+/// The CUDAs on that index that no fix takes, with the releases that have them. Source: PyTorch's page of previous versions.
+const PAST_TORCH_INDEX: &[(RangeInclusive<(u32, u32)>, &str)] = &[
+    ((1, 8)..=(1, 10), "cu111"),
+    ((1, 10)..=(1, 12), "cu113"),
+    ((1, 13)..=(2, 0), "cu117"),
+    ((2, 1)..=(2, 5), "cu121"),
+    ((2, 4)..=(2, 6), "cu124"),
+];
+
+/// The labels of a PyTorch release's builds, if it is known to have none with this one.
+pub fn torch_labels_in_place_of(label: &str, release: (u32, u32)) -> Option<Vec<String>> {
+    let current = TORCH_INDEX
+        .iter()
+        .map(|(minors, [major, minor], _)| ((2, *minors.start())..=(2, *minors.end()), format!("cu{major}{minor}")));
+    let past = PAST_TORCH_INDEX.iter().map(|(releases, label)| (releases.clone(), (*label).to_owned()));
+    let (own, others): (Vec<_>, Vec<_>) = current.chain(past).partition(|(releases, _)| releases.contains(&release));
+    let lacks = others.iter().any(|(_, other)| other == label);
+    (lacks && !own.is_empty()).then(|| own.into_iter().map(|(_, label)| label).sorted().collect())
+}
 
 /// The last cuDNN with code for GPUs below capability 7.5.
 pub const LAST_CUDNN_FOR_OLD_GPUS: &str = "9.10.2.21";

@@ -237,6 +237,26 @@ fn a_lower_bound_on_a_library_is_not_taken_for_the_next_version_in_the_line() {
 }
 
 #[test]
+fn a_step_whose_wheels_the_texts_python_lacks_starts_with_another_python() {
+    let not_compiled = "AssertionError: Torch not compiled with CUDA enabled";
+    let no_provider = "UserWarning: Specified provider 'CUDAExecutionProvider' is not in available provider names.";
+    let for_cpu = "An NVIDIA GPU may be present on this machine, but a CUDA-enabled jaxlib is not installed.";
+    let old_driver = "NVIDIA-SMI 470.82.01 Driver Version: 470.82.01 CUDA Version: 11.4";
+    // The last Python that has the wheels, and the next one.
+    for (error, machine, has, lacks) in [
+        (not_compiled, old_driver, 13, 14),
+        (no_provider, old_driver, 12, 13),
+        (no_provider, "", 14, 15),
+        (for_cpu, "My card is an RTX 5090", 11, 10),
+    ] {
+        let starts_anew = |minor| {
+            advice(&[&format!("Python version: 3.{minor}.1"), error, machine]).contains("environment with Python 3.12")
+        };
+        assert_eq!([has, lacks].map(starts_anew), [false, true], "{error} {machine}");
+    }
+}
+
+#[test]
 fn an_index_that_is_not_reached_is_no_fault_of_the_python() {
     let retry = "WARNING: Retrying (Retry(total=0, connect=None)) after connection broken by 'NewConnectionError'";
     assert_answer(&[retry, &none_found("torch")], "cause-unseen", "proxy");

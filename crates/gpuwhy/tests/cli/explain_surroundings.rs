@@ -55,10 +55,43 @@ fn another_packages_fault_leaves_pytorch_alone() {
 }
 
 #[test]
+fn a_warning_of_an_old_gpu_is_no_failure_of_a_program_on_another() {
+    let warning = "/v/site-packages/torch/cuda/__init__.py:283: UserWarning:\n\
+        Found GPU1 NVIDIA GeForce GT 710 which is of cuda capability 3.5.";
+    assert_eq!(gist(&[warning, "Using device: cuda:0"]), "gpu ~arch-unsupported");
+    for after in
+        ["Using device: cuda:1", "Using device: cuda", "Using device: cuda:0\nSegmentation fault (core dumped)"]
+    {
+        assert_eq!(gist(&[warning, after]), "fails arch-unsupported", "{after}");
+    }
+}
+
+#[test]
+fn lightnings_module_for_slurm_is_no_sign_of_a_cluster() {
+    let frame = "  File \"/v/site-packages/lightning/fabric/plugins/environments/slurm.py\", line 3, in detect";
+    assert!(commands(&[frame, "Failed to initialize NVML: Driver/library version mismatch"]).contains("reboot"));
+}
+
+#[test]
+fn a_failure_of_jaxs_plugin_without_a_status_leads_with_no_restart() {
+    let frame = "    for d in range(cuda_versions.cuda_device_count())";
+    let error = "SystemError: nanobind::detail::nb_func_error_except(): exception could not be translated!";
+    assert!(gist(&[frame, error]).ends_with(" devices-hidden?"));
+}
+
+#[test]
+fn a_linker_on_windows_is_given_the_toolkits_import_libraries() {
+    let error = "LINK : fatal error LNK1181: cannot open input file 'cublas.lib'";
+    assert_eq!(gist(&[error]), "fails build-tools-missing?");
+}
+
+#[test]
 fn the_cuda_that_is_advised_knows_the_gpu() {
     assert!(commands(&["NVIDIA GB10", "PyTorch 2.9.1+cpu"]).contains("/whl/cu130"));
     let nvrtc = "RuntimeError: nvrtc: error: invalid value for --gpu-architecture (-arch)";
     assert!(commands(&["RTX 4090, torch==1.10.0+cu113", nvrtc]).contains("/whl/cu118"));
+    let cufft = "RuntimeError: cuFFT error: CUFFT_INTERNAL_ERROR";
+    assert!(commands(&["RTX 4090, torch==1.13.1+cu117", cufft]).contains("/whl/cu118"));
     let missing = "W tensorflow/stream_executor/dso_loader.cc:55] Could not load dynamic library 'libcudart.so.10.1'";
     assert_eq!(gist(&["NVIDIA A40", missing]), "cpu arch-unsupported?");
     assert_eq!(gist(&["GTX 1080", missing]), "cpu library-missing?");

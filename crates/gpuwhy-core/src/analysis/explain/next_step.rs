@@ -158,7 +158,7 @@ pub fn fix<'a>(adviser: &Adviser<'a>) -> (Fix, Vec<&'a Match>) {
     let candidate = adviser.candidate;
     let Some(cause) = registry::cause(candidate.id()) else { return Default::default() };
     let mut fix = for_likeliest(adviser, cause);
-    adviser.for_python(&mut fix);
+    advice::for_python(adviser.case.python_in_text(), &mut fix);
     advice::replace_in_place(&mut fix);
     let taken = tried::leave_out(adviser.context.log, &mut fix);
     advice::in_new_environment(adviser, &mut fix);

@@ -31,8 +31,13 @@ pub fn trainer_without_gpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 fn init_fails<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let line = context.log.any(&[driver_stuck::INIT_FAILS, jax::COUNT_FAILS])?;
     let of_jax = context.has(driver_stuck::INIT_FAILS) && context.main() == Some(jax::ID);
-    let causes =
-        &[DriverStuck, DriverLibraryMismatch, DevicesHidden, DriverTooOld, StubLibcuda, DriverNotLoaded, NoGpu];
+    // Without any status, as from JAX's plugin, it may also be the commonest one, which is that there is no device.
+    let causes = match context.has(driver_stuck::INIT_FAILS) {
+        true => &[DriverStuck, DriverLibraryMismatch, DevicesHidden, DriverTooOld, StubLibcuda, DriverNotLoaded, NoGpu],
+        false => {
+            &[DevicesHidden, DriverNotLoaded, DriverLibraryMismatch, DriverStuck, DriverTooOld, StubLibcuda, NoGpu]
+        }
+    };
     let found = Candidate::new(causes, "CUDA does not start, and the message does not say why");
     (of_jax || !context.any_gpu()).then(|| found.show([line]))
 }

@@ -5,7 +5,7 @@ use crate::analysis::explain::candidate::Candidate;
 use crate::analysis::explain::context::Context;
 use crate::analysis::explain::speaker;
 use crate::causes::symptoms::Advice;
-use crate::facts::{Os, Shell};
+use crate::facts::Os;
 use crate::logs::Message;
 use crate::model::Case;
 use crate::package_id::PackageId;
@@ -134,28 +134,6 @@ impl Adviser<'_> {
             false if has_venv => "venv/bin/python",
             _ => return None,
         })
-    }
-
-    /// Puts another Python before the steps whose wheels the text's Python, or most people's, does not have.
-    pub fn for_python(&self, fix: &mut Fix) {
-        let python = self.case.python_in_text();
-        for steps in [&mut fix.steps, &mut fix.otherwise] {
-            let typed: String = steps.iter().filter_map(|step| step.line(Shell::Posix)).collect();
-            let recent = ["jax[cuda12]", "/whl/cu126", "/whl/cu128", "cupy-cuda12x[", "[and-cuda]", "onnxruntime-gpu["];
-            let is_recent = recent.iter().any(|build| typed.contains(build));
-            let wanted = if typed.contains("tensorflow==2.10") && python.is_none_or(|own| own > (3, 10)) {
-                "Work in an environment with Python 3.10, the last that TensorFlow 2.10 has wheels for"
-            } else if is_recent
-                && python.is_some_and(|own| {
-                    own < (3, if typed.contains("[ctk]") || typed.contains("[cuda,cudnn]") { 10 } else { 9 })
-                })
-            {
-                "Make a new environment with Python 3.12 (in a hosted notebook, start a current runtime), since this Python is too old for these wheels"
-            } else {
-                continue;
-            };
-            steps.insert(0, Step::manual(wanted));
-        }
     }
 
     /// Has the steps act on an application's own Python, which is not the one on `PATH`.

@@ -140,9 +140,11 @@ fn for_this_gpu(adviser: &Adviser) -> Option<Fix> {
              for capability 3.0). Leave the packages as they are, and use the CPU or a newer card",
         ));
     }
-    let is_of_nvrtc = adviser.line_has(&["nvrtc: error"]) && adviser.speaker.is_none_or(|own| own == torch::ID);
+    // These two compile as the program runs, and those of CUDA 11.7 do not know the GPUs that came with 11.8.
+    let compiles = adviser.line_has(&["nvrtc: error", "CUFFT_INTERNAL_ERROR"])
+        && adviser.speaker.is_none_or(|own| own == torch::ID);
     let needs_cuda_11_8 = adviser.context.gpu().is_some_and(|((_, gpu), _)| first_cuda(gpu) == (11, 8));
-    if is_of_nvrtc && needs_cuda_11_8 && adviser.torch_release().is_some_and(|own| own.major() < 2) {
+    if compiles && needs_cuda_11_8 && adviser.torch_release().is_some_and(|own| own.major() < 2) {
         return Some(Fix::new([install(
             "Install a PyTorch whose CUDA can compile for this GPU, with a Python from 3.8 to 3.11",
             &format!("torch==2.0.1 torchvision==0.15.2 torchaudio==2.0.2 --index-url {}", torch_index((11, 8))),

@@ -17,6 +17,7 @@ mod other_gpus;
 mod other_release;
 pub mod place;
 mod program;
+mod python;
 mod systems;
 pub mod tried;
 mod unseen;
@@ -27,6 +28,7 @@ pub use adviser::Adviser;
 pub use in_place::replace_in_place;
 pub use other_release::in_new_environment;
 pub use program::{do_without_gpu, keep_runtimes_own};
+pub use python::for_python;
 pub use unseen::last_resort;
 
 use crate::report::CauseId::*;

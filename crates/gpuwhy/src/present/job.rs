@@ -21,7 +21,8 @@ pub fn job(page: &mut Page, report: &JobReport) {
             row(page, "cuDNN", "did no work; a model without convolutions or recurrent layers needs none")
         }
         Use::Unknown if report.verdict == Use::Used => {
-            row(page, "cuDNN", "not known; `gpuwhy run` can tell with --placement or --trace")
+            let options = if report.trace.is_some() { "--placement" } else { "--placement or --trace" };
+            row(page, "cuDNN", &format!("not known; `gpuwhy run` can tell with {options}"))
         }
         _ => {}
     }

@@ -189,6 +189,10 @@ fn the_last_release_that_pip_lists_tells_why_there_is_no_later_one() {
     assert_answer(&[&offers("torch>=2.5", "1.13.1, 2.4.1")], "python-version-mismatch?", "--python 3.12");
     assert_answer(&[&offers("torch==2.4.1", "2.0.0, 2.2.2")], "platform-unsupported", "Rosetta");
     assert_answer(&[&offers("torch==2.8.0", "2.0.0, 2.6.0")], "os-too-old", "ldd --version");
+    // As behind a mirror that has not been renewed.
+    for (system, last) in [("On Ubuntu 22.04:", "2.2.2"), ("On Windows 11:", "2.6.0")] {
+        assert_answer(&[system, &offers("torch==2.8.0", last)], "python-version-mismatch?", last);
+    }
     assert_answer(&[&offers("tensorflow==2.15.7", "2.15.1, 2.16.0rc0, 2.16.1")], "cause-unseen", "==2.16.1");
     assert_answer(&[&offers("tensorflow-gpu==2.15.0", "2.12.0")], "cause-unseen", "tensorflow[and-cuda]");
 }
@@ -206,6 +210,14 @@ fn a_build_is_looked_for_on_the_index_that_has_it() {
     assert_answer(&[UNSOLVED, of_uv], "cpu-only-build", "--torch-backend=cu121");
     let index = "Looking in indexes: https://example.org/whl/cu121";
     assert_answer(&[index, &none_found("transformers")], "cause-unseen", "second");
+    assert!(!advice(&[index, "Successfully installed torch-2.5.1", &none_found("transformrs")]).contains("second"));
+    let labelled = offers("jaxlib==0.4.20+cuda12.cudnn91", "0.4.19, 0.4.20+cuda12.cudnn89, 0.4.21");
+    assert_answer(&[&labelled], "cause-unseen", "copy that label");
+    assert_answer(
+        &["On my MacBook:", &offers("tensorflow==2.10.0", "2.16.1")],
+        "python-version-mismatch",
+        "tensorflow-macos",
+    );
     assert_answer(&[index, &offers("torch==2.5.1+cu121", "2.0.0, 2.5.1")], "python-version-mismatch?", "Python 3.12");
 }
 

@@ -4,17 +4,16 @@ use itertools::Itertools;
 
 use super::candidate::Candidate;
 use super::context::Context;
-use super::pinned;
+use super::{conflicts, pinned};
 use crate::advice::installer::requirement;
 use crate::causes::symptoms::installers::ROWS;
 use crate::logs::{Match, Message, setting};
 use crate::packages::installers::{self, *};
-use crate::packages::{pythons, torch};
+use crate::packages::pythons;
 use crate::pattern::pattern;
-use crate::registry::{self, PACKAGES};
+use crate::registry;
 use crate::report::CauseId::*;
 use crate::report::{Fix, Step};
-use crate::version::Version;
 
 /// The starts of the names of packages that are only for NVIDIA's GPUs.
 const FOR_NVIDIA: [&str; 8] =
@@ -25,13 +24,10 @@ const ONLY_FOR_LINUX: [&str; 6] = ["triton", "faiss-gpu", "jax-cuda", "nvidia-nc
 
 const ONLY_ON_LINUX: &str = "or put `; sys_platform == 'linux'` after it";
 
-/// Its newest release names no PyTorch, so an installer takes that beside any.
-const TORCHAUDIO: &str = "Up to PyTorch 2.10, `torchaudio` needs the same version as `torch`";
-
 pub fn candidate<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let of_place = [index_unreached, no_index, on_musl];
     let of_package =
-        [for_other_system, for_other_python, no_release, pinned::candidate, no_framework, two_torches, two_libraries];
+        [for_other_system, for_other_python, no_release, pinned::candidate, no_framework, conflicts::candidate];
     let found = of_place.iter().chain(&of_package).find_map(|rule| rule(context));
     found.or_else(|| not_on_torchs_index(context)).map(Candidate::crash)
 }
@@ -86,16 +82,20 @@ fn index_unreached<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     Some(with_fix(Candidate::new(&[CauseUnseen], summary).show([refused, unreached]), fix))
 }
 
+/// Whether a line comes before a refusal, in the same run of pip.
+fn is_one_run(context: &Context, start: &Match, refused: &Match) -> bool {
+    let is_between = |line: &Match| {
+        line.line != start.line && [line.first, line.last].iter().any(|seen| (start.last..refused.last).contains(seen))
+    };
+    start.first < refused.last
+        && [OTHER_RUN, setting::TYPED_INSTALL].iter().all(|sign| context.find(sign, is_between).is_none())
+}
+
 fn no_index<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let refused = refused(context, NO_RELEASE)?;
     let name = refused.value(0);
-    let is_of_this_run = |option: &Match| {
-        let is_between = |seen: u64| (option.last..refused.last).contains(&seen);
-        let asks_for_it = option.excerpt.around().contains(name) || option.excerpt.around().contains(" -r");
-        let other_run = context.find(OTHER_RUN, |line| is_between(line.first) || is_between(line.last));
-        asks_for_it && option.first < refused.last && other_run.is_none()
-    };
-    let option = context.find(NO_INDEX, is_of_this_run)?;
+    let asks_for_it = |option: &Match| [name, " -r"].iter().any(|part| option.excerpt.around().contains(part));
+    let option = context.find(NO_INDEX, |option| asks_for_it(option) && is_one_run(context, option, refused))?;
     let summary = format!("pip was told to ask no index, and finds no `{name}` for this Python elsewhere");
     let fix = Fix::manual("Leave out `--no-index`, if this machine reaches an index").otherwise([Step::manual(&format!(
         "On a machine that does, with the same system and Python, run `python -m pip download -d wheels {name}`. Copy that \
@@ -107,8 +107,8 @@ fn no_index<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 /// `--index-url` replaces the default index, also for the other packages of the command.
 fn not_on_torchs_index<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let index = context.log.first(ONLY_TORCH_INDEX)?;
-    let refused =
-        context.find(NONE_OF_ANY, |line| !requirement::is_labelled(line.value(0)) && line.last > index.last)?;
+    let refused = context
+        .find(NONE_OF_ANY, |line| !requirement::is_labelled(line.value(0)) && is_one_run(context, index, line))?;
     let summary = format!("pip asks only PyTorch's index, and finds no fitting `{}` there", refused.value(0));
     let step = Step::manual(
         "Install `torch`, `torchvision` and `torchaudio` from that index first, and then the other packages in a second \
@@ -307,69 +307,4 @@ fn no_framework<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
         "Take a system that has wheels. Alpine and 32-bit systems have none, and an index for CUDA has none for a Mac";
     let found = Candidate::new(&[PythonVersionMismatch, PlatformUnsupported], summary).show([refused]);
     Some(with_fix(found, Fix::manual(python).otherwise([Step::manual(system)])))
-}
-
-fn release_for(add_on: &str, torch: Option<Version>) -> Step {
-    let is_own = PACKAGES.get(torch::ID).about().add_ons.contains(&add_on);
-    let requirement = torch.filter(|_| is_own).map(|torch| PACKAGES.get(torch::ID).add_on_requirement(add_on, &torch));
-    Step::manual(&match requirement.filter(|requirement| requirement.contains("==")) {
-        Some(requirement) => format!("Ask for `{requirement}`, which is for that PyTorch"),
-        None if add_on == "torchaudio" => format!("{TORCHAUDIO}. With a later PyTorch, leave its version out"),
-        None => {
-            format!("Leave the version of `{add_on}` out, so that the installer takes the release for your PyTorch")
-        }
-    })
-}
-
-/// A request for one release of PyTorch, and another request that rules it out.
-fn torches_in_conflict<'a>(context: &Context<'a>) -> Option<[&'a Match; 2]> {
-    let bound = |line: &Match| Some(Version::parse(line.values.last()?)?.triple());
-    context.log.all(ASKS_FOR_TORCH).iter().find_map(|exact| {
-        let release = bound(exact);
-        let other = context.find(ASKS_FOR_TORCH, |line| bound(line) != release);
-        let other = other.or(context.find(ASKS_FOR_TORCH_FROM, |line| bound(line) > release));
-        Some([exact, other.or(context.find(ASKS_FOR_TORCH_BELOW, |line| bound(line) <= release))?])
-    })
-}
-
-fn two_torches<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let asked = torches_in_conflict(context).filter(|_| context.has(UNSOLVED))?;
-    let pin = pattern!(r"([\w-]+)(?:==| \(?)\d\S* depends on torch(?:==| \()(\d[\w.]*\w)");
-    let pinned = asked.iter().find_map(|line| pin.captures(line.excerpt.around()));
-    let (summary, fix) = match pinned.map(|found| found.extract::<2>().1) {
-        Some([name, its_torch]) => {
-            let wanted = context.find(ASKS_FOR_TORCH, |line| line.value(0) != its_torch);
-            let keep = Step::manual(&format!("Keep that release, and ask for `torch=={its_torch}`"));
-            (
-                format!("this release of `{name}` is for PyTorch {its_torch}, and another PyTorch is asked for too"),
-                Fix::new([release_for(name, wanted.and_then(|line| line.version(0)))]).otherwise([keep]),
-            )
-        }
-        None => (
-            "the requirements ask for different releases of PyTorch".into(),
-            Fix::manual(&format!(
-                "Leave out the version of PyTorch, or those of the packages that depend on it. {TORCHAUDIO}"
-            )),
-        ),
-    };
-    Some(with_fix(Candidate::new(&[CompanionMismatch], summary).show(asked), fix))
-}
-
-fn two_libraries<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let bound = |line: &Match| Version::parse(line.values.last()?);
-    let [one, other] =
-        context.log.all(ASKS_FOR_LIBRARY).iter().filter(|_| context.has(UNSOLVED)).find_map(|exact| {
-            let is_same = |line: &Match| line.value(0) == exact.value(0);
-            let other = context.find(ASKS_FOR_LIBRARY, |line| is_same(line) && bound(line) != bound(exact));
-            Some([
-                exact,
-                other.or(context.find(ASKS_FOR_LIBRARY_FROM, |line| is_same(line) && bound(line) > bound(exact)))?,
-            ])
-        })?;
-    let summary = format!("`nvidia-{}` is asked for as both {} and {}", one.value(0), bound(one)?, bound(other)?);
-    let fix = Fix::manual(
-        "Take any `nvidia-…` out of your own requirements, since each framework brings its own. Leave out the version of one of \
-         the frameworks, or give each an environment of its own",
-    );
-    Some(with_fix(Candidate::new(&[PackagesConflict], summary).show([one, other]), fix))
 }

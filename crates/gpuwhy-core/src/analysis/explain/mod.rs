@@ -10,6 +10,7 @@ mod candidate;
 mod card;
 mod circumstances;
 mod compiler;
+mod conflicts;
 mod context;
 mod explanation;
 mod ggml;

@@ -143,7 +143,8 @@ pub fn candidate<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 }
 
 fn early_jax<'a>(_: &Context<'a>, request: &Request) -> Option<Candidate<'a>> {
-    if request.name != "jaxlib" || request.label.is_none() && request.release.triple() >= (0, 4, 13) {
+    let is_early = request.label.is_some() || request.release.triple() < (0, 4, 13);
+    if request.name != "jaxlib" || !is_early || request.offered_labels().any(|label| label.is_some()) {
         return None;
     }
     let (page, system) = match request.label {
@@ -232,7 +233,12 @@ fn no_such_release<'a>(_: &Context<'a>, request: &Request) -> Option<Candidate<'
     let (earlier, later) = (request.earlier()?, request.later()?);
     let summary =
         format!("pip has earlier and later releases for this Python, and none that meets {}", request.shown());
-    let step = Step::manual(&format!("Ask for one next to it, `{0}=={earlier}` or `{0}=={later}`", request.name));
+    let step = match request.label {
+        Some(_) => {
+            Step::manual("Ask for one of those that pip lists with a label for your GPU, and copy that label too")
+        }
+        None => Step::manual(&format!("Ask for one next to it, `{0}=={earlier}` or `{0}=={later}`", request.name)),
+    };
     Some(Candidate::new(&[CauseUnseen], summary).fix([step]))
 }
 
@@ -254,7 +260,11 @@ fn too_early<'a>(context: &Context<'a>, request: &Request) -> Option<Candidate<'
     };
     let is_only_on_own_index = torch_of(request.name, &request.release).is_some_and(|torch| torch < (1, 8));
     let page = format!("On Windows, add `-f {}`", requirement::index("torch_stable.html"));
-    let steps = [request.new_environment()].into_iter().chain(is_only_on_own_index.then(|| Step::manual(&page)));
+    let has_other_name = context.on_mac() && request.name == "tensorflow" && request.release.pair() < (2, 13);
+    let name =
+        "On Apple silicon, releases from 2.5 to 2.12 have the name `tensorflow-macos`, and there are no earlier ones";
+    let notes = is_only_on_own_index.then_some(page.as_str()).into_iter().chain(has_other_name.then_some(name));
+    let steps = [request.new_environment()].into_iter().chain(notes.map(Step::manual));
     Some(with_fix(found, Fix::new(steps).otherwise([request.take_other(context, later)])))
 }
 
@@ -263,9 +273,11 @@ fn too_late<'a>(context: &Context<'a>, request: &Request) -> Option<Candidate<'a
     let last = request.earlier()?;
     let (torch, other) = (torch_of(request.name, last), request.take_other(context, Some(last)));
     let is_on_default_index = request.offered_labels().all(|label| label.is_none());
-    if is_on_default_index && (torch == Some((2, 2)) || request.name == "tensorflow" && last.pair() == (2, 16)) {
+    let is_last_for_intel = torch == Some((2, 2)) || request.name == "tensorflow" && last.pair() == (2, 16);
+    let may_be_unix = is_on_default_index && !context.on_windows();
+    if may_be_unix && is_last_for_intel && !context.has(setting::LINUX) {
         return Some(for_intel_mac(request.name));
-    } else if is_on_default_index && torch == Some((2, 6)) {
+    } else if may_be_unix && torch == Some((2, 6)) && !context.on_mac() {
         let summary = format!("pip's releases of `{}` end where they start to need glibc 2.28", request.name);
         let container = Step::manual(
             "Upgrade pip. If `ldd --version` shows less than 2.28, run the program in a container with a newer Linux, as with \

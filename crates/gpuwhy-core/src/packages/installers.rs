@@ -2,6 +2,11 @@
 
 use crate::logs::{Message, messages};
 
+/// The page with JAX's builds from before its plugins.
+pub const JAX_WITH_CUDA: &str = "https://storage.googleapis.com/jax-releases/jax_cuda_releases.html";
+/// The one with its builds for the CPU that the default index no longer has.
+pub const JAX_FOR_CPU: &str = "https://storage.googleapis.com/jax-releases/jax_releases.html";
+
 messages! {
     /// A package that uv finds, but not for this system.
     NOT_FOR_SYSTEM [

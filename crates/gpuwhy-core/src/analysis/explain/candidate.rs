@@ -124,6 +124,10 @@ impl<'a> Candidate<'a> {
     }
 }
 
+pub fn with_fix<'a>(found: Candidate<'a>, fix: Fix) -> Candidate<'a> {
+    Candidate { fix, ..found }
+}
+
 /// A candidate that rests on one message.
 pub fn from_message<'a>(log: &'a Log, message: &Message, causes: &[CauseId], summary: &str) -> Option<Candidate<'a>> {
     Some(Candidate::new(causes, summary).show([log.first(message)?]))

@@ -1,8 +1,7 @@
 //! Requirements that rule each other out, so that an installer takes none of them.
 
-use super::candidate::Candidate;
+use super::candidate::{Candidate, with_fix};
 use super::context::Context;
-use super::install::with_fix;
 use crate::logs::Match;
 use crate::packages::installers::*;
 use crate::packages::torch;

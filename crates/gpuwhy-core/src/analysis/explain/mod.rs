@@ -23,6 +23,7 @@ mod log_facts;
 mod machine;
 mod memory;
 mod next_step;
+mod no_wheel;
 mod notes;
 mod on_cpu;
 mod other_gpu;

@@ -5,21 +5,18 @@ use std::str::FromStr;
 use itertools::Itertools;
 use pep440_rs::{Operator, VersionSpecifier, VersionSpecifiers};
 
-use super::advice::JAX_WITH_CUDA;
-use super::candidate::Candidate;
+use super::candidate::{Candidate, with_fix};
 use super::context::Context;
-use super::install::{cuda_on_mac, for_intel_mac, with_fix};
+use super::no_wheel::{cuda_on_mac, for_intel_mac};
 use crate::advice::installer::requirement;
 use crate::logs::{Match, setting};
-use crate::packages::installers::{INDEX_FOR_CUDA, NOT_OFFERED};
+use crate::packages::installers::{INDEX_FOR_CUDA, JAX_FOR_CPU, JAX_WITH_CUDA, NOT_OFFERED};
 use crate::packages::pythons::{self, USUAL, torch_of};
 use crate::report::CauseId::*;
 use crate::report::{Fix, Step};
 use crate::text::code_list;
 use crate::vendors::nvidia::builds::catalogue;
 use crate::version::Version;
-
-const JAX_FOR_CPU: &str = "https://storage.googleapis.com/jax-releases/jax_releases.html";
 
 struct Request<'a> {
     name: &'a str,

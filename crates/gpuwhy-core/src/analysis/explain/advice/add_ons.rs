@@ -4,6 +4,7 @@ use super::adviser::{Adviser, install, remove, run};
 use crate::advice::installer::requirement;
 use crate::analysis::explain::speaker;
 use crate::logs::setting;
+use crate::packages::installers::JAX_WITH_CUDA;
 use crate::packages::{programs, torch};
 use crate::pattern::pattern;
 use crate::report::CauseId::OsTooOld;
@@ -11,9 +12,6 @@ use crate::report::{Fix, Step};
 use crate::vendors::nvidia::causes::arch_unsupported;
 use crate::vendors::nvidia::library_names::LibraryName;
 use crate::version::Version;
-
-/// The page with JAX's builds from before its plugins.
-pub const JAX_WITH_CUDA: &str = "https://storage.googleapis.com/jax-releases/jax_cuda_releases.html";
 
 pub fn fix(adviser: &Adviser) -> Option<Fix> {
     if adviser.candidate.id() == OsTooOld && adviser.context.on_mac() {

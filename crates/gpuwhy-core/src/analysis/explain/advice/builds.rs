@@ -4,6 +4,7 @@ use super::add_ons;
 use super::adviser::{Adviser, install, remove, run};
 use super::unshown::ON_JETSON;
 use crate::analysis::explain::{speaker, unfamiliar};
+use crate::packages::installers::JAX_WITH_CUDA;
 use crate::packages::torch;
 use crate::report::{Fix, Safety, Step};
 use crate::vendors::nvidia::{builds, driver_install, messages};
@@ -130,7 +131,7 @@ pub fn for_driver(adviser: &Adviser) -> Option<Fix> {
         )],
         "jax" if driver.is_none_or(|cuda| cuda == 11) => vec![install(
             "Install the last JAX for CUDA 11, which runs on drivers from 450; with a driver from 525, write `jax[cuda12]`",
-            &format!("jax[cuda11_pip]==0.4.25 -f {}", add_ons::JAX_WITH_CUDA),
+            &format!("jax[cuda11_pip]==0.4.25 -f {}", JAX_WITH_CUDA),
         )],
         "torch" if adviser.line_has(&["Triton Error"]) => vec![Step::manual(
             "Set `TRITON_PTXAS_PATH` to the `ptxas` of a toolkit no newer than the CUDA that `nvidia-smi` shows, or take out `torch.compile`",

@@ -23,7 +23,6 @@ pub mod tried;
 mod unseen;
 pub mod unshown;
 
-pub use add_ons::JAX_WITH_CUDA;
 pub use adviser::Adviser;
 pub use in_place::replace_in_place;
 pub use other_release::in_new_environment;

@@ -222,6 +222,40 @@ fn a_build_is_looked_for_on_the_index_that_has_it() {
 }
 
 #[test]
+fn an_index_that_has_nothing_for_anyone_here_is_no_fault_of_the_python() {
+    let (index, refused) =
+        (|label| format!("Looking in indexes: https://example.org/whl/{label}"), none_found("torch"));
+    assert_answer(&[&index("cu122"), &refused], "cause-unseen", "/whl/cu126");
+    assert_answer(&[&index("cu114"), &refused], "cause-unseen", "/whl/cu118");
+    assert_answer(&["On Windows 11:", &index("rocm6.2"), &refused], "platform-unsupported", "--install torch");
+    assert_answer(&[&index("rocm6.2"), &refused], "python-version-mismatch?", "Python 3.12");
+    let nightly = offers("torch==2.7.0.dev20250310+cu128", "2.9.0.dev20250801+cu128");
+    assert_answer(&[&nightly], "cause-unseen", "`torch==2.7.0`");
+}
+
+#[test]
+fn packages_around_a_framework_get_their_own_reasons() {
+    for (text, cause, step) in [
+        (offers("triton==2.0.0", "2.2.0, 2.3.0"), "cause-unseen", "Leave the version of `triton` out"),
+        (offers("nvidia-cudnn-cu11==8.6.0.163", "0.0.1.dev5, 8.9.4.19"), "cause-unseen", "Leave the version"),
+        (offers("tensorrt-libs==8.6.1; extra == \"and-cuda\"", "9.0.0.post11.dev1"), "library-missing", "==2.15.1"),
+        (offers("tensorflow-io-gcs-filesystem==0.37.1", "0.30.0, 0.31.0"), "platform-unsupported", "==0.31.0"),
+        (none_found("tensorflow-directml-plugin"), "python-version-mismatch?", "Python 3.10"),
+        (offers("paddlepaddle-gpu==3.0.0", "2.6.1, 2.6.2"), "cpu-only-build", "cu126"),
+        ("zsh: no matches found: tensorflow[and-cuda]".into(), "no-framework", "quotes"),
+    ] {
+        assert_answer(&[&text], cause, step);
+    }
+    let of_extra = offers("nvidia-cudnn-cu12==8.9.4.25; extra == \"and-cuda\"", "8.9.5.29, 8.9.7.29");
+    assert_answer(&["Collecting tensorflow-intel==2.15.0", &of_extra], "platform-unsupported", "wsl --install");
+    let wheel = "ERROR: flash_attn-2.7.4-cp311-cp311-linux_x86_64.whl is not a supported wheel on this platform.";
+    assert_answer(&["On Windows 11:", wheel], "platform-unsupported", "win_amd64");
+    assert_answer(&[wheel], "python-version-mismatch", "cp312");
+    let no_extra = "WARNING: tensorflow 2.13.1 does not provide the extra 'and-cuda'";
+    assert_eq!(gist(&[no_extra]), "unknown ~library-missing");
+}
+
+#[test]
 fn poetrys_refusals_get_poetrys_steps() {
     let none = |package: &str| format!("    | Unable to find installation candidates for {package}");
     assert_answer(&[&none("torch (1.12.1)")], "python-version-mismatch?", "poetry env use 3.10");

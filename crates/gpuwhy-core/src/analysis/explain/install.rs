@@ -24,11 +24,11 @@ const FOR_NVIDIA: [&str; 8] =
 const ONLY_FOR_LINUX: [&str; 6] = ["triton", "faiss-gpu", "jax-cuda", "nvidia-nccl", "nvidia-cufile", "nvidia-nvshmem"];
 
 pub fn candidate<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let of_place = [index_unreached, no_index, on_musl];
+    let of_place = [index_unreached, no_index, on_musl, no_such_index, rocm_elsewhere];
     let of_package =
         [for_other_system, for_other_python, no_release, pinned::candidate, no_framework, conflicts::candidate];
     let found = of_place.iter().chain(&of_package).find_map(|rule| rule(context));
-    found.or_else(|| not_on_torchs_index(context)).map(Candidate::crash)
+    found.or_else(|| other_release(context)).or_else(|| not_on_torchs_index(context)).map(Candidate::crash)
 }
 
 /// Whether a finding is one of this file's, which have their own steps.
@@ -110,6 +110,51 @@ fn not_on_torchs_index<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
          command, without `--index-url`. Take that option out of a file of requirements too",
     );
     Some(Candidate::new(&[CauseUnseen], summary).show([refused, index]).fix([step]))
+}
+
+/// People put the CUDA that `nvidia-smi` shows into the index's address, and PyTorch is built for only some.
+fn no_such_index<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let refused = context.find(NO_RELEASE, |line| requirement::is_labelled(line.value(0)))?;
+    let index =
+        context.log.all(INDEX_FOR_CUDA).iter().filter(|line| line.first < refused.last).max_by_key(|line| line.last)?;
+    let label = match index.value(0) {
+        "112" | "114" | "119" => "cu118",
+        "120" | "122" | "123" | "125" | "127" => "cu126",
+        _ => return None,
+    };
+    let step = format!(
+        "Take `--index-url {}`. A driver runs the builds for every CUDA with the same first number, and PyTorch brings its own \
+         toolkit",
+        requirement::index(label)
+    );
+    let found = Candidate::new(&[CauseUnseen], format!("PyTorch has no builds with the label `cu{}`", index.value(0)));
+    Some(found.show([refused, index]).fix([Step::manual(&step)]))
+}
+
+fn rocm_elsewhere<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let refused = context.find(NO_RELEASE, |line| requirement::is_labelled(line.value(0)))?;
+    let index = context
+        .find(ONLY_TORCH_INDEX, |line| line.excerpt.raw().contains("/rocm") && is_one_run(context, line, refused))?;
+    let step = Step::manual("Run `gpuwhy fix --install torch`, which takes the build for this system and this GPU");
+    let found = Candidate::new(&[PlatformUnsupported], "PyTorch's index for ROCm has builds only for Linux");
+    (context.on_windows() || context.on_mac()).then(|| found.show([refused, index]).fix([step]))
+}
+
+/// A pin on Triton or on one of NVIDIA's libraries, as in a list of packages from another machine.
+fn other_release<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let is_brought = |name: &str| name == "triton" || name.starts_with("nvidia-");
+    let refused = context.find(NOT_OFFERED, |line| is_brought(line.value(0)) && line.value(2).contains(", "))?;
+    // There the pin is TensorFlow's own, and the usual reason is Windows.
+    if refused.excerpt.around().contains("and-cuda") {
+        return None;
+    }
+    let name = refused.value(0);
+    let summary = format!("for this Python and this system, pip has only other releases of `{name}`");
+    let fix = Fix::manual(&format!(
+        "Leave the version of `{name}` out, or take it out of the requirements if the framework brings it. If the framework \
+         itself asks for that version, use a Python of its time"
+    ));
+    Some(with_fix(Candidate::new(&[CauseUnseen], summary).show([refused]), fix))
 }
 
 fn on_musl<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {

@@ -126,6 +126,7 @@ pub fn candidate<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let requests = context.log.all(NOT_OFFERED).iter().filter_map(Request::of);
     let request = requests.min_by_key(|request| request.offered.is_empty())?;
     let rules = [
+        nightly,
         early_jax,
         early_onnxruntime,
         not_on_index,
@@ -137,6 +138,18 @@ pub fn candidate<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     ];
     let found = rules.iter().find_map(|rule| rule(context, &request))?;
     Some(Candidate { shown: [&[request.line], &found.shown[..]].concat(), ..found })
+}
+
+fn nightly<'a>(_: &Context<'a>, request: &Request) -> Option<Candidate<'a>> {
+    let is_nightly = request.line.value(1).contains(".dev") && requirement::is_labelled(request.name);
+    let step = format!(
+        "Ask for the finished release, `{}=={}`, from the index without `nightly`",
+        request.name, request.release
+    );
+    let newest =
+        Step::manual("If that has not come out yet, leave the version out, and add `--pre` and the nightly index");
+    let found = Candidate::new(&[CauseUnseen], "a nightly build is only on the nightly index, and only for some weeks");
+    is_nightly.then(|| with_fix(found, Fix::manual(&step).otherwise([newest])))
 }
 
 fn early_jax<'a>(_: &Context<'a>, request: &Request) -> Option<Candidate<'a>> {

@@ -2,6 +2,7 @@
 
 use super::row::Advice::*;
 use super::row::{Symptom, row};
+use crate::logs::setting;
 use crate::report::CauseId::*;
 
 #[rustfmt::skip]
@@ -23,11 +24,35 @@ pub const ROWS: &[Symptom] = &[
     row(&[NoFramework], "CuPy has one package for all of CUDA 12, and one for all of CUDA 13",
         &["No matching distribution found for cupy-cuda{12|13}{0|1|2|3|4|5|6|7|8|9}$"])
         .by("cupy").for_cuda().vague().fix(&[Install("Install it by that name; for CUDA 13, write `13x`", "cupy-cuda12x[ctk]")]),
-    row(&[PythonVersionMismatch], "the index has no wheel of this release for this Python or this system",
+    row(&[NoFramework], "zsh takes the square brackets for a pattern of file names, so nothing was installed",
+        &["no matches found: {tensorflow|jax|onnxruntime-gpu|cupy-cuda12x|cupy-cuda13x}["])
+        .vague().fix(&[Say("Run the command again with quotes around the package and its brackets, as in `'jax[cuda12]'`")]),
+    row(&[LibraryMissing], "this TensorFlow is from before the extra `and-cuda`, so pip brings no CUDA with it",
+        &["tensorflow {v} does not provide the extra and-cuda"])
+        .by("tensorflow").for_cuda().vague().warning()
+        .fix(&[Say("On Linux or in WSL2, with Python 3.12, install `'tensorflow[and-cuda]>=2.15.1'`. Native Windows and a Mac have no such build")]),
+    row(&[LibraryMissing], "TensorFlow 2.15.0 asks for a TensorRT that the default index does not have",
+        &["{No matching distribution found for|satisfies the requirement} tensorrt-{libs|bindings}==8.6.1; extra == and-cuda"])
+        .by("tensorflow").for_cuda().vague().fix(&[Install("Install the patch that does without it", "tensorflow[and-cuda]==2.15.1")]),
+    row(&[PlatformUnsupported], "`tensorflow-io-gcs-filesystem` has no wheel for Windows after 0.31",
+        &["satisfies the requirement tensorflow-io-gcs-filesystem…, 0.31.0)"])
+        .vague().fix(&[Say("Ask for `tensorflow-io-gcs-filesystem==0.31.0`")]),
+    row(&[PythonVersionMismatch, PlatformUnsupported], "DirectML's plugin has ended, with TensorFlow 2.10 and Python 3.10",
+        &["{No matching distribution found for|satisfies the requirement} tensorflow-directml-plugin"])
+        .vague().fix(&[Say("On Windows or in WSL2, make the environment with a 64-bit Python 3.10, and install it there with `\"numpy<2\"`")]),
+    row(&[CpuOnlyBuild], "Paddle 3 for the GPU is only on its makers' index",
+        &["{No matching distribution found for|satisfies the requirement} paddlepaddle-gpu{==|>=}3"])
+        .vague()
+        .fix(&[Say("Add `-i https://www.paddlepaddle.org.cn/packages/stable/cu126/` to the command; for an RTX 50 card, write `cu129`")]),
+    row(&[PythonVersionMismatch, PlatformUnsupported], "the index has no wheel of this release for this Python or this system",
         &["{No matching distribution found for|version that satisfies the requirement} {torch|tensorflow|onnxruntime|jaxlib|paddlepaddle|faiss-gpu|xformers|cupy}"])
         .vague()
-        .fix(&[Say("Make the environment with a 64-bit Python 3.12, for which most releases have wheels (`uv venv --python 3.12`), \
-                    or leave the version out, so that the installer takes one that has a wheel for your Python")]),
+        .fix(&[Say("Make the environment with a 64-bit Python of that release's time: 3.12 for one from 2024 on (`uv venv --python 3.12`). \
+                    Or leave the version out, so that the installer takes one that has a wheel for your Python")]),
+    row(&[PlatformUnsupported], "the wheel is for Linux, and this is Windows",
+        &["linux~x86_64.whl is not a supported wheel on this platform"])
+        .vague().when(|log| log.has(setting::WINDOWS) && !log.has(setting::WSL))
+        .fix(&[Say("Take the wheel whose name ends in `win_amd64.whl`. If there is none, run `wsl --install`, and work inside WSL2")]),
     row(&[PythonVersionMismatch], "the wheel is for another Python or another system",
         &["is not a supported wheel on this platform"])
         .vague()

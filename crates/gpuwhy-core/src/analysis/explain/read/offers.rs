@@ -15,7 +15,8 @@ pub const CUES: [&str; 5] = [
 
 pub fn read(lines: &[&Line], log: &mut Log) {
     let only_torchs = pattern!(r"^\s*Looking in indexes: [^\s,]*/whl/(?:nightly/)?(?:cu|rocm|xpu|cpu)[\d.]*/?\s*$");
-    for line in lines {
+    // The patterns are too slow for every line.
+    for line in lines.iter().filter(|line| CUES.iter().any(|cue| line.text.contains(cue))) {
         if only_torchs.is_match(&line.text) {
             log.note(ONLY_TORCH_INDEX, &[], line);
         } else if let Some([name, bounds, offered, installer]) = refusal(&line.text) {

@@ -256,6 +256,15 @@ fn packages_around_a_framework_get_their_own_reasons() {
 }
 
 #[test]
+fn a_lower_bound_is_no_pin_on_an_old_release() {
+    let index = "Looking in indexes: https://example.org/whl/cu121";
+    assert_answer(&[index, &none_found("torch>=1.8.0")], "python-version-mismatch?", "Python 3.12");
+    for requirement in ["torch>=1.8.0", "tensorflow>=2.4", "jaxlib>=0.3.2"] {
+        assert_answer(&[&none_found(requirement)], "python-version-mismatch?", "Python 3.12");
+    }
+}
+
+#[test]
 fn poetrys_refusals_get_poetrys_steps() {
     let none = |package: &str| format!("    | Unable to find installation candidates for {package}");
     assert_answer(&[&none("torch (1.12.1)")], "python-version-mismatch?", "poetry env use 3.10");

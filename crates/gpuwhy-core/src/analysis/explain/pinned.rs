@@ -45,12 +45,13 @@ fn latest(bound: &VersionSpecifier) -> Option<Version> {
 impl<'a> Request<'a> {
     fn of(line: &'a Match) -> Option<Self> {
         let (name, bounds) = (line.value(0), VersionSpecifiers::from_str(line.value(1)).ok()?);
-        let earliest = || Version::parse(&bounds.first()?.version().to_string());
-        let release = bounds.iter().filter_map(latest).min().or_else(earliest)?;
         // Before 0.3, PyTorch and torchvision have only placeholders there.
         let offered = line.value(2).split(',').filter(|word| !word.contains("rc") && !word.contains("dev"));
         let offered = offered.filter_map(|word| Version::parse(word.trim()));
-        let offered = offered.filter(|release| release.pair() >= (0, 3)).sorted().collect();
+        let offered = offered.filter(|release| release.pair() >= (0, 3)).sorted().collect_vec();
+        // A lower bound allows today's releases too, so it is at fault only where pip lists earlier ones.
+        let earliest = || Version::parse(&bounds.first()?.version().to_string()).filter(|_| !offered.is_empty());
+        let release = bounds.iter().filter_map(latest).min().or_else(earliest)?;
         let label = line.value(1).split_once('+').map(|(_, label)| label);
         Some(Self { name, python: pythons::for_release(name, &release)?, release, label, offered, line })
     }

@@ -44,7 +44,8 @@ pub struct JobFacts {
     pub placement: Vec<Placed>,
     /// How many calls that compute cuDNN's log holds, if it was asked for one and wrote it.
     pub cudnn_calls: Option<u64>,
-    pub trace_asked: bool,
+    /// For how many seconds it was to be traced.
+    pub trace_window: Option<f64>,
     pub trace: Option<Trace>,
     /// How many GPUs it was allowed, if not all.
     pub allowed: Option<usize>,
@@ -70,7 +71,7 @@ impl JobFacts {
     /// Whether running it again with `--trace` is possible, and would show more.
     pub fn could_be_traced(&self, record: &Record) -> bool {
         let (is_windows, has_command) = (self.shell.is_some(), self.command.is_some() && !self.is_cell);
-        has_command && !is_windows && !record.is_of_amd() && !self.trace_asked
+        has_command && !is_windows && !record.is_of_amd() && self.trace_window.is_none()
     }
 
     pub fn imported(&self) -> Vec<PackageId> {

@@ -118,7 +118,7 @@ fn what_nvidias_driver_causes_is_not_assumed_of_amds() {
 fn a_trace_is_advised_only_where_one_can_be_had_and_was_not_tried() {
     let advises = |facts| judged_with(&timeline("jax-one-sum"), facts).coverage.missing[0].contains("--trace");
     assert!(advises(JobFacts::default()));
-    assert!(!advises(JobFacts { trace_asked: true, ..JobFacts::default() }));
+    assert!(!advises(JobFacts { trace_window: Some(60.0), ..JobFacts::default() }));
     assert!(!advises(JobFacts { is_cell: true, ..JobFacts::default() }));
     assert!(!advises(JobFacts { shell: Some(Shell::Cmd), ..JobFacts::default() }));
 }
@@ -148,6 +148,24 @@ fn operations_that_are_too_short_for_a_sample_are_not_called_idle() {
     assert_eq!(with(&[("addmm", "GPU:0")]), "used");
     assert_eq!(with(&[("add", "GPU:0")]), "unknown");
     assert_eq!(with(&[("_to_copy", "GPU:0"), ("addmm", "CPU:0")]), "idle gpu-idle");
+}
+
+#[test]
+fn a_trace_of_much_less_than_the_sampled_work_is_not_whole_and_shows_no_pace() {
+    let samples = holding(|_| (50, 520));
+    let mut record = Record::default();
+    samples.iter().for_each(|sample| record.add(sample, true, |_| Ownership::Job { program: None }));
+    let judge = |gap_seconds: u64, window| {
+        let file =
+            format!("state\tended\nkernel\tf\t200\t1000\ngaps\t{gap_seconds}000000000\t0\nlater\t100\t500\t900000\t0");
+        let trace = Some(trace::sum(&[file]).against_samples(&record, window));
+        let report = judged_with(&samples, JobFacts { trace, ..JobFacts::default() });
+        (gist(&report), report.trace.unwrap().complete, report.coverage.missing.concat().contains("profiler"))
+    };
+    assert_eq!(judge(1, 60.0), ("used".into(), false, true));
+    for (gap_seconds, window) in [(8, 60.0), (1, 1.0)] {
+        assert_eq!(judge(gap_seconds, window), ("used workload-too-small".into(), true, false));
+    }
 }
 
 #[test]

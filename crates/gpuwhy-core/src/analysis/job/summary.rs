@@ -33,6 +33,10 @@ pub fn report(record: &Record, facts: &JobFacts) -> JobReport {
     if record.processes.iter().any(|process| process.peak_memory.is_none()) {
         missing.push(NO_MEMORY_FIGURE.into());
     }
+    if facts.trace.as_ref().is_some_and(|trace| trace.breaks_off) {
+        missing
+            .push("the trace covers much less than the work in the samples, as when the job starts a profiler".into());
+    }
     if verdict != Use::Used {
         missing.extend(facts.unseen.iter().cloned());
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::record::Record;
 use crate::text::{printable, unique};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -28,6 +29,9 @@ pub struct Trace {
     /// The later half of each process's time, which leaves out its warm-up.
     #[serde(skip)]
     pub later: Stream,
+    /// Whether the samples show work for much longer, as when a profiler of the job's has taken the records over.
+    #[serde(skip)]
+    pub breaks_off: bool,
 }
 
 /// Kernels one after another, with the gaps between them.
@@ -55,7 +59,20 @@ pub struct Copies {
     pub seconds: f64,
 }
 
+/// Seconds of sampled work that a whole trace may lack: NVML's figures lag, and count copies too.
+const UNTRACED: f64 = 3.0;
+
 impl Trace {
+    /// CUPTI does not say when it gives its records to another. What is left is then mostly a warm-up, and shows no pace.
+    /// `window` is the seconds that it was to last.
+    pub fn against_samples(self, record: &Record, window: f64) -> Self {
+        let worked = record.gpus.iter().filter_map(|gpu| gpu.active).map(|(from, to)| to - from).fold(0.0, f64::max);
+        if self.kernels == 0 || worked.min(window) <= 1.5 * (self.kernel_seconds + self.gap_seconds) + UNTRACED {
+            return self;
+        }
+        Self { complete: false, later: Stream::default(), breaks_off: true, ..self }
+    }
+
     /// Whether most of the time went to the kernels with which XLA tries out ways to compute.
     pub fn is_of_tuning(&self) -> bool {
         let tunes =

@@ -56,7 +56,7 @@ fn first_evidence(request: &Request, settings: &Settings) -> JobFacts {
         allowed: mask.map(|list| list.split(',').count()),
         cpu_asked: settings.held.get("CUDA_VISIBLE_DEVICES").is_some_and(|mask| mask == "-1"),
         placement_asked: request.controls.placement,
-        trace_asked: request.trace.is_some(),
+        trace_window: request.trace.map(|window| window.as_secs_f64()),
         wsl: host::is_wsl(""),
         shell: host::shell(),
         ..JobFacts::default()

@@ -123,7 +123,9 @@ impl Supervisor<'_> {
             evidence.allowed = mask.map(|list| list.split(',').count()).or(evidence.allowed);
             (evidence.hooked, evidence.other_imports) = (!events.started.is_empty(), events.other_imports.clone());
             (evidence.settings, evidence.placement) = (events.settings.clone(), events.placement());
-            (evidence.cudnn_calls, evidence.trace) = (folder.cudnn_calls, folder.trace());
+            evidence.cudnn_calls = folder.cudnn_calls;
+            let traced = folder.trace().zip(evidence.trace_window);
+            evidence.trace = traced.map(|(trace, window)| trace.against_samples(&self.record, window));
         }
         self.evidence.unseen = diagnose::unseen(self.hook_events(), &self.seen);
     }

@@ -50,7 +50,7 @@ pub struct About {
     pub read_at_import: &'static [&'static str],
     /// Whether it matters only to a program that is known to compute with it, since other packages bring it along.
     pub is_tool: bool,
-    /// The tools that it computes with.
+    /// The add-ons that it cannot compute without.
     pub needs: &'static [PackageId],
     /// Where most of it serves the CPU: the one module that uses a GPU, and the distribution that people install for that.
     pub gpu_part: Option<(&'static str, &'static str)>,

@@ -225,6 +225,20 @@ fn a_server_that_needs_a_gpu_fails_where_its_pytorch_would_go_on() {
 }
 
 #[test]
+fn a_server_fares_no_better_than_the_kernels_that_it_needs() {
+    let world = World::with_torch();
+    world.file("sglang/__init__.py", "");
+    world.record("sglang", "0.5.0", &["sglang"], &["torch"]);
+    assert_eq!(world.check(&[]).packages(), "torch:gpu");
+    world.add_on("sgl_kernel", INIT, &gpu_code(80, 7), &LINKS, &[]);
+    for target in [&[][..], &["sglang"], &["--framework", "sglang"]] {
+        let on = |gpu| world.run(&[target, &["--assume-gpu", gpu, "--json"]].concat()).packages();
+        assert!(on("8.6").contains("sglang:gpu") && on("7.5").contains("sglang:fails"), "{target:?}: {}", on("7.5"));
+    }
+    assert!(world.check(&[("CUDA_VISIBLE_DEVICES", "")]).packages().contains("sglang:fails"));
+}
+
+#[test]
 fn a_card_that_cuda_13_has_dropped_gets_no_other_pytorch_under_a_server() {
     let world = World::with_torch();
     world.file("torch/version.py", "__version__ = '2.9.0+cu130'\ncuda = '13.0'\n");

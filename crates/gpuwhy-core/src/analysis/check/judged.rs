@@ -45,6 +45,19 @@ impl<'a> Judged<'a> {
         self.effect = self.faults.iter().map(|fault| fault.effect).min().unwrap_or(Effect::None);
     }
 
+    /// Takes on the effect of a package that it computes with. If it raises where it finds no GPU, it does so also on
+    /// one that would go on without.
+    fn follow(&mut self, effect: Effect) {
+        let Case { facts, machine, install, .. } = &self.case;
+        let raises = |install: &Install| {
+            let is_frontend = matches!(install.build, Build::Frontend { .. });
+            is_frontend
+                && PACKAGES.get(install.name).reactions(install, facts, machine).no_device == Effect::FailsAtStart
+        };
+        let fails = effect == Effect::FallsBack && (self.effect == Effect::FailsAtStart || install.is_some_and(raises));
+        self.effect = self.effect.min(if fails { Effect::FailsAtStart } else { effect });
+    }
+
     pub fn counts(&self) -> bool {
         self.standing == Standing::Counts
     }
@@ -86,7 +99,7 @@ fn backend_of(install: &Install) -> Option<PackageId> {
     }
 }
 
-/// The packages that were asked about, or that the program imports, with their backends.
+/// The packages that were asked about, or that the program imports, with their backends and what they need.
 fn chosen<'a>(facts: &'a Facts, only: &[PackageId]) -> Vec<&'a Install> {
     let mut wanted = only.to_vec();
     match &facts.program {
@@ -99,7 +112,11 @@ fn chosen<'a>(facts: &'a Facts, only: &[PackageId]) -> Vec<&'a Install> {
         None => return facts.installs().collect(),
     }
     let backends = wanted.iter().filter_map(|name| backend_of(facts.framework(*name)?)).collect_vec();
-    facts.installs().filter(|install| wanted.contains(&install.name) || backends.contains(&install.name)).collect()
+    let needed = wanted.iter().flat_map(|name| PACKAGES.get(*name).about().needs).copied().collect_vec();
+    facts
+        .installs()
+        .filter(|install| [&wanted, &backends, &needed].iter().any(|ids| ids.contains(&install.name)))
+        .collect()
 }
 
 pub fn run_rules(case: Case) -> Judged {
@@ -187,9 +204,19 @@ fn follow_backends(judged: &mut [Judged]) {
         if package.is_add_on() {
             package.faults.retain(|fault| effect != Effect::FailsAtImport && !errors.contains(&fault.cause));
         }
-        // A package that raises where it finds no GPU does so also on a backend that would go on without one.
-        if (package.effect, effect) != (Effect::FailsAtStart, Effect::FallsBack) {
-            package.effect = package.effect.min(effect);
+        package.follow(effect);
+    }
+}
+
+/// A server for the GPU fares no better than the packages that it computes with.
+fn follow_needed(judged: &mut [Judged]) {
+    for index in 0..judged.len() {
+        let case = &judged[index].case;
+        let Some(install) = case.install.filter(|install| !matches!(install.build, Build::Cpu)) else { continue };
+        let is_needed =
+            |other: &&Judged| other.name().is_some_and(|name| case.about(install.name).needs.contains(&name));
+        for effect in judged.iter().filter(is_needed).map(|other| other.effect).collect_vec() {
+            judged[index].follow(effect);
         }
     }
 }
@@ -207,6 +234,7 @@ pub fn judge_all<'a>(facts: &'a Facts, options: &'a Options) -> Vec<Judged<'a>> 
         installs.into_iter().map(|install| run_rules(registry::case(facts, install, options))).collect_vec();
     judged.iter_mut().for_each(weigh::admit_doubts);
     follow_backends(&mut judged);
+    follow_needed(&mut judged);
     weigh::weigh(&mut judged, facts, options);
     judged
 }

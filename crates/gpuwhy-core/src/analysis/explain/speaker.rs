@@ -175,7 +175,6 @@ pub fn of(context: &Context, candidate: &Candidate) -> Option<PackageId> {
 pub fn target(package: PackageId) -> &'static str {
     match package.module() {
         "tensorrt" => "tensorrt_bindings",
-        "sglang" => "sgl_kernel",
         _ if package == programs::GGML => "./llama-server",
         module => module,
     }
@@ -185,7 +184,6 @@ pub fn target(package: PackageId) -> &'static str {
 pub fn title(package: PackageId) -> &'static str {
     match package.module() {
         "tensorrt" => "TensorRT",
-        "sglang" => "SGLang",
         "mmcv" => "MMCV",
         "cv2" => "OpenCV",
         "spacy" => "spaCy",

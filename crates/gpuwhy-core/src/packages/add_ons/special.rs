@@ -26,6 +26,15 @@ pub fn vllm(_: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
     true
 }
 
+pub const SGLANG_KERNELS: PackageId = PackageId("sgl_kernel");
+
+/// Without its kernels, or on another PyTorch, it is only a client or an engine for the CPU.
+pub fn sglang(site: &Site, host: Option<&Install>, _: &mut Reading) -> bool {
+    let has_kernels =
+        site.python.path.iter().any(|entry| site.files.exists(&format!("{entry}/{}", SGLANG_KERNELS.module())));
+    has_kernels && host.is_some_and(|torch| torch.cuda().is_some())
+}
+
 /// Releases without a library of their own have their attention from `mslk`.
 pub fn xformers(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
     let folder = &reading.install.location;

@@ -24,7 +24,7 @@ const fn build(distribution: &'static str, cuda: u32, oldest_gpu: u32) -> CudaBu
 }
 
 /// A host comes before what is built on it.
-pub static ROWS: [Row; 18] = [
+pub static ROWS: [Row; 19] = [
     Row {
         about: About {
             one_liner: "import vllm.platforms as p; print(p.current_platform.get_device_capability())",
@@ -36,6 +36,17 @@ pub static ROWS: [Row; 18] = [
         loads: &[("_C.", Import), ("_C_stable_libtorch.", Import), ("_moe_C", Feature)],
         without_gpu: Effect::FailsAtStart,
         before_loading: special::vllm,
+        ..Row::BLANK
+    },
+    Row {
+        about: About {
+            one_liner: "import sglang.srt.utils as u; print(u.get_device())",
+            needs: &[special::SGLANG_KERNELS, triton::ID],
+            ..about("sglang", "SGLang", &["sglang"])
+        },
+        host: Some(torch::ID),
+        without_gpu: Effect::FailsAtStart,
+        before_loading: special::sglang,
         ..Row::BLANK
     },
     Row {

@@ -38,6 +38,8 @@ messages! {
     NOT_OFFERED [];
     /// The same for any package, without its version.
     NONE_OF_ANY ["No matching distribution found for {w}"];
+    /// The releases that pip lists end with the last for Windows.
+    GCS_ENDS_EARLY ["satisfies the requirement tensorflow-io-gcs-filesystem…, 0.31.0)"];
     INDEX_UNREACHED ["Retrying (Retry(total=0", "Could not fetch URL"];
     NO_INDEX ["pip{|3} install~~~--no-index"];
     /// Where one run of pip ends, or one that asks an index begins.
@@ -49,7 +51,7 @@ messages! {
     ];
     ON_GLIBC ["{Downloading|Using cached}~~~manylinux", "python:{|{v}-}{slim|bookworm|bullseye|trixie}"];
     INDEX_FOR_CUDA ["{ --index-url|Looking in indexes:}~~/whl/cu{v}"];
-    /// pip asks no index besides one of PyTorch's.
+    /// pip asks no index besides one of PyTorch's, which has this label.
     ONLY_TORCH_INDEX [];
     UNSOLVED ["No solution found when resolving", "have conflicting dependencies", "ResolutionImpossible", "version solving failed"];
     /// The release of PyTorch that a package or the user asks for.

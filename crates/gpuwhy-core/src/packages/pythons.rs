@@ -2,6 +2,9 @@
 //!
 //! Source: the wheels on the default index that are there for both Linux and Windows on x86-64.
 
+use std::cmp::Ordering;
+
+use super::torch::add_ons::torch_of;
 use crate::version::Version;
 
 /// The Python 3 that every later release has wheels for.
@@ -14,24 +17,18 @@ const TORCH: Firsts = &[((0, 4), 7), ((1, 4), 8), ((1, 8), 9), ((1, 11), 10), ((
 const TENSORFLOW: Firsts =
     &[((0, 12), 6), ((1, 13), 7), ((2, 2), 8), ((2, 5), 9), ((2, 8), 10), ((2, 12), 11), ((2, 16), 12)];
 const ONNXRUNTIME: Firsts = &[((0, 2), 7), ((1, 2), 8), ((1, 7), 9), ((1, 12), 10), ((1, 15), 11), ((1, 17), 12)];
+const CUPY: Firsts = &[((11, 0), 10), ((11, 3), 11), ((12, 3), 12)];
+/// It has wheels only for Linux.
+const FAISS_GPU: Firsts = &[((1, 5), 7), ((1, 7), 9), ((1, 8), 12)];
 /// The index keeps only the later releases.
 const JAXLIB: Firsts = &[((0, 4), 11), ((0, 5), 12)];
-
-/// The PyTorch that a release of it, or of one of its own add-ons, belongs to.
-pub fn torch_of(package: &str, release: &Version) -> Option<(u32, u32)> {
-    Some(match (package, release.pair()) {
-        ("torch", own) | ("torchaudio", own @ (2.., _)) => own,
-        ("torchaudio", (0, minor)) => (1, minor),
-        ("torchvision" | "torchtext", (0, minor @ 15..)) => (2, minor - 15),
-        ("torchvision" | "torchtext", (0, minor @ 1..)) => (1, minor - 1),
-        _ => return None,
-    })
-}
 
 fn table(package: &str, release: &Version) -> Option<(Firsts, (u32, u32))> {
     Some(match package {
         "tensorflow" | "tensorflow-gpu" | "tensorflow-cpu" => (TENSORFLOW, release.pair()),
         "onnxruntime" | "onnxruntime-gpu" => (ONNXRUNTIME, release.pair()),
+        "cupy-cuda11x" | "cupy-cuda12x" => (CUPY, release.pair()),
+        "faiss-gpu" => (FAISS_GPU, release.pair()),
         "jaxlib" => (JAXLIB, release.pair()),
         _ => (TORCH, torch_of(package, release)?),
     })
@@ -43,17 +40,20 @@ pub fn for_release(package: &str, release: &Version) -> Option<u32> {
     firsts.iter().rfind(|(first, _)| *first <= release).or(firsts.first()).map(|(_, python)| *python)
 }
 
-/// What an old release needs and does not ask for, since the later NumPy and protobuf that break it came after it.
-pub fn unstated_limits(package: &str, release: &Version) -> Vec<&'static str> {
-    let is_before_numpy_2 = for_release(package, release).is_some_and(|python| (9..USUAL).contains(&python))
-        || torch_of(package, release) == Some((2, 2))
-        || package.starts_with("onnxruntime") && (17..=18).contains(&release.pair().1);
-    let is_before_protobuf_4 = package.starts_with("tensorflow") && release.triple() <= (2, 9, 0);
-    is_before_numpy_2.then_some("numpy<2").into_iter().chain(is_before_protobuf_4.then_some("protobuf<3.21")).collect()
-}
-
 /// Whether a Python's wheels for a PC can start with this release.
 pub fn can_be_first(package: &str, release: &Version) -> bool {
     let starts = |(firsts, release): (Firsts, _)| firsts.iter().any(|(first, _)| *first == release);
     table(package, release).is_some_and(starts) || for_release(package, release) == Some(USUAL)
+}
+
+/// How a release stands to the first with a wheel for Linux on Arm. `None` for a package that is not known.
+pub fn against_first_for_arm(package: &str, release: &Version) -> Option<Ordering> {
+    let first = match package {
+        "tensorflow" => (2, 10),
+        "onnxruntime" => (1, 3),
+        "onnxruntime-gpu" => (1, 29),
+        "cupy-cuda11x" | "cupy-cuda12x" => (12, 0),
+        _ => return Some(torch_of(package, release)?.cmp(&(1, 8))),
+    };
+    Some(release.pair().cmp(&first))
 }

@@ -381,8 +381,12 @@ impl Package for TensorFlow {
 
     fn pins(&self, release: &Version) -> Vec<&'static str> {
         // 2.18 and 2.19 limit NumPy themselves.
-        let pins = [((0, 0)..(2, 18), "numpy<2"), ((2, 20)..(2, 23), "numpy<2.6"), ((0, 0)..(2, 9), "protobuf<3.21")];
-        pins.into_iter().filter(|(releases, _)| releases.contains(&release.pair())).map(|(_, pin)| pin).collect()
+        let pins = [
+            ((0, 0, 0)..(2, 18, 0), "numpy<2"),
+            ((2, 20, 0)..(2, 23, 0), "numpy<2.6"),
+            ((0, 0, 0)..(2, 9, 1), "protobuf<3.21"),
+        ];
+        pins.into_iter().filter(|(releases, _)| releases.contains(&release.triple())).map(|(_, pin)| pin).collect()
     }
 
     fn ptx_risk(&self, release: &Version, gpu: Capability) -> Option<(Effect, &'static str)> {

@@ -1,7 +1,7 @@
 //! PyTorch. It links its CUDA libraries, so one that is missing stops the import. `torch/__init__.py` first loads
 //! `libtorch_global_deps.so`, and preloads libraries from `sys.path` by a list that is read from the file itself.
 
-mod add_ons;
+pub mod add_ons;
 mod other_gpus;
 mod windows;
 

@@ -60,10 +60,7 @@ pub fn check(page: &mut Page, report: &Report) {
         list_for(page, "fix:", &report.plan.steps, &fix);
     }
     list_for(page, "or: ", &report.plan.otherwise, &fix);
-    for finding in &others {
-        evidence(page, finding);
-        remedy_for(page, finding, &fix);
-    }
+    findings_for(page, &others, &fix);
     if let Some(first) = planned.first() {
         let by_hand = report.plan.safety != Safety::Advice && !is_for_fix(&report.plan.steps);
         let next = if by_hand { "Run gpuwhy again afterwards. " } else { "" };
@@ -103,9 +100,13 @@ pub fn fix_command(page: &Page, report: &Report, python: Option<&str>) -> String
 }
 
 pub fn findings(page: &mut Page, findings: &[Finding]) {
+    findings_for(page, findings, FIX);
+}
+
+fn findings_for(page: &mut Page, findings: &[Finding], fix: &str) {
     for finding in findings {
         evidence(page, finding);
-        remedy(page, finding);
+        remedy_for(page, finding, fix);
     }
 }
 

@@ -71,7 +71,7 @@ fn the_python_to_take_is_one_that_the_release_has_a_wheel_for() {
         "hint: You require CPython 3.12 (`cp312`), but we only found wheels for `faiss-gpu` (v1.7.2) with the following \
          Python ABI tags: `cp36m`, `cp37m`, `cp38`, `cp39`, `cp310`",
     ];
-    assert_answer(&lines, "python-version-mismatch", "uv venv --python 3.10 .venv310");
+    assert_answer(&lines, "python-version-mismatch", "--python 3.10 .venv310");
     assert_eq!(explained(&lines).headline, "The install failed");
 }
 
@@ -176,19 +176,28 @@ fn a_release_from_before_the_python_gets_the_python_of_its_time() {
         ("tensorflow<2", "2.8.0", "python=3.7"),
         ("tensorflow-gpu==1.15", "2.8.0, 2.12.0", "protobuf<3.21"),
         ("onnxruntime-gpu==1.18.0", "1.20.0", "numpy<2"),
+        ("tensorflow==2.9.0", "2.12.0", "protobuf<3.21"),
+        ("faiss-gpu==1.7.2", "1.15.1", "--python 3.9"),
+        ("cupy-cuda12x==12.2.0", "12.3.0, 13.0.0", "--python 3.11"),
     ] {
         assert_answer(&[&offers(requirement, releases)], "python-version-mismatch", step);
     }
     // No Python's wheels for a PC start there, and those for Apple silicon do.
     assert_answer(&[&offers("tensorflow==2.10.0", "2.13.0, 2.14.0")], "python-version-mismatch?", "--python 3.10");
+    // Those for Arm start there.
+    assert_answer(&[&offers("onnxruntime-gpu==1.23.2", "1.29.0, 1.30.0")], "python-version-mismatch?", "x86-64");
+    assert!(!advice(&["On Windows 11:", &offers("onnxruntime-gpu==1.18.0", "1.20.0")]).contains("Arm"));
     assert_answer(&["No matching distribution found for torch==1.7.1"], "python-version-mismatch?", "--python 3.8");
 }
 
 #[test]
 fn the_last_release_that_pip_lists_tells_why_there_is_no_later_one() {
     assert_answer(&[&offers("torch>=2.5", "1.13.1, 2.4.1")], "python-version-mismatch?", "--python 3.12");
-    assert_answer(&[&offers("torch==2.4.1", "2.0.0, 2.2.2")], "platform-unsupported", "Rosetta");
-    assert_answer(&[&offers("torch==2.8.0", "2.0.0, 2.6.0")], "os-too-old", "ldd --version");
+    assert_answer(&[&offers("torch==2.4.1", "2.0.0, 2.2.2")], "platform-unsupported?", "Rosetta");
+    assert_answer(&["On my MacBook:", &offers("torch==2.4.1", "2.0.0, 2.2.2")], "platform-unsupported", "Rosetta");
+    for step in ["ldd --version", "mirror"] {
+        assert_answer(&[&offers("torch==2.8.0", "2.0.0, 2.6.0")], "os-too-old?", step);
+    }
     // As behind a mirror that has not been renewed.
     for (system, last) in [("On Ubuntu 22.04:", "2.2.2"), ("On Windows 11:", "2.6.0")] {
         assert_answer(&[system, &offers("torch==2.8.0", last)], "python-version-mismatch?", last);
@@ -210,6 +219,12 @@ fn a_build_is_looked_for_on_the_index_that_has_it() {
     assert_answer(&[UNSOLVED, of_uv], "cpu-only-build", "--torch-backend=cu121");
     let index = "Looking in indexes: https://example.org/whl/cu121";
     assert_answer(&[index, &none_found("transformers")], "cause-unseen", "second");
+    let typed = |more| format!("$ pip install torch transformers --index-url https://example.org/whl/cu121{more}");
+    assert_answer(&[&typed(""), &none_found("transformers")], "cause-unseen", "second");
+    assert_eq!(
+        gist(&[&typed(" --extra-index-url https://example.org/simple"), &none_found("transformers")]),
+        "unknown"
+    );
     assert!(!advice(&[index, "Successfully installed torch-2.5.1", &none_found("transformrs")]).contains("second"));
     let labelled = offers("jaxlib==0.4.20+cuda12.cudnn91", "0.4.19, 0.4.20+cuda12.cudnn89, 0.4.21");
     assert_answer(&[&labelled], "cause-unseen", "copy that label");
@@ -239,13 +254,18 @@ fn packages_around_a_framework_get_their_own_reasons() {
         (offers("triton==2.0.0", "2.2.0, 2.3.0"), "cause-unseen", "Leave the version of `triton` out"),
         (offers("nvidia-cudnn-cu11==8.6.0.163", "0.0.1.dev5, 8.9.4.19"), "cause-unseen", "Leave the version"),
         (offers("tensorrt-libs==8.6.1; extra == \"and-cuda\"", "9.0.0.post11.dev1"), "library-missing", "==2.15.1"),
-        (offers("tensorflow-io-gcs-filesystem==0.37.1", "0.30.0, 0.31.0"), "platform-unsupported", "==0.31.0"),
+        (offers("tensorflow-io-gcs-filesystem==0.37.1", "0.30.0, 0.31.0"), "platform-unsupported?", "==0.31.0"),
         (none_found("tensorflow-directml-plugin"), "python-version-mismatch?", "Python 3.10"),
         (offers("paddlepaddle-gpu==3.0.0", "2.6.1, 2.6.2"), "cpu-only-build", "cu126"),
         ("zsh: no matches found: tensorflow[and-cuda]".into(), "no-framework", "quotes"),
     ] {
         assert_answer(&[&text], cause, step);
     }
+    let ended = offers("tensorflow-io-gcs-filesystem==0.37.1", "0.30.0, 0.31.0");
+    assert_answer(&["On Windows 11:", &ended], "platform-unsupported", "Python 3.11 or earlier");
+    let paddle = offers("paddlepaddle-gpu==3.0.0", "2.6.1, 2.6.2");
+    assert_answer(&["Driver Version: 535.183.01 CUDA Version: 12.2", &paddle], "cpu-only-build", "cu118");
+    assert_eq!(gist(&["zsh: no matches found: jax[cuda12]", "Successfully installed jax-0.6.2"]), "unknown");
     let of_extra = offers("nvidia-cudnn-cu12==8.9.4.25; extra == \"and-cuda\"", "8.9.5.29, 8.9.7.29");
     assert_answer(&["Collecting tensorflow-intel==2.15.0", &of_extra], "platform-unsupported", "wsl --install");
     let wheel = "ERROR: flash_attn-2.7.4-cp311-cp311-linux_x86_64.whl is not a supported wheel on this platform.";

@@ -5,12 +5,12 @@ use itertools::Itertools;
 use super::candidate::{Candidate, with_fix};
 use super::context::Context;
 use super::no_wheel::*;
-use super::{conflicts, pinned};
+use super::{conflicts, old_release, pinned};
 use crate::advice::installer::requirement;
 use crate::causes::symptoms::installers::ROWS;
 use crate::logs::{Match, Message, setting};
 use crate::packages::installers::{self, *};
-use crate::packages::pythons;
+use crate::packages::pythons::{self, USUAL};
 use crate::pattern::pattern;
 use crate::registry;
 use crate::report::CauseId::*;
@@ -25,8 +25,15 @@ const ONLY_FOR_LINUX: [&str; 6] = ["triton", "faiss-gpu", "jax-cuda", "nvidia-nc
 
 pub fn candidate<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let of_place = [index_unreached, no_index, on_musl, no_such_index, rocm_elsewhere];
-    let of_package =
-        [for_other_system, for_other_python, no_release, pinned::candidate, no_framework, conflicts::candidate];
+    let of_package = [
+        for_other_system,
+        for_other_python,
+        ended_for_windows,
+        no_release,
+        pinned::candidate,
+        no_framework,
+        conflicts::candidate,
+    ];
     let found = of_place.iter().chain(&of_package).find_map(|rule| rule(context));
     found.or_else(|| other_release(context)).or_else(|| not_on_torchs_index(context)).map(Candidate::crash)
 }
@@ -50,7 +57,8 @@ pub fn was_overcome(context: &Context, found: &Candidate) -> bool {
         is_new && line.last > refusal.last && words.contains(&line.value(0))
     });
     let told = context.last_on_gpu().max(context.any_no_gpu_line().map(|line| line.last));
-    installed.is_some_and(|line| Some(line.last) < told)
+    // A shell's refusal is not of a release, so any release ends it.
+    installed.is_some_and(|line| Some(line.last) < told || refusal.says(&["no matches found"]))
 }
 
 fn is_for_nvidia(name: &str) -> bool {
@@ -101,9 +109,8 @@ fn no_index<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 
 /// `--index-url` replaces the default index, also for the other packages of the command.
 fn not_on_torchs_index<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    let index = context.log.first(ONLY_TORCH_INDEX)?;
-    let refused = context
-        .find(NONE_OF_ANY, |line| !requirement::is_labelled(line.value(0)) && is_one_run(context, index, line))?;
+    let refused = context.find(NONE_OF_ANY, |line| !requirement::is_labelled(line.value(0)))?;
+    let index = context.find(ONLY_TORCH_INDEX, |line| is_one_run(context, line, refused))?;
     let summary = format!("pip asks only PyTorch's index, and finds no fitting `{}` there", refused.value(0));
     let step = Step::manual(
         "Install `torch`, `torchvision` and `torchaudio` from that index first, and then the other packages in a second \
@@ -123,8 +130,7 @@ fn no_such_index<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
         _ => return None,
     };
     let step = format!(
-        "Take `--index-url {}`. A driver runs the builds for every CUDA with the same first number, and PyTorch brings its own \
-         toolkit",
+        "Take `--index-url {}`. Its number need not be the CUDA that `nvidia-smi` shows, since PyTorch brings its own toolkit",
         requirement::index(label)
     );
     let found = Candidate::new(&[CauseUnseen], format!("PyTorch has no builds with the label `cu{}`", index.value(0)));
@@ -134,7 +140,7 @@ fn no_such_index<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 fn rocm_elsewhere<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let refused = context.find(NO_RELEASE, |line| requirement::is_labelled(line.value(0)))?;
     let index = context
-        .find(ONLY_TORCH_INDEX, |line| line.excerpt.raw().contains("/rocm") && is_one_run(context, line, refused))?;
+        .find(ONLY_TORCH_INDEX, |line| line.value(0).starts_with("rocm") && is_one_run(context, line, refused))?;
     let step = Step::manual("Run `gpuwhy fix --install torch`, which takes the build for this system and this GPU");
     let found = Candidate::new(&[PlatformUnsupported], "PyTorch's index for ROCm has builds only for Linux");
     (context.on_windows() || context.on_mac()).then(|| found.show([refused, index]).fix([step]))
@@ -205,28 +211,36 @@ fn for_other_python<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     // Without a pin, uv says this of the early releases, and then why it cannot take the later ones.
     let refused = refused(context, NOT_FOR_PYTHON).filter(|_| !context.has(NOT_FOR_SYSTEM))?;
     let (name, own) = (refused.value(0), context.log.first(PYTHON).map(|line| line.value(0)));
-    let is_offered =
-        |minor: &&str| Some(*minor) != own && context.saying(OFFERS_PYTHON, &[&format!("cp3{minor}")]).is_some();
+    let is_offered = |minor: &u32| {
+        own != Some(&minor.to_string()) && context.saying(OFFERS_PYTHON, &[&format!("cp3{minor}")]).is_some()
+    };
     let release = context.find(OFFERS_RELEASE, |line| line.value(0) == name).and_then(|line| line.version(1));
-    let limits = release.as_ref().map_or(String::new(), |release| pinned::with_limits(name, release));
-    let step = match ["12", "13", "14", "11", "10", "9", "8"].into_iter().find(is_offered) {
+    let limits = release.as_ref().map_or(String::new(), |release| old_release::with_limits(name, release));
+    let known = || pythons::for_release(name, release.as_ref()?);
+    let step = match [12, 13, 14, 11, 10, 9, 8].into_iter().find(is_offered).or_else(known) {
+        Some(minor @ ..8) => {
+            format!("{}. Install that release with its pip{limits}", old_release::new_environment(minor))
+        }
         Some(minor) => format!(
-            "Make a new environment with Python 3.{minor}, which it has a wheel for: `uv venv --python 3.{minor} .venv3{minor}`. In a \
-             project, allow that in `requires-python`, and run `uv python pin 3.{minor}`. Install that release there{limits}"
-        ),
-        None if let Some(minor) = release.as_ref().and_then(|release| pythons::for_release(name, release)) => format!(
-            "Make a new environment with `conda create -n py3{minor} -c conda-forge python=3.{minor} pip`, and install that \
-             release with its pip{limits}"
+            "{}. In a project, allow that Python in `requires-python`, and run `uv python pin 3.{minor}`. Install that release \
+             there{limits}",
+            old_release::new_environment(minor)
         ),
         None => "Make a new environment with a Python of that release's time".into(),
     };
     let python = own.map_or("this Python".into(), |minor| format!("Python 3.{minor}"));
     let found = Candidate::new(&[PythonVersionMismatch], format!("this release of `{name}` has no wheel for {python}"));
-    let windows = release.map_or("", |release| pinned::loss_on_windows(context, name, &release));
+    let windows = release.map_or("", |release| old_release::loss_on_windows(context, name, &release));
     let newer = Step::manual(&format!(
         "Leave the version of `{name}` out, if the program can do with another release{windows}"
     ));
     Some(with_fix(found.show([refused]), Fix::manual(&step).otherwise([newer])))
+}
+
+fn ended_for_windows<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let (refused, name) = (context.log.first(GCS_ENDS_EARLY)?, "tensorflow-io-gcs-filesystem");
+    let found = unsupported(name, "Windows", on_windows(name)).show([refused]);
+    Some(if context.on_windows() { found } else { or_stale_mirror(found) })
 }
 
 /// pip does not say which system it looks for.
@@ -255,7 +269,7 @@ fn no_release<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 
 /// Where pip lists no release at all, the system may be at fault as well as the Python.
 fn no_framework<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
-    // `symptoms::installers` knows more of Apple's and CuPy's packages, and of a build's label.
+    // `symptoms::installers` knows more of Apple's and CuPy's packages, and `pinned` of a build's label.
     let is_framework =
         |name: &str| pattern!(r"^(?:torch(?:vision|audio|text)?|tensorflow|jaxlib|onnxruntime)$").is_match(name);
     let refused = context.find(NO_RELEASE, |line| is_framework(line.value(0)) && !line.says(&["+cu", "+rocm"]))?;
@@ -263,10 +277,13 @@ fn no_framework<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
         return Some(cuda_on_mac(refused.value(0)).show([refused, index]));
     }
     let summary = format!("the installer finds no release of `{}` for this Python or this system", refused.value(0));
-    let python = "Make the environment with a 64-bit Python 3.12, for which most releases have wheels (`uv venv --python 3.12`). \
-                  An older release needs a Python of its time, so leave the version out if you can";
+    let python = format!(
+        "{}. Most releases have wheels for that Python, if it is 64-bit. An older release needs one of its time, so leave the \
+         version out if you can",
+        old_release::new_environment(USUAL)
+    );
     let system =
         "Take a system that has wheels. Alpine and 32-bit systems have none, and an index for CUDA has none for a Mac";
     let found = Candidate::new(&[PythonVersionMismatch, PlatformUnsupported], summary).show([refused]);
-    Some(with_fix(found, Fix::manual(python).otherwise([Step::manual(system)])))
+    Some(with_fix(found, Fix::manual(&python).otherwise([Step::manual(system)])))
 }

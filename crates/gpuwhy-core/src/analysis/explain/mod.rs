@@ -25,6 +25,7 @@ mod memory;
 mod next_step;
 mod no_wheel;
 mod notes;
+mod old_release;
 mod on_cpu;
 mod other_gpu;
 mod pinned;

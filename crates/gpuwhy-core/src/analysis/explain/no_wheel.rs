@@ -48,6 +48,15 @@ pub fn unsupported<'a>(name: &str, system: &str, step: Step) -> Candidate<'a> {
     Candidate::new(&[PlatformUnsupported], format!("the installer finds no wheel of `{name}` for {system}")).fix([step])
 }
 
+/// For a finding that rests only on where pip's list of releases ends.
+pub fn or_stale_mirror(mut found: Candidate) -> Candidate {
+    found.causes.push(CauseUnseen);
+    found.fix.otherwise.push(Step::manual(
+        "If `python -m pip config list` shows a mirror, that may lack the later releases: install from the default index",
+    ));
+    found
+}
+
 pub fn cuda_on_mac<'a>(name: &str) -> Candidate<'a> {
     let step =
         "Install it without its extra or its index for CUDA. The plain `torch` has Apple's GPU, as the device `mps`";
@@ -66,7 +75,7 @@ pub fn for_intel_mac<'a>(name: &str) -> Candidate<'a> {
                   those for arm64, from a terminal that does not run under Rosetta, and make a new environment";
     let fix =
         Fix::manual(native).otherwise([Step::manual(&format!("On a Mac with Intel's processor, ask for {last}"))]);
-    let summary = format!("no wheel of this release of `{name}` suits this Python, which is one for Intel's Macs");
+    let summary = format!("no wheel of this release of `{name}` suits this Python, as with one for Intel's Macs");
     with_fix(Candidate::new(&[PlatformUnsupported], summary), fix)
 }
 

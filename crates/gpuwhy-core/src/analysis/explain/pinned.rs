@@ -1,5 +1,6 @@
 //! Why an installer has no wheel of the release of a framework that it is asked for.
 
+use std::cmp::Ordering;
 use std::str::FromStr;
 
 use itertools::Itertools;
@@ -7,11 +8,13 @@ use pep440_rs::{Operator, VersionSpecifier, VersionSpecifiers};
 
 use super::candidate::{Candidate, with_fix};
 use super::context::Context;
-use super::no_wheel::{cuda_on_mac, for_intel_mac};
+use super::no_wheel::{cuda_on_mac, for_intel_mac, or_stale_mirror};
+use super::old_release;
 use crate::advice::installer::requirement;
 use crate::logs::{Match, setting};
-use crate::packages::installers::{INDEX_FOR_CUDA, JAX_FOR_CPU, JAX_WITH_CUDA, NOT_OFFERED};
-use crate::packages::pythons::{self, USUAL, torch_of};
+use crate::packages::installers::{INDEX_FOR_CUDA, JAX_FOR_CPU, JAX_WITH_CUDA, NOT_OFFERED, ONLY_TORCH_INDEX};
+use crate::packages::pythons::{self, USUAL};
+use crate::packages::torch::add_ons::torch_of;
 use crate::report::CauseId::*;
 use crate::report::{Fix, Step};
 use crate::text::code_list;
@@ -78,18 +81,14 @@ impl<'a> Request<'a> {
 
     fn new_environment(&self) -> Step {
         let python = self.python;
-        let make = match (self.installer(), python) {
-            ("Poetry", _) => format!("Allow Python 3.{python} in `pyproject.toml`, run `poetry env use 3.{python}`"),
-            (_, ..8) => format!(
-                "Make a new environment with Python 3.{python}, as with `conda create -n py3{python} -c conda-forge \
-                 python=3.{python} pip`. Activate it"
-            ),
-            _ => format!(
-                "Make a new environment with Python 3.{python}, as with `uv venv --seed --python 3.{python} .venv3{python}`. \
-                 Activate it"
-            ),
+        let make = match self.installer() {
+            "Poetry" => format!("Allow Python 3.{python} in `pyproject.toml`, and run `poetry env use 3.{python}`"),
+            _ => old_release::new_environment(python),
         };
-        Step::manual(&format!("{make}, and install that release there{}", with_limits(self.name, &self.release)))
+        Step::manual(&format!(
+            "{make}. Install that release there{}",
+            old_release::with_limits(self.name, &self.release)
+        ))
     }
 
     /// For a step that changes where pip looks.
@@ -100,25 +99,8 @@ impl<'a> Request<'a> {
 
     fn take_other(&self, context: &Context, other: Option<&Version>) -> Step {
         let example = other.map_or(String::new(), |other| format!(", such as `{}=={other}`", self.name));
-        let windows = loss_on_windows(context, self.name, &self.release);
+        let windows = old_release::loss_on_windows(context, self.name, &self.release);
         Step::manual(&format!("If the program can do with another release, ask for that{example}{windows}"))
-    }
-}
-
-/// The end of a sentence about installing an old release.
-pub fn with_limits(name: &str, release: &Version) -> String {
-    let limits = pythons::unstated_limits(name, release).iter().map(|limit| format!("\"{limit}\"")).join(" ");
-    if limits.is_empty() { limits } else { format!(", with `{limits}` beside it") }
-}
-
-/// What follows the advice to take a later release than this one.
-pub fn loss_on_windows(context: &Context, name: &str, release: &Version) -> &'static str {
-    let may_be_windows = context.on_windows() || !context.has(setting::LINUX);
-    let has_gpu_there = name.starts_with("tensorflow") && release.pair() <= (2, 10);
-    if may_be_windows && has_gpu_there {
-        ". On Windows, a TensorFlow after 2.10 has the GPU only inside WSL2"
-    } else {
-        ""
     }
 }
 
@@ -178,8 +160,7 @@ fn early_onnxruntime<'a>(_: &Context<'a>, request: &Request) -> Option<Candidate
 /// The label of PyTorch's index, if pip has asked no other.
 fn only_index(context: &Context, request: &Request) -> Option<String> {
     if request.offered.is_empty() {
-        let index = context.find(INDEX_FOR_CUDA, |line| !line.excerpt.around().contains(", http"))?;
-        return Some(format!("cu{}", index.value(0)));
+        return Some(context.find(ONLY_TORCH_INDEX, |line| line.first < request.line.last)?.value(0).into());
     }
     request.offered_labels().all_equal_value().ok()?.map(str::to_owned)
 }
@@ -194,7 +175,7 @@ fn not_on_index<'a>(context: &Context<'a>, request: &Request) -> Option<Candidat
     let distance = |own: u32, other: u32| (own / 10 != other / 10, own.abs_diff(other));
     let nearest = labels.iter().min_by_key(|other| distance(number(&label), number(other)))?;
     let step = Step::manual(&format!(
-        "Write `{nearest}` in place of `{label}`, and take it from `{}`. That release has {}",
+        "Write `{nearest}` in place of `{label}`, and take it from `{}`. Among that release's labels are {}",
         requirement::index(nearest),
         code_list(&labels)
     ));
@@ -260,8 +241,9 @@ fn too_early<'a>(context: &Context<'a>, request: &Request) -> Option<Candidate<'
     if request.earlier().is_some() || later.is_none() && (request.python == USUAL || is_for_mac) {
         return None;
     }
+    let for_arm = |release| pythons::against_first_for_arm(request.name, release).filter(|_| !context.on_windows());
     let found = match later {
-        Some(first) if pythons::can_be_first(request.name, first) => {
+        Some(first) if pythons::can_be_first(request.name, first) && for_arm(first) != Some(Ordering::Equal) => {
             Candidate::new(&[PythonVersionMismatch], format!("{shown} is from before this Python"))
         }
         _ => {
@@ -274,8 +256,11 @@ fn too_early<'a>(context: &Context<'a>, request: &Request) -> Option<Candidate<'
     let has_other_name = context.on_mac() && request.name == "tensorflow" && request.release.pair() < (2, 13);
     let name =
         "On Apple silicon, releases from 2.5 to 2.12 have the name `tensorflow-macos`, and there are no earlier ones";
-    let notes = is_only_on_own_index.then_some(page.as_str()).into_iter().chain(has_other_name.then_some(name));
-    let steps = [request.new_environment()].into_iter().chain(notes.map(Step::manual));
+    let lacks_arm = for_arm(&request.release) == Some(Ordering::Less) && !has_other_name;
+    let arm = "On Arm, no Python has a wheel of that release: take a machine with x86-64";
+    let notes = [(is_only_on_own_index, page.as_str()), (has_other_name, name), (lacks_arm, arm)];
+    let notes = notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| Step::manual(note));
+    let steps = [request.new_environment()].into_iter().chain(notes);
     Some(with_fix(found, Fix::new(steps).otherwise([request.take_other(context, later)])))
 }
 
@@ -287,16 +272,18 @@ fn too_late<'a>(context: &Context<'a>, request: &Request) -> Option<Candidate<'a
     let is_last_for_intel = torch == Some((2, 2)) || request.name == "tensorflow" && last.pair() == (2, 16);
     let may_be_unix = is_on_default_index && !context.on_windows();
     if may_be_unix && is_last_for_intel && !context.has(setting::LINUX) {
-        return Some(for_intel_mac(request.name));
+        let found = for_intel_mac(request.name);
+        return Some(if context.on_mac() { found } else { or_stale_mirror(found) });
     } else if may_be_unix && torch == Some((2, 6)) && !context.on_mac() {
         let summary = format!("pip's releases of `{}` end where they start to need glibc 2.28", request.name);
         let container = Step::manual(
             "Upgrade pip. If `ldd --version` shows less than 2.28, run the program in a container with a newer Linux, as with \
              Apptainer on a cluster",
         );
-        return Some(with_fix(Candidate::new(&[OsTooOld], summary), Fix::new([container]).otherwise([other])));
+        let found = with_fix(Candidate::new(&[OsTooOld], summary), Fix::new([container]).otherwise([other]));
+        return Some(or_stale_mirror(found));
     }
     let summary = format!("for this Python and this system, the releases of `{}` end with {last}", request.name);
     let found = Candidate::new(&[PythonVersionMismatch, PlatformUnsupported], summary);
-    Some(with_fix(found, Fix::new([request.new_environment()]).otherwise([other])))
+    Some(or_stale_mirror(with_fix(found, Fix::new([request.new_environment()]).otherwise([other]))))
 }

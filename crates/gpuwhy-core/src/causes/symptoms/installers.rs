@@ -24,7 +24,7 @@ pub const ROWS: &[Symptom] = &[
     row(&[NoFramework], "CuPy has one package for all of CUDA 12, and one for all of CUDA 13",
         &["No matching distribution found for cupy-cuda{12|13}{0|1|2|3|4|5|6|7|8|9}$"])
         .by("cupy").for_cuda().vague().fix(&[Install("Install it by that name; for CUDA 13, write `13x`", "cupy-cuda12x[ctk]")]),
-    row(&[NoFramework], "zsh takes the square brackets for a pattern of file names, so nothing was installed",
+    row(&[NoFramework], "zsh takes the square brackets for a pattern of file names, and does not run that command",
         &["no matches found: {tensorflow|jax|onnxruntime-gpu|cupy-cuda12x|cupy-cuda13x}["])
         .vague().fix(&[Say("Run the command again with quotes around the package and its brackets, as in `'jax[cuda12]'`")]),
     row(&[LibraryMissing], "this TensorFlow is from before the extra `and-cuda`, so pip brings no CUDA with it",
@@ -34,16 +34,12 @@ pub const ROWS: &[Symptom] = &[
     row(&[LibraryMissing], "TensorFlow 2.15.0 asks for a TensorRT that the default index does not have",
         &["{No matching distribution found for|satisfies the requirement} tensorrt-{libs|bindings}==8.6.1; extra == and-cuda"])
         .by("tensorflow").for_cuda().vague().fix(&[Install("Install the patch that does without it", "tensorflow[and-cuda]==2.15.1")]),
-    row(&[PlatformUnsupported], "`tensorflow-io-gcs-filesystem` has no wheel for Windows after 0.31",
-        &["satisfies the requirement tensorflow-io-gcs-filesystem…, 0.31.0)"])
-        .vague().fix(&[Say("Ask for `tensorflow-io-gcs-filesystem==0.31.0`")]),
     row(&[PythonVersionMismatch, PlatformUnsupported], "DirectML's plugin has ended, with TensorFlow 2.10 and Python 3.10",
         &["{No matching distribution found for|satisfies the requirement} tensorflow-directml-plugin"])
         .vague().fix(&[Say("On Windows or in WSL2, make the environment with a 64-bit Python 3.10, and install it there with `\"numpy<2\"`")]),
     row(&[CpuOnlyBuild], "Paddle 3 for the GPU is only on its makers' index",
         &["{No matching distribution found for|satisfies the requirement} paddlepaddle-gpu{==|>=}3"])
-        .vague()
-        .fix(&[Say("Add `-i https://www.paddlepaddle.org.cn/packages/stable/cu126/` to the command; for an RTX 50 card, write `cu129`")]),
+        .by("paddle").vague(),
     row(&[PythonVersionMismatch, PlatformUnsupported], "the index has no wheel of this release for this Python or this system",
         &["{No matching distribution found for|version that satisfies the requirement} {torch|tensorflow|onnxruntime|jaxlib|paddlepaddle|faiss-gpu|xformers|cupy}"])
         .vague()

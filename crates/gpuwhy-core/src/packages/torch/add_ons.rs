@@ -30,3 +30,28 @@ fn fitting(add_on: &str, torch: &Version) -> Option<[u32; 3]> {
 pub fn requirement(add_on: &str, torch: &Version) -> String {
     fitting(add_on, torch).map_or(add_on.to_owned(), |version| format!("{add_on}=={}", Version::of(&version)))
 }
+
+/// The PyTorch that a release of it, or of one of its own add-ons, belongs to.
+pub fn torch_of(package: &str, release: &Version) -> Option<(u32, u32)> {
+    Some(match (package, release.pair()) {
+        ("torch", own) | ("torchaudio", own @ (2.., _)) => own,
+        ("torchaudio", (0, minor)) => (1, minor),
+        ("torchvision" | "torchtext", (0, minor @ 15..)) => (2, minor - 15),
+        ("torchvision" | "torchtext", (0, minor @ 1..)) => (1, minor - 1),
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_add_ons_release_leads_back_to_its_pytorch() {
+        let releases = (8..=13).map(|minor| (1, minor)).chain((0..=11).map(|minor| (2, minor)));
+        for (add_on, (major, minor)) in itertools::iproduct!(["torchvision", "torchaudio"], releases) {
+            let own = Version::of(&fitting(add_on, &Version::of(&[major, minor, 0])).unwrap());
+            assert_eq!(torch_of(add_on, &own), Some((major, minor)), "{add_on} {own}");
+        }
+    }
+}

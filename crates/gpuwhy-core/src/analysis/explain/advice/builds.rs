@@ -22,12 +22,15 @@ pub fn paddle(adviser: &Adviser) -> Fix {
         Some(cuda) if cuda < (12, 6) => "cu118",
         _ => "cu126",
     };
-    let index = format!("paddlepaddle-gpu -i https://www.paddlepaddle.org.cn/packages/stable/{cuda}/");
+    let index = format!("-i https://www.paddlepaddle.org.cn/packages/stable/{cuda}/");
     let note =
         if machine.capability().is_none() && cuda == "cu126" { "; for an RTX 50 card, write `cu129`" } else { "" };
+    if adviser.line_has(&["No matching distribution", "satisfies the requirement"]) {
+        return Fix::manual(&format!("Add `{index}` to the command{note}"));
+    }
     Fix::new([
         remove("Remove both of its packages", "paddlepaddle paddlepaddle-gpu"),
-        install(&format!("Install the GPU build from its makers' index{note}"), &index),
+        install(&format!("Install the GPU build from its makers' index{note}"), &format!("paddlepaddle-gpu {index}")),
     ])
 }
 

@@ -5,7 +5,8 @@ use crate::packages::installers::{NOT_OFFERED, ONLY_TORCH_INDEX};
 use crate::pattern::pattern;
 use crate::registry::matters;
 
-pub const CUES: [&str; 5] = [
+pub const CUES: [&str; 6] = [
+    " --index-url",
     "Looking in indexes",
     "satisfies the requirement",
     "No matching distribution found for",
@@ -14,11 +15,10 @@ pub const CUES: [&str; 5] = [
 ];
 
 pub fn read(lines: &[&Line], log: &mut Log) {
-    let only_torchs = pattern!(r"^\s*Looking in indexes: [^\s,]*/whl/(?:nightly/)?(?:cu|rocm|xpu|cpu)[\d.]*/?\s*$");
     // The patterns are too slow for every line.
     for line in lines.iter().filter(|line| CUES.iter().any(|cue| line.text.contains(cue))) {
-        if only_torchs.is_match(&line.text) {
-            log.note(ONLY_TORCH_INDEX, &[], line);
+        if let Some(label) = only_torchs_index(&line.text) {
+            log.note(ONLY_TORCH_INDEX, &[label], line);
         } else if let Some([name, bounds, offered, installer]) = refusal(&line.text) {
             let name = name.to_ascii_lowercase().replace('_', "-");
             // Poetry names only the release.
@@ -28,6 +28,14 @@ pub fn read(lines: &[&Line], log: &mut Log) {
             }
         }
     }
+}
+
+fn only_torchs_index(text: &str) -> Option<&str> {
+    let index = pattern!(
+        r"(?:Looking in indexes: | --index-url[ =])[^\s,]*/whl/(?:nightly/)?((?:cu|rocm|xpu|cpu)[\d.]*)/?(?:\s|$)"
+    );
+    let has_other = [" --extra-index-url", " -f ", " --find-links"].iter().any(|option| text.contains(option));
+    Some(index.captures(text).filter(|_| !has_other)?.get(1)?.as_str())
 }
 
 fn refusal(text: &str) -> Option<[&str; 4]> {

@@ -68,16 +68,18 @@ const TORCH_INDEX: &[(RangeInclusive<u32>, [u32; 2], &str)] = &[
     (9..=16, [13, 0], "75 80 86 90 100 120"),
 ];
 
-/// The CUDAs on that index that no fix takes, with the releases that have them. Source: PyTorch's page of previous versions.
+/// Earlier CUDAs on that index, with the releases that have them.
+/// Sources: from 1.12 on, the release compatibility matrix; before that, PyTorch's page of previous versions.
 const PAST_TORCH_INDEX: &[(RangeInclusive<(u32, u32)>, &str)] = &[
     ((1, 8)..=(1, 10), "cu111"),
     ((1, 10)..=(1, 12), "cu113"),
+    ((1, 12)..=(1, 13), "cu116"),
     ((1, 13)..=(2, 0), "cu117"),
     ((2, 1)..=(2, 5), "cu121"),
     ((2, 4)..=(2, 6), "cu124"),
 ];
 
-/// The labels of a PyTorch release's builds, if it is known to have none with this one.
+/// Labels of a PyTorch release's builds, if it is known to have none with this one.
 pub fn torch_labels_in_place_of(label: &str, release: (u32, u32)) -> Option<Vec<String>> {
     let current = TORCH_INDEX
         .iter()
@@ -194,4 +196,21 @@ pub fn arch_list(list: &str) -> Code {
     let words = || list.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let with = |prefix| architectures(words().filter_map(|word| word.strip_prefix(prefix)));
     Code { machine: with("sm_"), ptx: with("compute_") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::packages::pythons;
+
+    #[test]
+    fn the_python_that_is_advised_for_a_release_has_its_wheel() {
+        let advised =
+            releases(Os::Linux).iter().filter_map(|row| Some((row, pythons::for_release(&row.package, &row.version)?)));
+        let advised = advised.collect_vec();
+        assert!(advised.len() > 60);
+        for (row, minor) in advised {
+            assert!(row.pythons.split(' ').contains(&&*format!("3.{minor}")), "{} {}", row.package, row.version);
+        }
+    }
 }

@@ -56,3 +56,16 @@ pub fn replace(case: &Case, name: PackageId) -> Option<Fix> {
     let newer = "An H100 or an RTX 50 needs today's PyTorch: in a new environment with Python 3.12, run `gpuwhy fix --install torch`";
     Some(Fix { replaces: true, ..Fix::new([install]).otherwise([Step::manual(newer)]) })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::vendors::nvidia::builds::catalogue::torch_labels_in_place_of;
+
+    #[test]
+    fn no_build_that_is_advised_is_one_that_the_index_is_said_to_lack() {
+        for [torch, _, _, label] in RELEASES {
+            assert_eq!(torch_labels_in_place_of(label, Version::parse(torch).unwrap().pair()), None, "{torch}");
+        }
+    }
+}

@@ -1,6 +1,9 @@
-"""The steps that `explain` prints for a PyTorch without CUDA, typed with the real pip and local indexes."""
+"""The steps that `explain` prints for PyTorch, typed with the real installers and local indexes."""
 
+import re
 import shlex
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +13,7 @@ from gpulab.environments import interpreter
 INDEX = f"https://{indexes.PYTORCH_HOST}/whl"
 TEXT = "GeForce GTX 1080\nAssertionError: Torch not compiled with CUDA enabled"
 ON_CPU = {"torch": "2.16.0+cpu", "torchvision": "0.31.0+cpu", "filelock": "2.0"}
+UV = shlex.quote(str(Path(sys.executable).with_name("uv")))
 
 pytestmark = pytest.mark.slow
 
@@ -43,3 +47,36 @@ def test_the_cpu_build_is_replaced_and_other_packages_stay(machine):
 def test_an_index_that_lacks_one_wheel_leaves_the_old_build(machine):
     assert type_advice(machine) == [1, 1]
     assert installed(machine) == ON_CPU
+
+
+def quoted_in_advice(machine, command):
+    """What the steps have as code, for a command that fails."""
+    assert machine.attempt(f"{command} >refused.txt 2>&1")[0] != 0
+    steps = machine.gpuwhy("explain refused.txt")["findings"][0]["fix"]["steps"]
+    return [code for step in steps for code in re.findall("`([^`]+)`", step["description"])]
+
+
+@pytest.mark.parametrize("installer", ["pip", f"{UV} pip"], ids=["pip", "uv"])
+def test_a_pin_with_a_label_is_installed_with_the_option_that_is_advised(machine, installer):
+    command = f"{installer} install torch==2.16.0+cu126"
+    machine.type(f"{command} {quoted_in_advice(machine, command)[0]}")
+    assert installed(machine)["torch"] == "2.16.0+cu126"
+
+
+def test_a_project_gets_the_index_only_for_pytorch(machine):
+    machine.type(
+        f"deactivate; {UV} init --bare --python env/bin/python --name project . && {UV} venv --python env/bin/python"
+    )
+    command = f"{UV} add torch==2.16.0+cu126"
+    index, source, table = quoted_in_advice(machine, command)[2:5]
+    with machine.work("pyproject.toml").open("a") as project:
+        print(table, index, source, sep="\n", file=project)
+    machine.type(command)
+    assert machine.type(f"{UV} pip freeze").split() == ["filelock==2.0", "torch==2.16.0+cu126"]
+
+
+def test_an_index_that_does_not_exist_gets_one_that_does(machine):
+    machine.type("pip uninstall -y torch torchvision")
+    option = quoted_in_advice(machine, f"pip install torch --index-url {INDEX}/cu122")[0]
+    machine.type(f"pip install torch {option}")
+    assert installed(machine)["torch"] == "2.16.0+cu126"

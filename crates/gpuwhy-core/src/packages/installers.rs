@@ -40,6 +40,10 @@ messages! {
     NONE_OF_ANY ["No matching distribution found for {w}"];
     /// The releases that pip lists end with the last for Windows.
     GCS_ENDS_EARLY ["satisfies the requirement tensorflow-io-gcs-filesystem…, 0.31.0)"];
+    FETCHES_GPU_WHEEL [
+        "{Collecting|Downloading|Failed to download} {torch|nvidia|tensorflow|jaxlib|jax-cuda|jax_cuda|cupy|triton|onnxruntime|paddlepaddle}",
+    ];
+    INSTALL_DONE ["Successfully installed", "^Installed {v} package"];
     INDEX_UNREACHED ["Retrying (Retry(total=0", "Could not fetch URL"];
     NO_INDEX ["pip{|3} install~~~--no-index"];
     /// Where one run of pip ends, or one that asks an index begins.

@@ -75,6 +75,9 @@ fn kernels_for_the_newest_gpus_do_not_fail_a_server_that_has_others() {
         [verdict("server", "8.6"), verdict("server", "7.5"), verdict("for_hopper", "8.6")],
         ["gpu", "fails", "fails"]
     );
+    // A warning that every package gets makes no difference.
+    let late = world.judge("import os, torch, server\ntorch.cuda.init()\nos.environ['CUDA_VISIBLE_DEVICES'] = '0'");
+    assert_eq!(late.gist(), "0 gpu arch-unsupported setting-ignored");
     assert_eq!(world.run(&["snapshot", "-o", "saved.json"]).code, 0);
     let saved = world.run(&["--from", "saved.json", "--assume-gpu", "8.6", "--json"]);
     assert_eq!(saved.gist(), "0 gpu arch-unsupported");

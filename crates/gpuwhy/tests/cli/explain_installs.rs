@@ -349,3 +349,28 @@ fn condas_names_are_told_from_those_of_pip_and_of_other_channels() {
         "cuda-version",
     );
 }
+
+#[test]
+fn a_download_that_fails_counts_only_while_a_wheel_for_the_gpu_is_fetched() {
+    let fetching = "  Downloading nvidia_cublas_cu12-12.9.3.13-py3-none-manylinux_2_27_x86_64.whl (581.2 MB)";
+    for (error, step) in [
+        ("ERROR: Could not install packages due to an OSError: [Errno 28] No space left on device", "TMPDIR"),
+        ("cause: Failed to extract archive: a.whl\ncause: No space left on device (os error 28)", "UV_CACHE_DIR"),
+        ("Killed", "--no-cache-dir"),
+        ("pip._vendor.urllib3.exceptions.ReadTimeoutError: HTTPConnectionPool: Read timed out.", "--timeout"),
+        ("× Download failed after 6 attempts because not enough bytes were received", "--resume-retries"),
+        ("cause: Try increasing UV_HTTP_TIMEOUT (current value: 30s).", "UV_HTTP_TIMEOUT"),
+        ("error: Failed to download `a==1`\ncause: error reading a body from connection", "UV_HTTP_RETRIES"),
+        ("ERROR: THESE PACKAGES DO NOT MATCH THE HASHES FROM THE REQUIREMENTS FILE.", "Do not take the hash out"),
+    ] {
+        assert_answer(&[fetching, error], "cause-unseen", step);
+        assert_eq!(explained(&[fetching, error]).headline, "The install failed");
+        assert_eq!(gist(&["  Downloading pandas-2.2.0.whl (12 MB)", error]), "unknown");
+        assert_eq!(gist(&[fetching, "Successfully installed torch-2.8.0", error]), "unknown");
+    }
+    let path = r"ERROR: Could not install packages due to an OSError: [Errno 2] 'C:\\x\\tensorflow\\include\\a.h'";
+    let hint =
+        "HINT: This error might have occurred since this system does not have Windows Long Path support enabled.";
+    assert_answer(&[path, hint], "cause-unseen", "short path");
+    assert_answer(&["Exception: You tried to install \"pytorch\"."], "no-framework", "Write `torch`");
+}

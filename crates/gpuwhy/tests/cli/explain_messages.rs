@@ -253,3 +253,14 @@ fn a_gpu_that_jax_leaves_out_ends_nothing_unless_it_is_the_last() {
         assert_eq!(gist(&[skipped, end]), "fails gpu-exclusive-mode?");
     }
 }
+
+#[test]
+fn a_warning_of_an_unsupported_card_is_no_failure_of_a_program_that_then_takes_the_cpu() {
+    let warning = "UserWarning: NVIDIA GeForce RTX 5070 with CUDA capability sm_120 is not compatible with the current \
+                   PyTorch installation.";
+    let on_cpu = "Using device: cpu";
+    assert_eq!(gist(&[warning, on_cpu]), "cpu arch-unsupported");
+    for lines in [&[warning][..], &[on_cpu, warning], &[warning, on_cpu, "Segmentation fault (core dumped)"]] {
+        assert_eq!(gist(lines), "fails arch-unsupported", "{lines:?}");
+    }
+}

@@ -87,8 +87,9 @@ fn lacks_only_part(package: &Judged) -> bool {
 fn is_for_other_gpus(package: &Judged, judged: &[Judged], facts: &Facts) -> bool {
     let is_required =
         |package: &Judged, by: &Distribution| by.requires.keys().any(|name| is_installed_by(package, name));
-    let serves =
-        |other: &&Judged| other.effect == Effect::None && other.faults.is_empty() && add_on_code(other).is_some();
+    let serves = |other: &&Judged| {
+        other.effect == Effect::None && !other.has(CauseId::ArchUnsupported) && add_on_code(other).is_some()
+    };
     let has_stand_in = |by: &Distribution| judged.iter().filter(serves).any(|other| is_required(other, by));
     let errors = package.faults.iter().filter(|fault| fault.is_error()).map(|fault| fault.cause);
     add_on_code(package).is_some_and(Code::is_for_newest_gpus)

@@ -7,7 +7,7 @@ use super::context::Context;
 use super::no_wheel::*;
 use super::{conflicts, old_release, pinned};
 use crate::advice::installer::requirement;
-use crate::causes::symptoms::installers::ROWS;
+use crate::causes::symptoms;
 use crate::logs::{Match, Message, setting};
 use crate::packages::installers::{self, *};
 use crate::packages::pythons::{self, USUAL};
@@ -43,9 +43,10 @@ pub fn is_refusal(context: &Context, found: &Candidate) -> bool {
     installers::MESSAGES.iter().any(|message| found.rests_on(context.log, message))
 }
 
-/// The same, or a row of the table for installers.
+/// The same, or a row of the tables for installers.
 pub fn is_of_installer(context: &Context, found: &Candidate) -> bool {
-    is_refusal(context, found) || ROWS.iter().any(|row| found.rests_on(context.log, &row.message))
+    let mut rows = symptoms::installers::ROWS.iter().chain(symptoms::downloads::ROWS);
+    is_refusal(context, found) || rows.any(|row| found.rests_on(context.log, &row.message))
 }
 
 /// Whether the package that was refused is installed further on, and the text then tells of the GPU.

@@ -29,7 +29,7 @@ fn said<'a>(context: &Context<'a>, messages: &[&Message]) -> Vec<&'a Match> {
 }
 
 /// The last line that names the CPU for all of the work. "Using CPU" can go on to name a part.
-fn chooses_cpu<'a>(context: &Context<'a>) -> Option<&'a Match> {
+pub fn chooses_cpu<'a>(context: &Context<'a>) -> Option<&'a Match> {
     let names_no_part = pattern!(r"(?i)cpu(?: device| is detected|[.,;!]|\W*$)");
     let all = said(context, &[programs::CHOOSES_CPU]).into_iter();
     all.filter(|line| names_no_part.is_match(line.excerpt.raw())).max_by_key(|line| line.last)

@@ -199,7 +199,12 @@ fn index_left_out<'a>(context: &Context<'a>, request: &Request) -> Option<Candid
         return Some(found.show([index]).fix([request.new_environment()]));
     }
     let step = Step::manual(&match request.installer() {
-        "uv" => format!("Add `--torch-backend={label}` to `uv pip install`, or `--index pytorch={index}` to `uv add`"),
+        "uv" => format!(
+            "Add `--torch-backend={label}` to `uv pip install`. In a project, put `index = [{{ name = \"{label}\", url = \"{index}\", \
+             explicit = true }}]` and `sources.{} = {{ index = \"{label}\" }}` under `[tool.uv]`, or add them to the indexes \
+             and the sources that it has",
+            request.name
+        ),
         _ => format!("Add `--extra-index-url {index}` to the command"),
     });
     let cause = if label == "cpu" { CauseUnseen } else { CpuOnlyBuild };

@@ -61,6 +61,13 @@ fn ended_by(context: &Context, errors: &[&Candidate], only: Option<PackageId>) -
     let went_on = context.log.last_seen(programs::FELL_BACK);
     let is_fatal = |line: &Match| line.raised && Some(line.last) > went_on;
     let is_last = |error: &Candidate| went_on.is_none() || error.shown.first().map(|line| line.last) > went_on;
+    // A warning of work that is going to fail does not hold for a program that then stays on the CPU.
+    let on_cpu_from = on_cpu::chooses_cpu(context).filter(|_| failure(context, &[]).is_none());
+    let is_avoided = |error: &Candidate| {
+        let is_warned_of = |line: &&Match| pattern!(r"Warning\b").is_match(line.excerpt.around());
+        let warning = error.shown.first().filter(|line| error.id() == ArchUnsupported && is_warned_of(line));
+        warning.zip(on_cpu_from).is_some_and(|(warning, on_cpu)| warning.last < on_cpu.last)
+    };
     // A program that asks for a GPU by name stops, where another would fall back.
     let insists = |name, message| only.is_none_or(|only| only == name) && context.find(message, is_fatal).is_some();
     // PyTorch only warns of the driver's fault, and what is built on it then raises an error in words of its own.
@@ -69,7 +76,9 @@ fn ended_by(context: &Context, errors: &[&Candidate], only: Option<PackageId>) -
         let is_meant = only.is_none_or(|only| context.main() == Some(only));
         is_of_machine && is_meant && error.shown.first().is_some_and(|line| misses_gpu_after(context, line, went_on))
     };
-    errors.iter().any(|error| error.shown.iter().copied().any(is_fatal) || error.crashes && is_last(error))
+    errors
+        .iter()
+        .any(|error| error.shown.iter().copied().any(is_fatal) || error.crashes && is_last(error) && !is_avoided(error))
         || errors.iter().copied().any(leads_to_end)
         || insists(tensorflow::ID, tensorflow::ASSIGNED_TO_GPU)
         || insists(jax::ID, jax::PLUGIN_FAILS)

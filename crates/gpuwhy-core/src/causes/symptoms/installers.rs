@@ -24,6 +24,10 @@ pub const ROWS: &[Symptom] = &[
     row(&[NoFramework], "CuPy has one package for all of CUDA 12, and one for all of CUDA 13",
         &["No matching distribution found for cupy-cuda{12|13}{0|1|2|3|4|5|6|7|8|9}$"])
         .by("cupy").for_cuda().vague().fix(&[Install("Install it by that name; for CUDA 13, write `13x`", "cupy-cuda12x[ctk]")]),
+    row(&[NoFramework], "pip's name for PyTorch is `torch`",
+        &["You tried to install pytorch"])
+        .vague().fix(&[Say("Write `torch` in place of `pytorch`, in the command or the requirements")])
+        .or(&[Run("Have gpuwhy choose the build for this GPU", "gpuwhy fix --install torch")]),
     row(&[NoFramework], "zsh takes the square brackets for a pattern of file names, and does not run that command",
         &["no matches found: {tensorflow|jax|onnxruntime-gpu|cupy-cuda12x|cupy-cuda13x}["])
         .vague().fix(&[Say("Run the command again with quotes around the package and its brackets, as in `'jax[cuda12]'`")]),

@@ -8,6 +8,7 @@ pub mod answers;
 mod apple;
 mod builds;
 mod code;
+pub mod downloads;
 mod families;
 pub mod installers;
 mod intel;
@@ -28,7 +29,7 @@ pub use tools::MSVC;
 
 use crate::logs::Message;
 
-const TABLES: [&[Symptom]; 17] = [
+const TABLES: [&[Symptom]; 18] = [
     amd::ROWS,
     apple::ROWS,
     intel::ROWS,
@@ -38,6 +39,7 @@ const TABLES: [&[Symptom]; 17] = [
     add_ons::ROWS,
     builds::ROWS,
     installers::ROWS,
+    downloads::ROWS,
     code::ROWS,
     links::ROWS,
     memory::ROWS,

@@ -41,12 +41,12 @@ fn on_torch(adviser: &Adviser) -> Fix {
         "xformers" => vec![remove("Do without xFormers, since PyTorch has its own attention", "xformers")],
         "vllm" | "sglang" if adviser.case.machine.capability().is_some_and(|gpu| gpu.major < 7) => {
             return Fix::manual(
-                "No release of it has code for a GPU before Volta. Serve the model with llama.cpp or Ollama",
+                "No release of the server has code for a GPU before Volta. Serve the model with llama.cpp or Ollama",
             );
         }
         "vllm" | "sglang" if adviser.case.machine.capability() == Some(Capability::sm(70)) => {
             return Fix::manual(
-                "Its recent releases have no code for a V100. Go back to one that worked, take a model that is not quantized, or \
+                "The server's recent releases have no code for a V100. Go back to one that worked, take a model that is not quantized, or \
                  compile it on this machine",
             );
         }

@@ -68,9 +68,9 @@ def test_a_project_gets_the_index_only_for_pytorch(machine):
         f"deactivate; {UV} init --bare --python env/bin/python --name project . && {UV} venv --python env/bin/python"
     )
     command = f"{UV} add torch==2.16.0+cu126"
-    index, source, table = quoted_in_advice(machine, command)[2:5]
+    lines = quoted_in_advice(machine, command)[2:8]
     with machine.work("pyproject.toml").open("a") as project:
-        print(table, index, source, sep="\n", file=project)
+        print(*lines, sep="\n", file=project)
     machine.type(command)
     assert machine.type(f"{UV} pip freeze").split() == ["filelock==2.0", "torch==2.16.0+cu126"]
 

@@ -200,9 +200,9 @@ fn index_left_out<'a>(context: &Context<'a>, request: &Request) -> Option<Candid
     }
     let step = Step::manual(&match request.installer() {
         "uv" => format!(
-            "Add `--torch-backend={label}` to `uv pip install`. In a project, put `index = [{{ name = \"{label}\", url = \"{index}\", \
-             explicit = true }}]` and `sources.{} = {{ index = \"{label}\" }}` under `[tool.uv]`, or add them to the indexes \
-             and the sources that it has",
+            "Add `--torch-backend={label}` to `uv pip install`. In a project's file, add a `[[tool.uv.index]]` with \
+             `name = \"{label}\"`, `url = \"{index}\"` and `explicit = true`, and under `[tool.uv.sources]` put \
+             `{} = {{ index = \"{label}\" }}`",
             request.name
         ),
         _ => format!("Add `--extra-index-url {index}` to the command"),

@@ -16,6 +16,7 @@ mod environments;
 mod executables;
 mod explain;
 mod explain_advice;
+mod explain_arm;
 mod explain_circumstances;
 mod explain_claims;
 mod explain_compilers;

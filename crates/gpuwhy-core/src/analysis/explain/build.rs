@@ -14,6 +14,7 @@ use crate::report::CauseId::*;
 use crate::text::{code_list, file_name, unique};
 use crate::vendors::amd;
 use crate::vendors::nvidia::causes::{arch_unsupported, driver_stuck, ptx_compiled};
+use crate::vendors::nvidia::messages::ON_ARM;
 use crate::version::BuildCuda;
 
 pub fn candidates<'a>(context: &Context<'a>) -> Vec<Candidate<'a>> {
@@ -130,7 +131,19 @@ fn tensorflow_on_cpu<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
         return None;
     }
     let said = context.log.first(cpu_only_build::OF_TENSORFLOW);
-    said.map(|line| cpu_build(&[CpuOnlyBuild], tensorflow::ID, line)).or_else(|| old_tensorflow_on_cpu(context))
+    let said = said.map(|line| cpu_build(&[CpuOnlyBuild], tensorflow::ID, line));
+    said.or_else(|| tensorflow_on_arm(context)).or_else(|| old_tensorflow_on_cpu(context))
+}
+
+/// NVIDIA's container, conda and a cluster's modules have builds of their own, so this is not sure.
+fn tensorflow_on_arm<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    let symptom = context.no_gpu_line(tensorflow::ID).filter(|_| context.on_arm_server())?;
+    if context.has_any(&[tensorflow::CUDA_BUILD, setting::CONTAINER]) {
+        return None;
+    }
+    let summary = "TensorFlow sees no GPU, and its usual wheel for Arm has no GPU support";
+    let found = Candidate::new(&[CpuOnlyBuild, DriverNotLoaded, DevicesHidden, NoGpu], summary);
+    Some(found.show([symptom]).show_first(context.log, &[ON_ARM]).of(tensorflow::ID))
 }
 
 /// Up to 1.13, a GPU build links the driver, and cannot make a session without a word about CUDA.

@@ -23,7 +23,7 @@ fn capability(line: &Match) -> Option<Capability> {
 
 fn nvidia_product(line: &Match) -> Option<(&str, Capability)> {
     let name = pattern!(
-        r"(?i)\b(?:(?:Quadro )?RTX ?(?:PRO |A)?\d{3,4}(?: Ada| Blackwell| Pro)?|GTX? ?\d{3,4}M?|GeForce (?:\d{3}MX?|\d{4})|TITAN (?:RTX|V|Xp)|MX ?\d{3}|(?:Tesla|NVIDIA|Quadro) [A-Z]{1,2}\d{1,4}[GS]?|[AHV]100|H200|DGX Spark|L40S|A10G|50[6-9]0)"
+        r"(?i)\b(?:(?:Quadro )?RTX ?(?:PRO |A)?\d{3,4}(?: Ada| Blackwell| Pro)?|GTX? ?\d{3,4}M?|GeForce (?:\d{3}MX?|\d{4})|TITAN (?:RTX|V|Xp)|MX ?\d{3}|(?:Tesla|NVIDIA|Quadro) [A-Z]{1,2}\d{1,4}[GS]?|[AHV]100|G?H200|GB200|GB10|DGX Spark|L40S|A10G|50[6-9]0)"
     );
     let text = line.excerpt.raw();
     // A message can name the cards that would do.

@@ -64,6 +64,11 @@ impl<'a> Context<'a> {
         self.other() == Some(OtherGpu::Apple)
     }
 
+    /// Whether it is Linux on Arm, and neither a Jetson nor a container on a Mac.
+    pub fn on_arm_server(&self) -> bool {
+        self.has(nvidia_messages::ON_ARM) && !self.has(nvidia_messages::JETSON) && self.other().is_none()
+    }
+
     pub fn has(&self, message: &Message) -> bool {
         self.log.has(message)
     }
@@ -355,7 +360,7 @@ impl<'a> Context<'a> {
         let guessed = cuda.is_none();
         let is_wheel = label.is_empty() && !listed.is_some_and(is_from_conda) && self.other_gpu.is_none();
         let on_linux = name != torch::ID || !self.on_windows() && !self.has(nvidia_messages::JETSON);
-        if guessed && is_wheel && on_linux && cpu_only.is_none() {
+        if guessed && is_wheel && on_linux && !self.on_arm_server() && cpu_only.is_none() {
             cuda = Version::parse(version.0).and_then(|release| catalogue::usual_cuda(name, &release));
         }
         Some(Described { name, package, version, cpu_only, cuda, guessed })

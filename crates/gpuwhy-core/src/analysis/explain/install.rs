@@ -2,6 +2,8 @@
 
 use itertools::Itertools;
 
+use super::advice::arm;
+use super::advice::unshown::ON_JETSON;
 use super::candidate::{Candidate, with_fix};
 use super::context::Context;
 use super::no_wheel::*;
@@ -15,6 +17,7 @@ use crate::pattern::pattern;
 use crate::registry;
 use crate::report::CauseId::*;
 use crate::report::{Fix, Step};
+use crate::vendors::nvidia::messages::JETSON;
 
 /// The starts of the names of packages that are only for NVIDIA's GPUs.
 const FOR_NVIDIA: [&str; 8] =
@@ -29,6 +32,7 @@ pub fn candidate<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
         for_other_system,
         for_other_python,
         ended_for_windows,
+        on_arm,
         no_release,
         pinned::candidate,
         no_framework,
@@ -242,6 +246,22 @@ fn ended_for_windows<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let (refused, name) = (context.log.first(GCS_ENDS_EARLY)?, "tensorflow-io-gcs-filesystem");
     let found = unsupported(name, "Windows", on_windows(name)).show([refused]);
     Some(if context.on_windows() { found } else { or_stale_mirror(found) })
+}
+
+fn on_arm<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
+    // NVIDIA's own libraries, JAX's plugin and CuPy have long had wheels for Arm.
+    let lacks_wheels =
+        |line: &Match| pattern!(r"^(?:onnxruntime-gpu|triton|faiss-gpu.*|xformers)$").is_match(line.value(0));
+    let refused = context.find(NOT_OFFERED, lacks_wheels).or(context.find(NO_RELEASE, lacks_wheels))?;
+    let name = refused.value(0);
+    let step = if context.has(JETSON) {
+        Step::manual(ON_JETSON)
+    } else if context.on_arm_server() {
+        arm::in_place_of(name)
+    } else {
+        return None;
+    };
+    Some(unsupported(name, "this Arm machine and this Python", step).show([refused]))
 }
 
 /// pip does not say which system it looks for.

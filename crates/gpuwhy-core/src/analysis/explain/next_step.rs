@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::advice::{self, Adviser, misfits, notebook, place, tried, unshown};
+use super::advice::{self, Adviser, arm, misfits, notebook, place, tried, unshown};
 use super::gpu_vendor::OtherGpu;
 use super::{install, on_cpu, speaker};
 use crate::advice::pip;
@@ -24,7 +24,7 @@ fn for_likeliest(adviser: &Adviser, cause: &Cause) -> Fix {
         if own.steps.is_empty() { cause.fix_for(case) } else { case.vendor.remedy(cause, case).unwrap_or(own.clone()) }
     });
     let fix = unshown::for_server(adviser, place::adapt(adviser, cause.id, fix));
-    misfits::warn(adviser, unshown::for_windows(adviser, unshown::for_jetson(adviser, fix)))
+    misfits::warn(adviser, unshown::for_windows(adviser, unshown::for_jetson(adviser, arm::adapt(adviser, fix))))
 }
 
 fn load_driver(adviser: &Adviser) -> Step {
@@ -136,7 +136,7 @@ fn for_cpu_build(adviser: &Adviser) -> Vec<Step> {
         _ if adviser.context.any_gpu() || adviser.has(JETSON) => return Vec::new(),
         _ if adviser.context.other().is_some() => return of_other_vendor(adviser),
         Some(own) if speaker::is_engine(own) && candidate.causes[1..].contains(&CpuOnlyBuild) => {
-            ("If it is `cpu-only-build`", builds::replace(adviser.case, own))
+            ("If it is `cpu-only-build`", arm::adapt(adviser, builds::replace(adviser.case, own)))
         }
         Some(own) if own.module() == "bitsandbytes" && candidate.id() == CpuOnlyBuild => {
             ("If `torch.cuda.is_available()` is false", adviser.replace_torch())

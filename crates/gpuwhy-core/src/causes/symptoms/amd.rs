@@ -125,7 +125,7 @@ pub const ROWS: &[Symptom] = &[
                     of its index, which `gpuwhy fix torch` chooses")])
         .or(&[Say("Put the card into a slot that is wired to the processor, mostly the first")]),
     row(&[GpuHardwareFault, OverrideWrong], "amdgpu has reset a GPU that hung",
-        &["ring {gfx|comp|sdma}~timeout", "MES failed to respond to msg"])
+        &["ring {gfx|comp|sdma}~timeout", "MES failed to {respond to|response} msg", "MES might be in unrecoverable state"])
         .vague()
         .fix(&[Say("Install the newest kernel and `linux-firmware`, undo any overclocking, and use a build for the GPU's own target \
                     without `HSA_OVERRIDE_GFX_VERSION`")]),

@@ -54,7 +54,7 @@ pub const ROWS: &[Symptom] = &[
         .or(&[Set("With several GPUs, show it one", "CUDA_VISIBLE_DEVICES", "0")]),
     row(&[GpuHardwareFault], "the system has reset the GPU, as it does when one piece of work keeps it from the screen for seconds",
         &["the launch timed out and was terminated", "CUDA_ERROR_LAUNCH_TIMEOUT", "cudaErrorLaunchTimeout", "887A000{5|6} The GPU",
-          "The GPU device instance has been suspended", "vk::DeviceLostError", "ErrorDeviceLost",
+          "The GPU device instance has been suspended", "vk::DeviceLostError", "ErrorDeviceLost", "{VK_|VkResult: }ERROR_DEVICE_LOST",
           "kIOGPUCommandBufferCallbackErrorImpactingInteractivity"])
         .codes(&[702]).vague()
         .fix(&[Say("Use a smaller batch or input, or a GPU that drives no screen")])
@@ -209,7 +209,8 @@ pub const ROWS: &[Symptom] = &[
         .by("ollama").goes_on()
         .fix(&[Say("Install the newest Ollama, which needs none. In a virtual machine, also set the processor's type to `host`")]),
     row(&[DriverNotLoaded, ContainerNoGpu], "Vulkan finds no GPU",
-        &["ggml_vulkan: No devices found", "ggml_vulkan:…= llvmpipe (", "^0. llvmpipe (", "[0 llvmpipe (", "Using Vulkan device: llvmpipe", "vk{EnumeratePhysicalDevices|CreateInstance} failed", "ErrorIncompatibleDriver"])
+        &["ggml_vulkan: No devices found", "ggml_vulkan:…= llvmpipe (", "^0. llvmpipe (", "[0 llvmpipe (", "Using Vulkan device: llvmpipe", "vk{EnumeratePhysicalDevices|CreateInstance} failed",
+          "{enumeratePhysicalDevices|createInstance|createInstanceUnique}: ErrorInitializationFailed", "ErrorIncompatibleDriver"])
         .goes_on().vague().when(|log| log.any(&[programs::SAYS_CUDA, torch::HAS_GPU]).is_none())
         .fix(&[Say("Install the GPU's driver for Vulkan: `mesa-vulkan-drivers` for AMD and Intel, and NVIDIA's whole driver. Be in the \
                     group `render`. Give a container `--device /dev/dri`, or for NVIDIA `--gpus all -e NVIDIA_DRIVER_CAPABILITIES=all`")]),

@@ -4,6 +4,11 @@ use crate::logs::{Message, messages};
 
 messages! {
     JETSON ["^Jetson", "-tegra$", "JetPack", "l4t-{pytorch|ml|base|tensorflow}", "^{AGX|NX} {Orin|Xavier}", "^Orin {Nano|NX}", "aarch64-linux-gnu/tegra"].names_hardware();
+    /// Linux on Arm, or a GPU that comes only with such a processor.
+    ON_ARM [
+        "^{GH200|GB200|GB300|GB10|DGX Spark}$", "^Architecture{|:} aarch64", "-aarch64-with-glibc", "aarch64 GNU/Linux", "aarch64-linux-gnu",
+        "{Downloading|Using cached}~~~manylinux~~aarch64.whl",
+    ].names_hardware();
     GPU_FLAG ["--gpus {all|=|device|0|1}", "--runtime{|=}nvidia", "^--nv$", "nvidia.com/gpu", "nvidia-docker run -", "capabilities: [gpu", "^runtime: nvidia$"];
     NO_NVIDIA_CARD [
         "{don't|do not|doesn't|does not} have {any|a|an} {NVIDIA|GPU|dedicated|discrete}",
@@ -13,7 +18,7 @@ messages! {
     ];
     NVIDIA_CARD [
         "{VGA compatible|3D} controller~NVIDIA", "^GeForce", "^{RTX|GTX} {v}", "^Quadro", "^Tesla {K|P|V|T|M}{v}",
-        "^NVIDIA {A|B|H|L|T|GB|GH}{v}", "^{NVIDIA|RTX} TITAN", "^RTX {A|PRO }{v}", "^{A100|H100|H200|V100|L40S|A10G|DGX Spark}$", "^NVRM:", "NVIDIA GPU detected, but", "in use: nouveau",
+        "^NVIDIA {A|B|H|L|T|GB|GH}{v}", "^{NVIDIA|RTX} TITAN", "^RTX {A|PRO }{v}", "^{A100|H100|H200|GH200|GB200|GB10|V100|L40S|A10G|DGX Spark}$", "^NVRM:", "NVIDIA GPU detected, but", "in use: nouveau",
         "^{a|an|my|the} {5060|5070|5080|5090}{$|Ti}", "^{switched|swapped|upgraded|replaced}~ {to|for|with} {|a|an} NVIDIA {one|card|GPU}$",
     ].names_hardware();
     /// Errors that take a running CUDA.

@@ -150,6 +150,16 @@ fn for_this_gpu(adviser: &Adviser) -> Option<Fix> {
             &format!("torch==2.0.1 torchvision==0.15.2 torchaudio==2.0.2 --index-url {}", torch_index((11, 8))),
         )]));
     }
+    // Its ready code can run on a GPU that its compiler does not know.
+    let builds = adviser.torch_cuda().zip(adviser.context.gpu());
+    let is_before_gpu = builds.is_some_and(|(cuda, ((_, gpu), _))| cuda.pair() < first_cuda(gpu));
+    if compiles && is_before_gpu && torch_serves(adviser) {
+        let (all, index) = ("torch torchvision torchaudio", adviser.torch_index((12, 6)));
+        return Some(Fix::new([
+            remove("Remove PyTorch", all),
+            install("Install a PyTorch whose CUDA can compile for this GPU", &format!("{all} --index-url {index}")),
+        ]));
+    }
     let fix = match adviser.speaker {
         Some(torch::ID) if adviser.shows_program("vllm") && adviser.has(setting::CONTAINER) => Fix::manual(
             "For a new card, start the newest image (`vllm/vllm-openai:latest`). For a V100 or a T4, take an older tag, or build the \

@@ -9,6 +9,7 @@ use crate::packages::{jax, programs, tensorflow, torch};
 use crate::pattern::pattern;
 use crate::report::CauseId::CompilerMismatch;
 use crate::report::{Fix, Step};
+use crate::text::as_clause;
 use crate::vendors::nvidia::architectures::first_cuda;
 use crate::vendors::nvidia::builds::catalogue::torch_index;
 use crate::vendors::nvidia::causes::{compiler_mismatch, compiler_missing};
@@ -192,6 +193,11 @@ fn older_gcc(adviser: &Adviser) -> Option<Fix> {
     Some(Fix::new(steps).otherwise([Step::manual(&of_conda)]))
 }
 
+fn toolkits_assembler(adviser: &Adviser, lead: &str) -> Step {
+    let description = format!("{lead} use the assembler of a CUDA toolkit that knows the GPU");
+    adviser.set(&description, "TRITON_PTXAS_PATH", "/usr/local/cuda/bin/ptxas")
+}
+
 pub fn cuda(adviser: &Adviser) -> Option<Fix> {
     let both = adviser.context.log.first(compiler_mismatch::TOOLKIT_AND_TORCH);
     let wanted = both.and_then(|line| line.version(1)).or_else(|| adviser.torch_cuda());
@@ -205,9 +211,13 @@ pub fn cuda(adviser: &Adviser) -> Option<Fix> {
                     .otherwise([Step::manual("Run it without `torch.compile` or `--compile`")]),
             );
         }
-        let newer = "Have Triton use the assembler of a CUDA toolkit that knows the GPU";
-        let fix = Fix::new([adviser.set(newer, "TRITON_PTXAS_PATH", "/usr/local/cuda/bin/ptxas")]);
-        return Some(fix.otherwise(adviser.replace_torch().steps));
+        return Some(Fix::new([toolkits_assembler(adviser, "Have Triton")]).otherwise(adviser.replace_torch().steps));
+    } else if adviser.speaker.is_none() && adviser.line_has(&["a' is not defined for option"]) {
+        let mut for_xla = for_xla(adviser).steps;
+        for_xla[0].description = format!("In JAX or TensorFlow, {}", as_clause(&for_xla[0].description));
+        return Some(
+            Fix::new([toolkits_assembler(adviser, "In a program on PyTorch, have Triton")]).otherwise(for_xla),
+        );
     } else if adviser.candidate.symptom.is_none_or(|symptom| symptom.by == Some(tensorflow::ID))
         && !adviser.has(compiler_missing::NO_NVCC)
         && !adviser.line_has(&["FlashAttention"])

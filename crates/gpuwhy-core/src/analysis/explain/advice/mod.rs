@@ -5,6 +5,7 @@
 
 mod add_ons;
 mod adviser;
+pub mod arm;
 mod builds;
 mod code;
 mod compilers;

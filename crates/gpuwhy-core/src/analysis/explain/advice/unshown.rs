@@ -11,7 +11,7 @@ use crate::report::CauseId::*;
 use crate::report::{Action, Fix, Step};
 use crate::text::as_clause;
 use crate::vendors::amd::builds::TORCH_LABEL;
-use crate::vendors::nvidia::messages::{CUDA_RAN, GPU_FLAG, JETSON};
+use crate::vendors::nvidia::messages::{CUDA_RAN, GPU_FLAG, JETSON, ON_ARM};
 
 pub const ON_JETSON: &str = "The usual wheels have no code for a Jetson. Replace this package with its build for your \
     JetPack (`cat /etc/nv_tegra_release`), from the Jetson AI Lab's index (its `jp6/cu126` for JetPack 6), or as \
@@ -19,11 +19,11 @@ pub const ON_JETSON: &str = "The usual wheels have no code for a Jetson. Replace
     for that JetPack too";
 
 /// Parts of the commands that install a wheel with GPU code for a PC or a server.
-const OF_TORCH: [&str; 2] = ["/whl/cu", "+cu1"];
+pub const OF_TORCH: [&str; 2] = ["/whl/cu", "+cu1"];
 const FOR_LINUX: [&str; 2] = ["[and-cuda]", "jax[cuda"];
 const OTHERS: [&str; 4] = ["onnxruntime-gpu", "bitsandbytes", "install vllm", "xgboost"];
 
-fn installs(fix: &Fix, parts: &[&str]) -> bool {
+pub fn installs(fix: &Fix, parts: &[&str]) -> bool {
     has_install(&fix.steps, parts) || has_install(&fix.otherwise, parts)
 }
 
@@ -141,7 +141,7 @@ pub fn name_conditions(adviser: &Adviser, fix: &mut Fix) {
         ));
     }
     let shows_linux =
-        context.has_any(&[setting::LINUX, setting::WSL, setting::CONTAINER]) || place::of(context).is_some();
+        context.has_any(&[setting::LINUX, setting::WSL, setting::CONTAINER, ON_ARM]) || place::of(context).is_some();
     if installs(fix, &FOR_LINUX) && !shows_linux && context.any_no_gpu_line().is_some() {
         fix.otherwise.push(Step::manual(
             "On Windows, which has no such build, run `wsl --install` and take these steps inside WSL2",

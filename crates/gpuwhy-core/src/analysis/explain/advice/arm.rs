@@ -1,0 +1,77 @@
+//! Steps for a server or a DGX Spark whose processor is an Arm. Source: the wheels for `aarch64` on the default index.
+
+use super::adviser::{Adviser, install, remove};
+use super::unshown::{OF_TORCH, installs};
+use crate::advice::pip::REMOVE_FIRST;
+use crate::report::CauseId::*;
+use crate::report::{Fix, Step};
+
+/// The wheel of ONNX Runtime for a GPU, and what it needs.
+const ONNXRUNTIME: &str = "onnxruntime-gpu[cuda,cudnn]>=1.29";
+const ONNXRUNTIME_NEEDS: &str = "Python 3.11 or later, glibc 2.34 and a driver from 580";
+
+fn tensorflow() -> Fix {
+    Fix::manual("TensorFlow's wheels for Arm have no GPU code. Run the program in NVIDIA's TensorFlow container 25.02")
+        .otherwise([Step::manual(
+            "Run a Keras 3 program on JAX or PyTorch, with `KERAS_BACKEND`, or compile TensorFlow for CUDA",
+        )])
+}
+
+fn onnxruntime(adviser: &Adviser) -> Fix {
+    let compile = Step::manual("For an older driver or system, compile ONNX Runtime with `--use_cuda --build_wheel`");
+    if adviser.context.driver_cuda().is_some_and(|cuda| cuda.major() < 13) {
+        let upgrade =
+            format!("Upgrade the driver, and install `{ONNXRUNTIME}`, which on Arm needs {ONNXRUNTIME_NEEDS}");
+        return Fix::manual(&upgrade).otherwise([compile]);
+    }
+    let check = format!("See that pip has the GPU build for Arm, which needs {ONNXRUNTIME_NEEDS}");
+    Fix::new([
+        install(&check, &format!("--dry-run --no-deps {ONNXRUNTIME}")),
+        remove(REMOVE_FIRST, "onnxruntime onnxruntime-gpu"),
+        install("Install it", ONNXRUNTIME),
+        Step::manual("Call `onnxruntime.preload_dlls()` before the program makes a session"),
+    ])
+    .otherwise([compile])
+}
+
+/// What stands in for a package, or a release of it, that has no wheel for Arm.
+pub fn in_place_of(name: &str) -> Step {
+    Step::manual(&match name {
+        "onnxruntime-gpu" => {
+            format!("Ask for `{ONNXRUNTIME}`, which needs {ONNXRUNTIME_NEEDS}. No earlier release has a wheel for Arm")
+        }
+        "triton" => {
+            "Take `triton` out of the requirements, and let PyTorch bring it. No release before 3.5 has a wheel for Arm"
+                .into()
+        }
+        _ if name.starts_with("faiss") => {
+            "No wheel of Faiss for Arm has GPU code. Use `faiss-cpu`, or compile it with `-DFAISS_ENABLE_GPU=ON`".into()
+        }
+        _ => format!(
+            "Leave the version of `{name}` out, since a later release may have a wheel for Arm, or compile it on this machine"
+        ),
+    })
+}
+
+/// Keeps it from the builds that only x86-64 has.
+pub fn adapt(adviser: &Adviser, mut fix: Fix) -> Fix {
+    let is_of_build = matches!(adviser.candidate.id(), CpuOnlyBuild | ArchUnsupported);
+    match adviser.module() {
+        _ if !adviser.context.on_arm_server() => fix,
+        "tensorflow" if is_of_build || installs(&fix, &["[and-cuda]"]) => tensorflow(),
+        "onnxruntime" if installs(&fix, &["onnxruntime-gpu"]) => onnxruntime(adviser),
+        "faiss" if installs(&fix, &["faiss-gpu"]) => Fix::new([in_place_of("faiss")]),
+        "paddle" if installs(&fix, &["paddlepaddle-gpu"]) => Fix::manual(
+            "Keep the Paddle that you have until its makers' index shows a wheel for `aarch64`, or compile it with `-DWITH_GPU=ON \
+             -DWITH_ARM=ON`",
+        ),
+        _ if installs(&fix, &OF_TORCH) => {
+            fix.steps.push(Step::manual(
+                "If that index has no wheel for Arm, install `--upgrade \"torch>=2.11\" torchvision torchaudio` without it, which \
+                 needs a driver from 580",
+            ));
+            fix
+        }
+        _ => fix,
+    }
+}

@@ -45,8 +45,8 @@ fn no_package_is_removed_for_one_that_arm_does_not_have() {
         "Cannot use GPU because you have installed CPU version PaddlePaddle.",
     ] {
         assert_eq!(
-            [SIGNS[1], "We have an H100."].map(|sign| advice(&[sign, error]).contains("uninstall")),
-            [false, true]
+            [SIGNS[1], "Jetson Orin Nano", "We have an H100."].map(|sign| advice(&[sign, error]).contains("uninstall")),
+            [false, false, true]
         );
     }
     assert!(advice(&[SIGNS[1], "AssertionError: Torch not compiled with CUDA enabled"]).contains("torch>=2.11"));

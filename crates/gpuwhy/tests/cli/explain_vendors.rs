@@ -117,3 +117,23 @@ fn another_vendors_name_beside_nvidias_gpu_changes_nothing() {
         assert!(commands(&[machine, NOT_COMPILED]).contains("/whl/cu"), "{machine}");
     }
 }
+
+#[test]
+fn cudas_words_beside_only_amds_card_get_no_build_for_cuda() {
+    let error = "torch.AcceleratorError: CUDA error: invalid device function";
+    assert!(!advice(&["Radeon RX 6700 XT", error]).contains("/whl/cu"));
+    for machine in ["AMD Radeon 780M", "An RX 6700 XT and an RTX 5070"] {
+        assert!(advice(&[machine, error]).contains("/whl/cu"), "{machine}");
+    }
+    let of_xla = "INTERNAL: RET_CHECK failure (external/xla/xla/service/gpu/gpu_compiler.cc:12) x != nullptr";
+    assert_eq!(
+        ["Radeon RX 7900 XTX", "RTX 4090"].map(|card| advice(&[card, of_xla]).contains("jax[cuda")),
+        [false, true]
+    );
+}
+
+#[test]
+fn faiss_is_not_removed_on_windows_for_a_wheel_that_only_linux_has() {
+    let steps = advice(&["On Windows 11:", "AttributeError: module 'faiss' has no attribute 'StandardGpuResources'"]);
+    assert!(steps.contains("WSL2") && !steps.contains("uninstall"), "{steps}");
+}

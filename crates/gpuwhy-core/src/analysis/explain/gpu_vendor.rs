@@ -1,5 +1,6 @@
 //! Whose GPU the machine of a text has, if not NVIDIA's.
 
+use super::card;
 use crate::logs::{Log, Match, Message, Seen, setting};
 use crate::model::Vendor;
 use crate::vendors::nvidia::causes::{
@@ -69,7 +70,7 @@ pub fn find(log: &Log, nvidia_here: bool) -> Option<Seen<'_, OtherGpu>> {
     }
     let cuda_ran = log.any(CUDA_RAN).is_some();
     let translated = log.has(amd::ROCM) || log.all(amd::GPU).iter().any(|line| line.says(&["ZLUDA"]));
-    if log.any(NVIDIA).is_some() || cuda_ran && !translated {
+    if log.any(NVIDIA).is_some() || cuda_ran && !translated && !is_worded_by_rocm(log) {
         return None;
     }
     if let Some(line) = mac(log) {
@@ -85,6 +86,13 @@ pub fn find(log: &Log, nvidia_here: bool) -> Option<Seen<'_, OtherGpu>> {
     let denies_card = |line: &&Match| line.says(&["NVIDIA"]) && !line.says(&["NVIDIA driver", "NVIDIA GPU driver"]);
     let unusable = log.first(intel::GRAPHICS).or(log.all(nvidia_messages::NO_NVIDIA_CARD).iter().find(denies_card));
     log.first(intel::GPU).map(|line| (OtherGpu::Intel, line)).or(unusable.map(|line| (OtherGpu::Unusable, line)))
+}
+
+/// Programs for ROCm keep CUDA's name in these errors. A processor's graphics are often beside NVIDIA's card.
+fn is_worded_by_rocm(log: &Log) -> bool {
+    let mut errors = CUDA_RAN.iter().flat_map(|message| log.all(message));
+    let has_card = card::amd_target(log).is_some_and(|target| !amd::targets::is_integrated(&target));
+    has_card && errors.all(|line| line.says(&["CUDA error:", "CUDA out of memory"]))
 }
 
 /// A line that shows the program to run on a Mac, and not only to be typed on one or to mention one.

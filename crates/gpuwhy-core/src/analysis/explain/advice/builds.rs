@@ -41,10 +41,14 @@ pub fn for_gpu(adviser: &Adviser) -> Option<Fix> {
     let planned = || Some(builds::replace(adviser.case, adviser.speaker?));
     match adviser.module() {
         "paddle" => Some(paddle(adviser)),
+        "faiss" if adviser.on_windows() => Some(Fix::manual(
+            "No wheel of Faiss for Windows has GPU code. Run `wsl --install` and install `faiss-gpu` inside WSL2, or keep the index \
+             on the CPU",
+        )),
         "faiss" => Some(
             Fix::new([
-                remove("Remove all of its packages", "faiss faiss-cpu faiss-gpu faiss-gpu-cu12"),
-                install("Install the one for the GPU, which is for Linux", "faiss-gpu"),
+                remove("On Linux for x86-64, which alone has a wheel for the GPU, remove all of its packages", "faiss faiss-cpu faiss-gpu faiss-gpu-cu12"),
+                install("Install the one for the GPU", "faiss-gpu"),
             ])
             .otherwise([run("In a conda environment", "conda install -y -c conda-forge faiss-gpu")]),
         ),

@@ -45,7 +45,10 @@ pub fn fix(adviser: &Adviser) -> Option<Fix> {
     {
         return Some(fix);
     } else if let Some(symptom) = candidate.symptom.filter(|symptom| !symptom.steps.is_empty()) {
-        return Some(Fix::new(adviser.steps(symptom.steps)).otherwise(adviser.steps(symptom.otherwise)));
+        let own = Fix::new(adviser.steps(symptom.steps)).otherwise(adviser.steps(symptom.otherwise));
+        if is_nvidia || !unshown::installs(&own, &unshown::FOR_LINUX) {
+            return Some(own);
+        }
     }
     match candidate.id() {
         OutOfMemory | MemoryHeldByOthers | PartlyOffloaded => memory::fix(adviser),

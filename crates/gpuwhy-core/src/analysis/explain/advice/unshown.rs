@@ -20,8 +20,9 @@ pub const ON_JETSON: &str = "The usual wheels have no code for a Jetson. Replace
 
 /// Parts of the commands that install a wheel with GPU code for a PC or a server.
 pub const OF_TORCH: [&str; 2] = ["/whl/cu", "+cu1"];
-const FOR_LINUX: [&str; 2] = ["[and-cuda]", "jax[cuda"];
-const OTHERS: [&str; 4] = ["onnxruntime-gpu", "bitsandbytes", "install vllm", "xgboost"];
+pub const FOR_LINUX: [&str; 2] = ["[and-cuda]", "jax[cuda"];
+const OTHERS: [&str; 6] =
+    ["onnxruntime-gpu", "bitsandbytes", "install vllm", "xgboost", "faiss-gpu", "paddlepaddle-gpu"];
 
 pub fn installs(fix: &Fix, parts: &[&str]) -> bool {
     has_install(&fix.steps, parts) || has_install(&fix.otherwise, parts)

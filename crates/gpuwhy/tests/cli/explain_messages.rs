@@ -264,3 +264,17 @@ fn a_warning_of_an_unsupported_card_is_no_failure_of_a_program_that_then_takes_t
         assert_eq!(gist(lines), "fails arch-unsupported", "{lines:?}");
     }
 }
+
+#[test]
+fn a_failed_call_that_is_only_printed_rules_out_a_healthy_run() {
+    let after_gpu = |line| explained(&["CUDA available: True", line]);
+    for line in [
+        "cuMemcpyHtoD returned CUDA_ERROR_INVALID_VALUE",
+        "kernel launch: invalid configuration argument",
+        "the plan gave CUFFT_EXEC_FAILED",
+    ] {
+        assert_eq!(gist(&["CUDA available: True", line]), "unknown");
+        assert!(after_gpu(line).headline.ends_with(line));
+    }
+    assert_eq!(gist(&["CUDA available: True", "driver shutting down"]), "gpu");
+}

@@ -4,6 +4,7 @@ use super::candidate::Candidate;
 use super::context::Context;
 use super::{ggml, install, on_cpu, speaker, speed, unfamiliar};
 use crate::causes::harmless::HARMLESS;
+use crate::causes::symptoms;
 use crate::logs::logged_errors::names_gpu;
 use crate::logs::{Match, setting};
 use crate::package_id::PackageId;
@@ -30,6 +31,12 @@ pub fn failure<'a>(context: &Context<'a>, found: &[Candidate]) -> Option<&'a Mat
     let unfinished = log.first(setting::TRACEBACK).filter(|line| Some(line.last) > log.last_seen(setting::INTERRUPTED));
     let logged = context.find(setting::LOGGED_GPU_ERROR, |error| !found.iter().any(|known| accounts_for(known, error)));
     log.first(programs::OTHER_GPU_ERROR).or(crash).or(unfinished).or(logged)
+}
+
+/// A failed call on the GPU that a program has printed, and not as an error.
+fn failed_call<'a>(context: &Context<'a>) -> Option<&'a Match> {
+    let mut calls = symptoms::all().filter(|symptom| symptom.is_failed_call);
+    calls.find_map(|call| context.find(&call.message, |line| !line.beside_harmless))
 }
 
 /// Whether a finding shows a logged error to do no harm. That a GPU is found afterwards does not.
@@ -105,8 +112,9 @@ pub fn verdict(context: &Context, found: &[Candidate], only: Option<PackageId>) 
     }
     let waits = (has(InputStarved) || has(WorkloadTooSmall)) && speed::measured(context).is_some();
     let slow = waits || speed::busy_with_python(context);
-    // What was passed over may be the fault.
-    let healthy = if context.log.passed_over { Verdict::Unknown } else { Verdict::Gpu };
+    // What was passed over, or has only been printed, may be the fault.
+    let healthy =
+        if context.log.passed_over || failed_call(context).is_some() { Verdict::Unknown } else { Verdict::Gpu };
     match only {
         Some(name) if context.has_gpu(name) => healthy,
         Some(name) if context.no_gpu_line(name).is_some() => Verdict::Cpu,
@@ -118,6 +126,10 @@ pub fn verdict(context: &Context, found: &[Candidate], only: Option<PackageId>) 
 fn hits_every_program(root: &Candidate) -> bool {
     let area = registry::cause(root.id()).map(|cause| cause.area);
     matches!(area, Some(Area::Gpu | Area::Driver)) && !matches!(root.id(), DriverTooOld | MemoryHeldByOthers)
+}
+
+fn first_line(line: &Match) -> String {
+    line.excerpt.lines().into_iter().next().map(|(_, text)| text).unwrap_or_default()
 }
 
 pub fn headline(context: &Context, verdict: Verdict, found: &[Candidate]) -> String {
@@ -147,7 +159,7 @@ pub fn headline(context: &Context, verdict: Verdict, found: &[Candidate]) -> Str
         Verdict::Gpu => format!("{who} found the GPU"),
         Verdict::Unknown => match failure(context, found) {
             Some(line) => {
-                let text = line.excerpt.lines().into_iter().next().map(|(_, text)| text).unwrap_or_default();
+                let text = first_line(line);
                 let is_known = |known: &Candidate| known.was_error && stands_on(known, line);
                 if found.iter().any(is_known) {
                     return printable(&format!("The program found a GPU, but only after this error: {text}"));
@@ -166,6 +178,9 @@ pub fn headline(context: &Context, verdict: Verdict, found: &[Candidate]) -> Str
                 "This text shows a GPU, and says that the program fails".into()
             }
             None if on_cpu::jax_left_out(context).is_some() => "This text shows a GPU, and JAX without it".into(),
+            None if let Some(line) = failed_call(context).filter(|_| context.any_gpu()) => {
+                format!("This text shows a GPU, and a call that has failed there: {}", first_line(line))
+            }
             None if context.log.passed_over && context.any_gpu() => {
                 "This text shows a GPU, but lines that may show a fault were passed over".into()
             }

@@ -96,7 +96,7 @@ pub const ROWS: &[Symptom] = &[
     row(&[ArchUnsupported, OutOfMemory, LibraryShadowed, BadIndexInKernel], "one of CUDA's libraries fails, and does not say why",
         &["{CUBLAS|CUSOLVER|CUSPARSE|CUDNN|CURAND}_STATUS_{INTERNAL|EXECUTION|ARCH|INVALID|NOT|MAPPING|LAUNCH|INSUFFICIENT}", "CUFFT_{INTERNAL_ERROR|EXEC_FAILED}",
           "cublas runtime error :", "Failed to call ThenRnn", "cuDNN launch failure"])
-        .family().when_crashed(),
+        .family().failed_call(),
     row(&[LibraryMissing, PackageBroken], "a DLL that PyTorch needs is not found",
         &["torch/__init__.py……[WinError 126]", "[WinError 126]…fbgemm.dll"])
         .by("torch").family(),

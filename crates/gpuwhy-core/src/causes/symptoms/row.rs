@@ -34,6 +34,8 @@ pub struct Symptom {
     /// Whether it counts only where not even a missing GPU is.
     pub is_family: bool,
     pub is_warning: bool,
+    /// Whether it leaves the verdict open in a text where it does not hold.
+    pub is_failed_call: bool,
     /// Whether only a program that wants NVIDIA's CUDA prints it.
     pub wants_cuda: bool,
     /// Empty for the usual advice for its cause and its package.
@@ -58,6 +60,7 @@ pub const fn unworded(causes: &'static [CauseId], summary: &'static str) -> Symp
         is_vague: false,
         is_family: false,
         is_warning: false,
+        is_failed_call: false,
         wants_cuda: false,
         steps: &[],
         otherwise: &[],
@@ -101,6 +104,11 @@ impl Symptom {
     /// Only in a text with an exception or a crash, since programs also log it for what they only try.
     pub const fn when_crashed(self) -> Self {
         self.when(|log| log.has(setting::CRASH))
+    }
+
+    /// The same for a call that has failed on the GPU. Without a crash, the text does not show what has become of the work.
+    pub const fn failed_call(self) -> Self {
+        Self { is_failed_call: true, ..self.when_crashed() }
     }
 
     pub const fn accounts_for(self, accounts_for: &'static [CauseId]) -> Self {

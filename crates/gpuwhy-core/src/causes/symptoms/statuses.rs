@@ -22,7 +22,7 @@ pub const ROWS: &[Symptom] = &[
     row(&[ArchUnsupported, GpuHardwareFault], "the GPU has met an instruction that it cannot run",
         &["an illegal instruction was encountered", "invalid program counter", "CUDA_ERROR_{ILLEGAL_INSTRUCTION|INVALID_PC}",
           "cudaError{IllegalInstruction|InvalidPc}"])
-        .codes(&[715, 718]).vague().when_crashed()
+        .codes(&[715, 718]).vague().failed_call()
         .fix(&[Say("Install the newest build for this GPU of the package that the traceback ends in, or turn its own kernels off: \
                     choose the attention `sdpa`, and do without `torch.compile`")])
         .or(&[Say("If the place changes from run to run, undo any overclocking, and look for `Xid` in the kernel's log")]),
@@ -51,14 +51,14 @@ pub const ROWS: &[Symptom] = &[
           "dependency created on uncaptured work", "depend on a capturing blocking stream", "event last recorded in a capturing stream",
           "merge of separate capture sequences", "capture was not ended in the same stream",
           "terminate a thread-local capture sequence", "CUDA_ERROR_{STREAM_CAPTURE_|CAPTURED_EVENT}", "{cuda|hip}Error{StreamCapture|CapturedEvent}"])
-        .codes(&[900, 901, 902, 903, 904, 905, 906, 907, 908]).vague().when_crashed()
+        .codes(&[900, 901, 902, 903, 904, 905, 906, 907, 908]).vague().failed_call()
         .fix(&[Say("Turn CUDA graphs off: `--enforce-eager` for vLLM, `--disable-cuda-graph` for SGLang, `GGML_CUDA_DISABLE_GRAPHS=1` \
                     for llama.cpp, and the default `mode` for `torch.compile`")])
         .or(&[Say("In your own code, move `.item()`, `.cpu()`, printing and the first run of each kernel out of the recorded part, and \
                    let no other thread use the GPU meanwhile")]),
     row(&[GpuCallFailed], "a kernel is started with a size that the GPU does not take",
         &["invalid configuration argument", "{cuda|hip}ErrorInvalidConfiguration"])
-        .codes(&[9]).vague().when_crashed()
+        .codes(&[9]).vague().failed_call()
         .fix(&[Say("Use a smaller batch, image or number of frames, or work in chunks: many kernels take at most 65,535 in one \
                     dimension. See that no input is empty. If the traceback ends in xFormers, turn that off")])
         .or(&[AT_THE_CALL, Say("In your own kernel, use at most 1,024 threads in a block")]),
@@ -71,14 +71,14 @@ pub const ROWS: &[Symptom] = &[
     row(&[GpuCallFailed], "the program uses a context, a stream or an event that is gone, or is another thread's or GPU's",
         &["invalid resource handle", "invalid device context", "context is destroyed",
           "CUDA_ERROR_{INVALID_HANDLE|INVALID_CONTEXT|CONTEXT_IS_DESTROYED}", "cudaError{InvalidResourceHandle|DeviceUninitialized|ContextIsDestroyed}"])
-        .codes(&[201, 400, 709]).vague().when_crashed()
+        .codes(&[201, 400, 709]).vague().failed_call()
         .fix(&[Say("Load the model and run it in one thread, on one GPU. With PyCUDA beside a framework or TensorRT, import \
                     `pycuda.autoprimaryctx` in place of `pycuda.autoinit`. Do not reset or close the device and then use it")])
         .or(&[Set("With several GPUs, show the program only one", "CUDA_VISIBLE_DEVICES", "0")]),
     row(&[GpuCallFailed], "the program maps memory that is mapped already, as when it pins it twice",
         &["requested memory range is already mapped", "CUDA error: resource already mapped",
           "CUDA_ERROR_{HOST_MEMORY_ALREADY_REGISTERED|ALREADY_MAPPED}", "cudaError{HostMemoryAlreadyRegistered|AlreadyMapped}"])
-        .codes(&[208, 712]).vague().when_crashed()
+        .codes(&[208, 712]).vague().failed_call()
         .fix(&[Say("Turn pinned memory off: `pin_memory=False` for a data loader, or the application's option for it")]),
     row(&[GpuCallFailed], "the program calls CUDA while its process is ending, so any fault of its work lies before this",
         &["driver shutting down", "CUDA_ERROR_DEINITIALIZED", "{Error|failed}: cudaErrorCudartUnloading"])
@@ -87,7 +87,7 @@ pub const ROWS: &[Symptom] = &[
                     objects before the program ends")]),
     row(&[DriverStuck, ForkAfterInit, DriverLibraryMismatch], "CUDA has not started in this process, and does not say why",
         &["cudaErrorStartupFailure", "startup failure in cuda runtime"])
-        .codes(&[3, 127]).for_cuda().family().when_crashed(),
+        .codes(&[3, 127]).for_cuda().family().failed_call(),
     row(&[DriverTooOld], "the package is built for a newer CUDA than the driver runs",
         &["was built for CUDA major version {v}, but the NVIDIA driver only supports", "requires CUDA driver {v} or higher, but the current driver"])
         .goes_on().when_crashed().accounts_for(&[ForkAfterInit]),
@@ -96,19 +96,19 @@ pub const ROWS: &[Symptom] = &[
         .codes(&[36]).vague(),
     row(&[GpuExclusiveMode], "the GPU admits only one thread, and another has it",
         &["CUDA_ERROR_CONTEXT_ALREADY_IN_USE"])
-        .codes(&[216]).vague().when_crashed(),
+        .codes(&[216]).vague().failed_call(),
     row(&[GpuCallFailed], "CUDA cannot share the program's graphics, as when another GPU draws them",
         &["invalid OpenGL or DirectX context", "CUDA_ERROR_INVALID_GRAPHICS_CONTEXT", "cudaErrorInvalidGraphicsContext"])
-        .codes(&[219]).vague().when_crashed()
+        .codes(&[219]).vague().failed_call()
         .fix(&[Say("Have NVIDIA's GPU draw the program: choose it in Windows's graphics settings, or on Linux set \
                     `__NV_PRIME_RENDER_OFFLOAD=1` and `__GLX_VENDOR_LIBRARY_NAME=nvidia`")])
         .or(&[Say("In WSL, or without a screen on that GPU, run the program without its window")]),
     row(&[DevicePermission, ContainerLostGpu], "CUDA is not permitted an operation",
         &["CUDA {|driver }error: operation not permitted$", "CUDA_ERROR_NOT_PERMITTED", "cudaErrorNotPermitted"])
-        .codes(&[800]).family().when_crashed(),
+        .codes(&[800]).family().failed_call(),
     row(&[GpuCallFailed, ArchUnsupported, OutOfMemory], "CUDA refuses a call's arguments, and does not say which",
         &["{CUDA error:|CUDA driver error:|Triton Error [CUDA]:} invalid argument", "CUDA_ERROR_INVALID_VALUE", "cudaErrorInvalidValue"])
-        .codes(&[1]).family().when_crashed()
+        .codes(&[1]).family().failed_call()
         .fix(&[Say("Use a smaller batch or input, and turn off pinned memory and add-on kernels such as xFormers, whose sizes an older \
                     GPU may not take")])
         .or(&[AT_THE_CALL]),
@@ -118,7 +118,7 @@ pub const ROWS: &[Symptom] = &[
         .vague(),
     row(&[DriverTooOld], "the driver is too old for this cuDNN",
         &["CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDA_DRIVER"])
-        .vague().when_crashed(),
+        .vague().failed_call(),
     row(&[GpuCallFailed], "cuFFT does not take a transform of this size",
         &["CUFFT_INVALID_SIZE"])
         .vague().fix(&[Say("Transform in float32, since float16 takes only powers of two. See that the input is not empty, or split a very large batch")]),

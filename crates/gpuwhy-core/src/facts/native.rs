@@ -43,6 +43,10 @@ pub enum Lack {
     },
     /// NVIDIA's compiler library.
     Nvvm,
+    /// The toolkit's compiler, which it would run from this path.
+    Nvcc {
+        path: String,
+    },
     /// NVIDIA's entry among OpenCL's drivers.
     OpenCl,
     /// A Python package, without which some of its operations are missing.

@@ -242,6 +242,21 @@ fn a_server_fares_no_better_than_the_kernels_that_it_needs() {
 }
 
 #[test]
+fn a_server_that_compiles_its_kernels_needs_the_toolkit_that_is_named() {
+    let world = World::with_torch();
+    world.file("sglang/__init__.py", "");
+    world.file("sglang/kernels/jit/__init__.py", "");
+    world.record("sglang", "0.5.23", &["sglang"], &["torch"]);
+    world.add_on("sgl_kernel", INIT, &gpu_code(80, 7), &LINKS, &[]);
+    let toolkit = tempfile::tempdir().unwrap();
+    let check = || world.check(&[("CUDA_HOME", toolkit.path().to_str().unwrap())]).gist();
+    assert_eq!(check(), "1 fails compiler-missing");
+    std::fs::create_dir(toolkit.path().join("bin")).unwrap();
+    std::fs::write(toolkit.path().join("bin/nvcc"), "").unwrap();
+    assert_eq!(check(), "0 gpu");
+}
+
+#[test]
 fn a_card_that_cuda_13_has_dropped_gets_no_other_pytorch_under_a_server() {
     let world = World::with_torch();
     world.file("torch/version.py", "__version__ = '2.9.0+cu130'\ncuda = '13.0'\n");

@@ -278,3 +278,23 @@ fn a_failed_call_that_is_only_printed_rules_out_a_healthy_run() {
     }
     assert_eq!(gist(&["CUDA available: True", "driver shutting down"]), "gpu");
 }
+
+#[test]
+fn the_packages_under_a_server_say_what_they_lack() {
+    let without_toolkit = [
+        "Traceback (most recent call last):",
+        "  File \"/x/deep_gemm/cuda_helpers.py\", line 20, in find_cuda_home",
+        "    assert cuda_home is not None",
+        "AssertionError",
+    ];
+    assert_eq!(gist(&without_toolkit), "fails compiler-missing");
+    let of_flashinfer = |found: &str| {
+        gist(&[&format!(
+            "RuntimeError: FlashInfer requires GPUs with sm75 or higher. Detected TARGET_CUDA_ARCHS={found}."
+        )])
+    };
+    assert_eq!(["[]", "[(7, '0')]"].map(of_flashinfer), ["fails driver-not-loaded?", "fails arch-unsupported"]);
+    assert_eq!(of_flashinfer("[] on my RTX 5090"), "fails arch-unsupported");
+    let only_part = "ImportError: cannot import name 'flash_attn_func' from 'flash_attn' (unknown location)";
+    assert_eq!(gist(&[only_part]), "fails library-missing");
+}

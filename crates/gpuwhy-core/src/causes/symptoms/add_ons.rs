@@ -18,6 +18,11 @@ pub const NEWER_BITSANDBYTES: &[Advice] = &[
     Say("With a PyTorch before 2.3, write `bitsandbytes==0.45.5`, which also has CUDA 11.7"),
 ];
 
+const WITHOUT_FLASH_ATTENTION: Advice =
+    Say("Load it with `attn_implementation=\"sdpa\"`, which is PyTorch's own and nearly as fast");
+const INSTALL_FLASH_ATTENTION: Advice =
+    Install("On Linux with an Ampere GPU or a newer one, install it", "--no-build-isolation flash-attn");
+
 #[rustfmt::skip]
 pub const ROWS: &[Symptom] = &[
     row(&[OverrideWrong], "`BNB_CUDA_VERSION` has bitsandbytes load its library for another CUDA than PyTorch's",
@@ -155,12 +160,17 @@ pub const ROWS: &[Symptom] = &[
     row(&[LibraryShadowed, OutOfMemory, DtypeUnsupported, ArchUnsupported], "cuDNN has no way to compute this, and does not say why",
         &["{GET|FIND} was unable to find an engine to execute this computation"])
         .by("torch").vague(),
+    row(&[LibraryMissing], "the model asks for FlashAttention 3, which is a package of its own for Hopper's GPUs",
+        &["the package for FlashAttention3 doesn't seem to be installed"])
+        .by("flash_attn").vague().fix(&[WITHOUT_FLASH_ATTENTION]),
+    row(&[LibraryMissing], "the folder `flash_attn` lacks FlashAttention 2, as when only `flash-attn-4` is installed",
+        &["cannot import name~from flash_attn (unknown location)"])
+        .by("flash_attn").vague().fix(&[INSTALL_FLASH_ATTENTION]).or(&[WITHOUT_FLASH_ATTENTION]),
     row(&[LibraryMissing], "the model asks for FlashAttention, which is not installed",
         &["FlashAttention2 has been toggled on…flash_attn seems to be not installed", "the package for FlashAttention{v} doesn't seem to be installed",
           "No module named flash_attn$"])
         .by("flash_attn").vague()
-        .fix(&[Say("Load it with `attn_implementation=\"sdpa\"`, which is PyTorch's own and nearly as fast")])
-        .or(&[Install("On Linux with an Ampere GPU or a newer one, install it", "--no-build-isolation flash-attn")]),
+        .fix(&[WITHOUT_FLASH_ATTENTION]).or(&[INSTALL_FLASH_ATTENTION]),
     row(&[LibraryMissing], "the program asks for SageAttention, which is not installed",
         &["the sageattention package must be installed first", "Error: No module named sageattention"])
         .by("sageattention").vague()

@@ -134,6 +134,14 @@ pub const ROWS: &[Symptom] = &[
     row(&[ArchUnsupported], "the model's quantization needs a newer GPU",
         &["is not supported for the current GPU. Minimum capability"])
         .by("vllm").fix(&[Say("Take a GPTQ or an unquantized version of the model, with `--dtype half`")]),
+    row(&[DriverNotLoaded, DevicesHidden, ContainerNoGpu, CompilerMismatch], "FlashInfer sees no GPU, or its toolkit does not know the one that is there",
+        &["Detected TARGET_CUDA_ARCHS=[]"])
+        .when(|log| !log.all(NVIDIA_CARD).iter().any(|card| card.says(&["RTX 50"])))
+        .for_cuda().accounts_for(&[ArchUnsupported]),
+    row(&[ArchUnsupported], "FlashInfer has no code for a GPU before Turing",
+        &["Detected TARGET_CUDA_ARCHS=[("])
+        .accounts_for(&[ArchUnsupported])
+        .fix(&[Say("Choose another attention backend, such as `--attention-backend triton`, with a PyTorch that has code for the card")]),
     row(&[ArchUnsupported], "FlashInfer finds no GPU that it has code for",
         &["FlashInfer requires {GPUs with |}sm75"])
         .fix(&[Install("For an RTX 50, install a newer one, and use a CUDA toolkit of 12.8 or later", "--upgrade flashinfer-python")])

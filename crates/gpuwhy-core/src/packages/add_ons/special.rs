@@ -28,8 +28,21 @@ pub fn vllm(_: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
 
 pub const SGLANG_KERNELS: PackageId = PackageId("sgl_kernel");
 
+/// A variable that names a toolkit comes before `PATH`. NVIDIA's wheel with `nvcc` is not searched.
+fn missing_nvcc(site: &Site) -> Option<Lack> {
+    let named = ["CUDA_HOME", "CUDA_PATH"]
+        .into_iter()
+        .filter_map(|name| site.variables.get(name))
+        .find(|root| !root.is_empty());
+    let path = format!("{}/bin/nvcc", named.map_or("/usr/local/cuda", String::as_str));
+    let is_there = site.files.exists(&path) || named.is_none() && site.files.has_program("nvcc");
+    (!is_there).then_some(Lack::Nvcc { path })
+}
+
 /// Without its kernels, or on another PyTorch, it is only a client or an engine for the CPU.
-pub fn sglang(site: &Site, host: Option<&Install>, _: &mut Reading) -> bool {
+pub fn sglang(site: &Site, host: Option<&Install>, reading: &mut Reading) -> bool {
+    let compiles = site.files.exists(&format!("{}/kernels/jit", reading.install.location));
+    reading.install.lacks(missing_nvcc(site).filter(|_| compiles));
     let has_kernels =
         site.python.path.iter().any(|entry| site.files.exists(&format!("{entry}/{}", SGLANG_KERNELS.module())));
     has_kernels && host.is_some_and(|torch| torch.cuda().is_some())

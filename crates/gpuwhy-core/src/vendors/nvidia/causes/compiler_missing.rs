@@ -17,7 +17,7 @@ pub const CAUSE: Cause = Cause {
     advice: "Install NVIDIA's nvcc wheel, or point `XLA_FLAGS=--xla_gpu_cuda_data_dir` at a toolkit. For an \
         extension, install the toolkit, and set `CUDA_HOME`.",
     area: Area::Compiler,
-    check: |case| Vec::from_iter(check(case).or_else(|| nvvm(case))),
+    check: |case| Vec::from_iter(check(case).or_else(|| nvvm(case)).or_else(|| nvcc(case))),
     messages: MESSAGES,
     remedy,
     ..Cause::BLANK
@@ -35,6 +35,7 @@ messages! {
         "nvcc: {command not found|No such file}~~Error 127",
         "No CMAKE_CUDA_COMPILER could be found", "CUDA Toolkit not found", "Failed to find nvcc. Compiler requires", "Specify CUDA_TOOLKIT_ROOT_DIR",
         "Could not find nvcc", "cuda_runtime{|_api}.h: No such file", "nvcc was not found", "nvcc not found at…Ensure CUDA path", "Cannot find CUDA_HOME",
+        "in find_cuda_home~~AssertionError", "Could not find CUDA installation. Please set CUDA_HOME",
         // The setup of FlashAttention and of Mamba sets this from `nvcc -V`.
         "name bare_metal_version is not defined",
     ];
@@ -91,6 +92,25 @@ fn nvvm(case: &Case) -> Option<Fault> {
     let summary = format!("{} cannot find NVVM, the library that compiles its kernels", case.title());
     let searched = "it searched this environment, `CUDA_HOME` and /usr/local/cuda";
     Some(Fault::new(CAUSE.id, Effect::FailsAtStart, summary).evidence([searched]).fix([step]))
+}
+
+/// For a package that compiles its kernels as it runs.
+fn nvcc(case: &Case) -> Option<Fault> {
+    let path = case.install?.lacking().iter().find_map(|lack| match lack {
+        Lack::Nvcc { path } => Some(path),
+        _ => None,
+    })?;
+    let cuda = case.host()?.cuda()?.short();
+    let install = format!(
+        "Install the CUDA toolkit {cuda}, without its driver, or load a cluster's module for it. Point `CUDA_HOME` at its folder"
+    );
+    let with_conda = format!(
+        "Without root, run `conda create -p ~/cuda -c conda-forge cuda-toolkit={cuda}` and `ln -s lib ~/cuda/lib64`, and point \
+         `CUDA_HOME` at `~/cuda`"
+    );
+    let summary = format!("{} compiles its kernels as it runs, and cannot find `nvcc`", case.title());
+    let fault = Fault::new(CAUSE.id, Effect::FailsOnWork, summary).evidence([format!("there is no {path}")]);
+    Some(fault.fix([Step::manual(&install)]).otherwise([Step::manual(&with_conda)]))
 }
 
 fn set_xla_flags(case: &Case, toolkit: &str) -> Step {

@@ -105,8 +105,8 @@ fn nvcc(case: &Case) -> Option<Fault> {
         "Install the CUDA toolkit {cuda}, without its driver, or load a cluster's module for it. Point `CUDA_HOME` at its folder"
     );
     let with_conda = format!(
-        "Without root, run `conda create -p ~/cuda -c conda-forge cuda-toolkit={cuda}` and `ln -s lib ~/cuda/lib64`, and point \
-         `CUDA_HOME` at `~/cuda`"
+        "Without root, run `conda create -p ~/cuda -c conda-forge cuda-nvcc cuda-libraries-dev cuda-version={cuda}` and \
+         `ln -s lib ~/cuda/lib64`, and point `CUDA_HOME` at `~/cuda`"
     );
     let summary = format!("{} compiles its kernels as it runs, and cannot find `nvcc`", case.title());
     let fault = Fault::new(CAUSE.id, Effect::FailsOnWork, summary).evidence([format!("there is no {path}")]);

@@ -239,6 +239,7 @@ fn a_server_fares_no_better_than_the_kernels_that_it_needs() {
         assert!(on("8.6").contains("sglang:gpu") && on("7.5").contains("sglang:fails"), "{target:?}: {}", on("7.5"));
     }
     assert!(world.check(&[("CUDA_VISIBLE_DEVICES", "")]).packages().contains("sglang:fails"));
+    assert!(world.check(&[("SGLANG_USE_CPU_ENGINE", "1")]).packages().contains("sglang:unknown"));
 }
 
 #[test]

@@ -22,7 +22,11 @@ fn onnx_runtime_is_removed_only_for_a_release_that_arm_has() {
         assert!(steps.find("--dry-run").unwrap() < steps.find("uninstall").unwrap() && steps.contains(">=1.29"));
         assert!(!advice(&[sign, "Driver Version: 550.54.15 CUDA Version: 12.4", NO_PROVIDER]).contains("uninstall"));
     }
-    for other in ["It works on a GH200, but not on my RTX 3090.", "Wheels exist for manylinux_2_28_aarch64 too."] {
+    for other in [
+        "It works on a GH200, but not on my RTX 3090.",
+        "Wheels exist for manylinux_2_28_aarch64 too.",
+        "searched /usr/lib/aarch64-linux-gnu",
+    ] {
         assert!(!advice(&[other, NO_PROVIDER]).contains("Arm"), "{other}");
     }
 }

@@ -368,6 +368,7 @@ fn a_download_that_fails_counts_only_while_a_wheel_for_the_gpu_is_fetched() {
         assert_eq!(gist(&["  Downloading pandas-2.2.0.whl (12 MB)", error]), "unknown");
         assert_eq!(gist(&[fetching, "Successfully installed torch-2.8.0", error]), "unknown");
     }
+    assert_eq!(gist(&["Downloading nvidia/canary-1b (2.4 GB)", "Killed"]), "unknown");
     let path = r"ERROR: Could not install packages due to an OSError: [Errno 2] 'C:\\x\\tensorflow\\include\\a.h'";
     let hint =
         "HINT: This error might have occurred since this system does not have Windows Long Path support enabled.";

@@ -23,12 +23,12 @@ pub const ROWS: &[Symptom] = &[
         .vague().when(is_fetching)
         .fix(&[Say("Set `UV_CACHE_DIR` to a folder on a disk with room, best the environment's own, and run the command again")]),
     row(&[CauseUnseen], "pip is short of main memory as it fetches a large wheel, which an old pip keeps there for its cache",
-        &["Downloading {torch|nvidia|tensorflow|jax|cupy|onnxruntime}…{MB|GB})…Killed$", "cachecontrol/…MemoryError",
+        &["Downloading {torch|nvidia|tensorflow|jax|cupy|onnxruntime}….whl ({v} {MB|GB})…Killed$", "cachecontrol/…MemoryError",
           "Connection broken: OSError(12,"])
         .vague().when(is_fetching)
         .fix(&[Say("Run the command again with `--no-cache-dir`")])
         .or(&[Say("Give the container or the job more memory. If `df /tmp` shows `tmpfs`, set `TMPDIR` to a folder on a disk")]),
-    row(&[CauseUnseen], "the download of a large wheel has broken off",
+    row(&[CauseUnseen], "a download has broken off, as those of the GPU's large wheels often do",
         &["pip._vendor.urllib3.exceptions.ReadTimeoutError", "Download failed after {v} attempts because not enough bytes"])
         .vague().when(is_fetching)
         .fix(&[Install("Upgrade pip, which from 25.1 on can resume a download", "--upgrade pip"),

@@ -9,6 +9,8 @@ use crate::text::{file_name, parent};
 use crate::vendors::nvidia::libraries::{driver_name, name_on};
 use crate::version::{BuildCuda, Version};
 
+pub const SGLANG_KERNELS: PackageId = PackageId("sgl_kernel");
+pub const SGLANG_ON_CPU: &str = "SGLANG_USE_CPU_ENGINE";
 pub const LLAMA_FOLDER: &str = "LLAMA_CPP_LIB_PATH";
 pub const OPENCL_FOLDER: &str = "OCL_ICD_VENDORS";
 pub const OPENCL_FILES: &str = "OCL_ICD_FILENAMES";
@@ -26,8 +28,6 @@ pub fn vllm(_: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
     true
 }
 
-pub const SGLANG_KERNELS: PackageId = PackageId("sgl_kernel");
-
 /// A variable that names a toolkit comes before `PATH`. NVIDIA's wheel with `nvcc` is not searched.
 fn missing_nvcc(site: &Site) -> Option<Lack> {
     let named = ["CUDA_HOME", "CUDA_PATH"]
@@ -39,13 +39,14 @@ fn missing_nvcc(site: &Site) -> Option<Lack> {
     (!is_there).then_some(Lack::Nvcc { path })
 }
 
-/// Without its kernels, or on another PyTorch, it is only a client or an engine for the CPU.
-pub fn sglang(site: &Site, host: Option<&Install>, reading: &mut Reading) -> bool {
-    let compiles = site.files.exists(&format!("{}/kernels/jit", reading.install.location));
-    reading.install.lacks(missing_nvcc(site).filter(|_| compiles));
-    let has_kernels =
-        site.python.path.iter().any(|entry| site.files.exists(&format!("{entry}/{}", SGLANG_KERNELS.module())));
-    has_kernels && host.is_some_and(|torch| torch.cuda().is_some())
+/// Without its kernels it is only a client, which needs no PyTorch.
+pub fn sglang(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
+    if site.variables.get(SGLANG_ON_CPU).is_some_and(|value| value == "1") {
+        reading.set_build(Build::Unknown { why: format!("`{SGLANG_ON_CPU}` has it take its engine for the CPU") });
+    } else if site.files.exists(&format!("{}/kernels/jit", reading.install.location)) {
+        reading.install.lacks(missing_nvcc(site));
+    }
+    site.python.path.iter().any(|entry| site.files.exists(&format!("{entry}/{}", SGLANG_KERNELS.module())))
 }
 
 /// Releases without a library of their own have their attention from `mslk`.

@@ -41,6 +41,7 @@ pub static ROWS: [Row; 19] = [
     Row {
         about: About {
             one_liner: "import sglang.srt.utils as u; print(u.get_device())",
+            variables: &[(special::SGLANG_ON_CPU, "has SGLang compute on the CPU")],
             needs: &[special::SGLANG_KERNELS, triton::ID],
             ..about("sglang", "SGLang", &["sglang"])
         },

@@ -6,7 +6,7 @@ messages! {
     JETSON ["^Jetson", "-tegra$", "JetPack", "l4t-{pytorch|ml|base|tensorflow}", "^{AGX|NX} {Orin|Xavier}", "^Orin {Nano|NX}", "aarch64-linux-gnu/tegra"].names_hardware();
     /// Linux on Arm, or a GPU that comes only with such a processor.
     ON_ARM [
-        "^{GH200|GB200|GB300|GB10|DGX Spark}$", "^Architecture{|:} aarch64", "-aarch64-with-glibc", "aarch64 GNU/Linux", "aarch64-linux-gnu",
+        "^{GH200|GB200|GB300|GB10|DGX Spark}$", "^Architecture{|:} aarch64", "-aarch64-with-glibc", "aarch64 GNU/Linux", "cpython-{v}-aarch64-linux-gnu",
         "{Downloading|Using cached}~~~manylinux~~aarch64.whl",
     ].names_hardware();
     GPU_FLAG ["--gpus {all|=|device|0|1}", "--runtime{|=}nvidia", "^--nv$", "nvidia.com/gpu", "nvidia-docker run -", "capabilities: [gpu", "^runtime: nvidia$"];

@@ -62,8 +62,7 @@ pub fn adapt(adviser: &Adviser, mut fix: Fix) -> Fix {
         "onnxruntime" if installs(&fix, &["onnxruntime-gpu"]) => onnxruntime(adviser),
         "faiss" if installs(&fix, &["faiss-gpu"]) => Fix::new([in_place_of("faiss")]),
         "paddle" if installs(&fix, &["paddlepaddle-gpu"]) => Fix::manual(
-            "Keep the Paddle that you have until its makers' index shows a wheel for `aarch64`, or compile it with `-DWITH_GPU=ON \
-             -DWITH_ARM=ON`",
+            "Keep the Paddle that you have until its makers' index shows a wheel for `aarch64`, or compile it for the GPU",
         ),
         _ if installs(&fix, &OF_TORCH) => {
             fix.steps.push(Step::manual(

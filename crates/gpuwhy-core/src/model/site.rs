@@ -46,6 +46,11 @@ impl Site<'_> {
         self.python.modules.get(module).map_or(&[], |module| &module.folders)
     }
 
+    /// Whether a folder of this name is on `sys.path`, for a module that the interpreter was not asked about.
+    pub fn has_on_path(&self, module: &str) -> bool {
+        self.python.path.iter().any(|entry| self.files.exists(&format!("{entry}/{module}")))
+    }
+
     /// The first package of this name on `sys.path`.
     pub fn package(&self, name: &str) -> Option<&Distribution> {
         self.packages.iter().find(|package| package.name == name)

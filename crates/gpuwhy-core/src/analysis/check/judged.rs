@@ -48,13 +48,9 @@ impl<'a> Judged<'a> {
     /// Takes on the effect of a package that it computes with. If it raises where it finds no GPU, it does so also on
     /// one that would go on without.
     fn follow(&mut self, effect: Effect) {
-        let Case { facts, machine, install, .. } = &self.case;
-        let raises = |install: &Install| {
-            let is_frontend = matches!(install.build, Build::Frontend { .. });
-            is_frontend
-                && PACKAGES.get(install.name).reactions(install, facts, machine).no_device == Effect::FailsAtStart
-        };
-        let fails = effect == Effect::FallsBack && (self.effect == Effect::FailsAtStart || install.is_some_and(raises));
+        let is_frontend = self.case.install.is_some_and(|install| matches!(install.build, Build::Frontend { .. }));
+        let raises = is_frontend && self.case.reactions.no_device == Effect::FailsAtStart;
+        let fails = effect == Effect::FallsBack && (self.effect == Effect::FailsAtStart || raises);
         self.effect = self.effect.min(if fails { Effect::FailsAtStart } else { effect });
     }
 
@@ -113,10 +109,8 @@ fn chosen<'a>(facts: &'a Facts, only: &[PackageId]) -> Vec<&'a Install> {
     }
     let backends = wanted.iter().filter_map(|name| backend_of(facts.framework(*name)?)).collect_vec();
     let needed = wanted.iter().flat_map(|name| PACKAGES.get(*name).about().needs).copied().collect_vec();
-    facts
-        .installs()
-        .filter(|install| [&wanted, &backends, &needed].iter().any(|ids| ids.contains(&install.name)))
-        .collect()
+    let all = [wanted, backends, needed].concat();
+    facts.installs().filter(|install| all.contains(&install.name)).collect()
 }
 
 pub fn run_rules(case: Case) -> Judged {

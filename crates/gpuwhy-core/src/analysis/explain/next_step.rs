@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::advice::{self, Adviser, arm, misfits, notebook, place, tried, unshown};
+use super::advice::{self, Adviser, arm, lead_with, misfits, notebook, place, tried, unshown};
 use super::gpu_vendor::OtherGpu;
 use super::{install, on_cpu, speaker};
 use crate::advice::pip;
@@ -145,12 +145,8 @@ fn for_cpu_build(adviser: &Adviser) -> Vec<Step> {
     };
     advice::replace_in_place(&mut fix);
     advice::in_new_environment(adviser, &mut fix);
-    let mut steps = fix.steps;
-    steps
-        .iter_mut()
-        .take(1)
-        .for_each(|first| first.description = format!("{words}, {}", as_clause(&first.description)));
-    steps
+    lead_with(&mut fix.steps, words);
+    fix.steps
 }
 
 /// With the lines that show steps which have been taken already, and are left out.
@@ -167,20 +163,14 @@ pub fn fix<'a>(adviser: &Adviser<'a>) -> (Fix, Vec<&'a Match>) {
     } else if fix.steps.is_empty() {
         fix = Fix::new([tell_apart(adviser, cause)]);
     } else if candidate.causes.len() > 1 {
-        let start = |steps: &mut [Step], words: &str| {
-            steps
-                .iter_mut()
-                .take(1)
-                .for_each(|first| first.description = format!("{words}, {}", as_clause(&first.description)));
-        };
         let others = for_others(adviser, &fix.steps);
         // A framework's GPU build is installed with its libraries.
         let brings_libraries = cause.id == CpuOnlyBuild && candidate.causes.contains(&LibraryVersionMismatch);
-        start(
+        lead_with(
             &mut fix.steps,
             &format!("If it is `{}`{}", cause.id, if brings_libraries { " or a library" } else { "" }),
         );
-        start(&mut fix.otherwise, "Failing that");
+        lead_with(&mut fix.otherwise, "Failing that");
         fix = Fix::new([tell_apart(adviser, cause)]).otherwise([fix.steps, fix.otherwise, others].concat());
     }
     fix.otherwise.extend(advice::last_resort(adviser));

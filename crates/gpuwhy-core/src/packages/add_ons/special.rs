@@ -46,14 +46,14 @@ pub fn sglang(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
     } else if site.files.exists(&format!("{}/kernels/jit", reading.install.location)) {
         reading.install.lacks(missing_nvcc(site));
     }
-    site.python.path.iter().any(|entry| site.files.exists(&format!("{entry}/{}", SGLANG_KERNELS.module())))
+    site.has_on_path(SGLANG_KERNELS.module())
 }
 
 /// Releases without a library of their own have their attention from `mslk`.
 pub fn xformers(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
     let folder = &reading.install.location;
     let wants_mslk = site.read(folder, "ops/__init__.py").is_some_and(|source| source.contains("mslk"));
-    let has_mslk = site.python.path.iter().any(|entry| site.files.exists(&format!("{entry}/mslk")));
+    let has_mslk = site.has_on_path("mslk");
     reading.install.lacks((wants_mslk && !has_mslk).then(|| Lack::Module { name: "mslk".into() }));
     true
 }

@@ -11,6 +11,7 @@ use crate::model::Case;
 use crate::package_id::PackageId;
 use crate::packages::{ollama, programs, torch};
 use crate::report::{Action, Command, Fix, Step, Word, command};
+use crate::text::as_clause;
 use crate::vendors::choice::case_for;
 use crate::vendors::nvidia::architectures::first_cuda;
 use crate::vendors::nvidia::builds::{self, catalogue};
@@ -167,6 +168,19 @@ pub fn install(description: &str, arguments: &str) -> Step {
 
 pub fn remove(description: &str, names: &str) -> Step {
     pip::uninstall(description, &Vec::from_iter(names.split_whitespace()))
+}
+
+/// Replaces PyTorch and its own add-ons with the builds on an index.
+pub fn torch_from(description: &str, index: &str) -> Vec<Step> {
+    let all = "torch torchvision torchaudio";
+    vec![remove("Remove PyTorch", all), install(description, &format!("{all} --index-url {index}"))]
+}
+
+/// Puts a condition before the first of some steps.
+pub fn lead_with(steps: &mut [Step], words: &str) {
+    if let Some(first) = steps.first_mut() {
+        first.description = format!("{words}, {}", as_clause(&first.description));
+    }
 }
 
 pub fn run(description: &str, line: &str) -> Step {

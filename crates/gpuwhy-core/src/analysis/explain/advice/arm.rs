@@ -55,9 +55,11 @@ pub fn in_place_of(name: &str) -> Step {
 
 /// Keeps it from the builds that only x86-64 has.
 pub fn adapt(adviser: &Adviser, mut fix: Fix) -> Fix {
+    if !adviser.context.on_arm_server() {
+        return fix;
+    }
     let is_of_build = matches!(adviser.candidate.id(), CpuOnlyBuild | ArchUnsupported);
     match adviser.module() {
-        _ if !adviser.context.on_arm_server() => fix,
         "tensorflow" if is_of_build || installs(&fix, &["[and-cuda]"]) => tensorflow(),
         "onnxruntime" if installs(&fix, &["onnxruntime-gpu"]) => onnxruntime(adviser),
         "faiss" if installs(&fix, &["faiss-gpu"]) => Fix::new([in_place_of("faiss")]),

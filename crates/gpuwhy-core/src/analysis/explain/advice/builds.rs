@@ -1,7 +1,7 @@
 //! A build with GPU code, and one that the driver runs.
 
 use super::add_ons;
-use super::adviser::{Adviser, install, remove, run};
+use super::adviser::{Adviser, install, remove, run, torch_from};
 use super::unshown::ON_JETSON;
 use crate::analysis::explain::{speaker, unfamiliar};
 use crate::packages::installers::JAX_WITH_CUDA;
@@ -151,10 +151,9 @@ pub fn for_driver(adviser: &Adviser) -> Option<Fix> {
             if older.safety == Safety::System { on_cpu() } else { older.steps }
         }
         _ if adviser.speaker == Some(torch::ID) => {
-            let (all, index) = ("torch torchvision torchaudio", adviser.torch_index((12, 6)));
             let description =
                 "Install the build for CUDA 12, which runs on drivers from 525; before that, write `cu118`";
-            vec![remove("Remove PyTorch", all), install(description, &format!("{all} --index-url {index}"))]
+            torch_from(description, &adviser.torch_index((12, 6)))
         }
         _ => vec![older_build],
     };

@@ -1,6 +1,6 @@
 //! A build that has code for one of NVIDIA's GPUs.
 
-use super::adviser::{Adviser, install, remove, run};
+use super::adviser::{Adviser, install, remove, run, torch_from};
 use super::unshown::ON_JETSON;
 use super::{add_ons, builds};
 use crate::analysis::explain::speaker;
@@ -154,11 +154,8 @@ fn for_this_gpu(adviser: &Adviser) -> Option<Fix> {
     let builds = adviser.torch_cuda().zip(adviser.context.gpu());
     let is_before_gpu = builds.is_some_and(|(cuda, ((_, gpu), _))| cuda.pair() < first_cuda(gpu));
     if compiles && is_before_gpu && torch_serves(adviser) {
-        let (all, index) = ("torch torchvision torchaudio", adviser.torch_index((12, 6)));
-        return Some(Fix::new([
-            remove("Remove PyTorch", all),
-            install("Install a PyTorch whose CUDA can compile for this GPU", &format!("{all} --index-url {index}")),
-        ]));
+        let description = "Install a PyTorch whose CUDA can compile for this GPU";
+        return Some(Fix::new(torch_from(description, &adviser.torch_index((12, 6)))));
     }
     let fix = match adviser.speaker {
         Some(torch::ID) if adviser.shows_program("vllm") && adviser.has(setting::CONTAINER) => Fix::manual(

@@ -1,7 +1,7 @@
 //! The compilers that a program calls as it is installed or as it runs.
 
 use super::add_ons;
-use super::adviser::{Adviser, install, remove, run};
+use super::adviser::{Adviser, install, lead_with, run, torch_from};
 use super::place::{self, Place};
 use crate::causes::symptoms::MSVC;
 use crate::logs::setting;
@@ -9,7 +9,6 @@ use crate::packages::{jax, programs, tensorflow, torch};
 use crate::pattern::pattern;
 use crate::report::CauseId::CompilerMismatch;
 use crate::report::{Fix, Step};
-use crate::text::as_clause;
 use crate::vendors::nvidia::architectures::first_cuda;
 use crate::vendors::nvidia::builds::catalogue::torch_index;
 use crate::vendors::nvidia::causes::{compiler_mismatch, compiler_missing};
@@ -214,7 +213,7 @@ pub fn cuda(adviser: &Adviser) -> Option<Fix> {
         return Some(Fix::new([toolkits_assembler(adviser, "Have Triton")]).otherwise(adviser.replace_torch().steps));
     } else if adviser.speaker.is_none() && adviser.line_has(&["a' is not defined for option"]) {
         let mut for_xla = for_xla(adviser).steps;
-        for_xla[0].description = format!("In JAX or TensorFlow, {}", as_clause(&for_xla[0].description));
+        lead_with(&mut for_xla, "In JAX or TensorFlow");
         return Some(
             Fix::new([toolkits_assembler(adviser, "In a program on PyTorch, have Triton")]).otherwise(for_xla),
         );
@@ -229,20 +228,13 @@ pub fn cuda(adviser: &Adviser) -> Option<Fix> {
     let index = found.map(|cuda| {
         [(13, 0), (12, 8), (12, 6), (12, 4), (12, 1), (11, 8)].into_iter().find(|own| *own <= cuda && own.0 == cuda.0)
     });
-    let all = "torch torchvision torchaudio";
-    let other_torch = index.flatten().map(|cuda| {
-        [
-            remove("Remove PyTorch", all),
-            install("Install the one for your toolkit", &format!("{all} --index-url {}", torch_index(cuda))),
-        ]
-    });
     let for_11 = || {
         vec![Step::manual(
             "Install a PyTorch for your toolkit's CUDA 11, such as `torch==1.13.1+cu117`, from PyTorch's index",
         )]
     };
-    let other_torch = match other_torch {
-        Some(steps) => steps.to_vec(),
+    let other_torch = match index.flatten() {
+        Some(cuda) => torch_from("Install the one for your toolkit", &torch_index(cuda)),
         None if found.is_some_and(|cuda| cuda.0 == 11) => adviser.early_torch().map_or_else(for_11, |fix| fix.steps),
         None => Vec::new(),
     };

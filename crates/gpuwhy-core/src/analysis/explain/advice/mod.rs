@@ -24,7 +24,7 @@ pub mod tried;
 mod unseen;
 pub mod unshown;
 
-pub use adviser::Adviser;
+pub use adviser::{Adviser, lead_with};
 pub use in_place::replace_in_place;
 pub use other_release::in_new_environment;
 pub use program::{do_without_gpu, keep_runtimes_own};

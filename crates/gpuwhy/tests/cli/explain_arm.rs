@@ -33,10 +33,16 @@ fn onnx_runtime_is_removed_only_for_a_release_that_arm_has() {
 
 #[test]
 fn a_refused_onnx_runtime_gets_the_wheel_for_that_machine() {
-    for request in ["onnxruntime-gpu (from versions: none)", "onnxruntime-gpu==1.21 (from versions: 1.29.0, 1.30.0)"] {
+    // Where pip lists no release, a server's Python may be too old for those that Arm has.
+    for (request, on_server) in [
+        ("onnxruntime-gpu (from versions: none)", "fails platform-unsupported?"),
+        ("onnxruntime-gpu==1.21 (from versions: 1.29.0, 1.30.0)", "fails platform-unsupported"),
+    ] {
         let refused = format!("ERROR: Could not find a version that satisfies the requirement {request}");
-        for (machine, step) in [(SIGNS[0], ">=1.29"), ("Jetson Orin Nano", "JetPack")] {
-            assert_eq!(gist(&[machine, &refused]), "fails platform-unsupported");
+        for (machine, answer, step) in
+            [(SIGNS[0], on_server, ">=1.29"), ("Jetson Orin Nano", "fails platform-unsupported", "JetPack")]
+        {
+            assert_eq!(gist(&[machine, &refused]), answer);
             assert!(advice(&[machine, &refused]).contains(step));
         }
     }

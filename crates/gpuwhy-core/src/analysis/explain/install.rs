@@ -245,7 +245,8 @@ fn for_other_python<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
 fn ended_for_windows<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     let (refused, name) = (context.log.first(GCS_ENDS_EARLY)?, "tensorflow-io-gcs-filesystem");
     let found = unsupported(name, "Windows", on_windows(name)).show([refused]);
-    Some(if context.on_windows() { found } else { or_stale_mirror(found) })
+    let summary = format!("pip's releases of `{name}` end with the last that has a wheel for Windows");
+    Some(if context.on_windows() { found } else { or_stale_mirror(Candidate { summary, ..found }) })
 }
 
 fn on_arm<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
@@ -261,7 +262,14 @@ fn on_arm<'a>(context: &Context<'a>) -> Option<Candidate<'a>> {
     } else {
         return None;
     };
-    Some(unsupported(name, "this Arm machine and this Python", step).show([refused]))
+    let mut found = unsupported(name, "this Arm machine and this Python", step).show([refused]);
+    // These have wheels for Arm, so where pip lists none, the Python may be at fault.
+    let has_wheels = ["onnxruntime-gpu", "triton"].contains(&name) && context.on_arm_server();
+    if has_wheels && context.find(NO_RELEASE, |line| line.value(0) == name).is_some() {
+        found.causes.push(PythonVersionMismatch);
+        found.fix.otherwise.push(Step::manual(&old_release::new_environment(USUAL)));
+    }
+    Some(found)
 }
 
 /// pip does not say which system it looks for.

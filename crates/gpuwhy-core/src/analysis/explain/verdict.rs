@@ -179,7 +179,7 @@ pub fn headline(context: &Context, verdict: Verdict, found: &[Candidate]) -> Str
             }
             None if on_cpu::jax_left_out(context).is_some() => "This text shows a GPU, and JAX without it".into(),
             None if let Some(line) = failed_call(context).filter(|_| context.any_gpu()) => {
-                format!("This text shows a GPU, and a call that has failed there: {}", first_line(line))
+                format!("This text shows a GPU, and what may be a failed call there: {}", first_line(line))
             }
             None if context.log.passed_over && context.any_gpu() => {
                 "This text shows a GPU, but lines that may show a fault were passed over".into()

@@ -12,17 +12,17 @@ fn is_fetching(log: &Log) -> bool {
 
 #[rustfmt::skip]
 pub const ROWS: &[Symptom] = &[
-    row(&[CauseUnseen], "the disk or the quota has no room for the GPU's wheels, which take several GB",
+    row(&[CauseUnseen], "a disk or a quota is full, in an install with wheels for the GPU, which can take several GB",
         &["Could not install packages due to an {OSError|EnvironmentError}: [Errno {28|122}]"])
         .vague().when(is_fetching)
         .fix(&[Say("pip downloads into the temporary folder, which is often small. Set `TMPDIR` to an existing folder on a disk \
                     with room, and run the command again with `--no-cache-dir`")])
         .or(&[Say("If the environment's own disk is the full one, make the environment on another")]),
-    row(&[CauseUnseen], "uv's cache has no room for the GPU's wheels, which take several GB",
+    row(&[CauseUnseen], "uv's cache is full, in an install with wheels for the GPU, which can take several GB",
         &["Failed to {extract archive|write to the distribution cache}…{No space left on device|Disk quota exceeded}"])
         .vague().when(is_fetching)
         .fix(&[Say("Set `UV_CACHE_DIR` to a folder on a disk with room, best the environment's own, and run the command again")]),
-    row(&[CauseUnseen], "pip is short of main memory as it fetches a large wheel, which an old pip keeps there for its cache",
+    row(&[CauseUnseen], "pip is killed or is refused memory, as happens where an old pip keeps a large wheel in memory for its cache",
         &["Downloading {torch|nvidia|tensorflow|jax|cupy|onnxruntime}….whl ({v} {MB|GB})…Killed$", "cachecontrol/…MemoryError",
           "Connection broken: OSError(12,"])
         .vague().when(is_fetching)
@@ -32,8 +32,8 @@ pub const ROWS: &[Symptom] = &[
         &["pip._vendor.urllib3.exceptions.ReadTimeoutError", "Download failed after {v} attempts because not enough bytes"])
         .vague().when(is_fetching)
         .fix(&[Install("Upgrade pip, which from 25.1 on can resume a download", "--upgrade pip"),
-               Say("Run the command again with `--timeout 300 --resume-retries 20`")]),
-    row(&[CauseUnseen], "uv's download of a large wheel has broken off",
+               Say("Run the command again with `--timeout 300`, and if pip is now 25.1 or later, with `--resume-retries 20` too")]),
+    row(&[CauseUnseen], "a download of uv's has broken off, as those of the GPU's large wheels often do",
         &["Try increasing UV_HTTP_TIMEOUT", "Failed to download…error reading a body from connection"])
         .vague().when(is_fetching)
         .fix(&[Set("Give uv more time", "UV_HTTP_TIMEOUT", "600"), Set("And more attempts", "UV_HTTP_RETRIES", "10"),

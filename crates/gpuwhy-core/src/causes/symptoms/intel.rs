@@ -55,7 +55,7 @@ pub const ROWS: &[Symptom] = &[
         .accounts_for(&[OutOfMemory])
         .fix(&[Say("Split the tensor, or use a smaller input or attention slicing")])
         .or(&[Set("Lift the limit", "UR_L0_ENABLE_RELAXED_ALLOCATION_LIMITS", "1")]),
-    row(&[GpuHardwareFault], "the kernel has reset or given up an Intel GPU that hung",
+    row(&[GpuHardwareFault], "the kernel has reset an Intel GPU that hung, or has given the GPU up",
         &["[drm] GPU HANG: ecode", "context reset due to GPU hang", "Xe has declared device~as wedged"])
         .vague()
         .fix(&[Say("Install the newest kernel and `linux-firmware`, and give the GPU less to do at once: a smaller model, or fewer streams")]),

@@ -54,7 +54,7 @@ pub const ROWS: &[Symptom] = &[
         .or(&[Set("With several GPUs, show it one", "CUDA_VISIBLE_DEVICES", "0")]),
     row(&[GpuHardwareFault], "the system has reset the GPU, as it does when one piece of work keeps it from the screen for seconds",
         &["the launch timed out and was terminated", "CUDA_ERROR_LAUNCH_TIMEOUT", "cudaErrorLaunchTimeout", "887A000{5|6} The GPU",
-          "The GPU device instance has been suspended", "vk::DeviceLostError", "ErrorDeviceLost", "{VK_|VkResult: }ERROR_DEVICE_LOST",
+          "The GPU device instance has been suspended", "vk::DeviceLostError", "ErrorDeviceLost",
           "kIOGPUCommandBufferCallbackErrorImpactingInteractivity"])
         .codes(&[702]).vague()
         .fix(&[Say("Use a smaller batch or input, or a GPU that drives no screen")])

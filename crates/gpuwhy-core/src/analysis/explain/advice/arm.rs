@@ -1,7 +1,7 @@
 //! Steps for a server or a DGX Spark whose processor is an Arm. Source: the wheels for `aarch64` on the default index.
 
 use super::adviser::{Adviser, install, remove};
-use super::unshown::{OF_TORCH, installs};
+use super::unshown::{OF_TORCH, has_install, installs};
 use crate::advice::pip::REMOVE_FIRST;
 use crate::report::CauseId::*;
 use crate::report::{Fix, Step};
@@ -67,7 +67,8 @@ pub fn adapt(adviser: &Adviser, mut fix: Fix) -> Fix {
             "Keep the Paddle that you have until its makers' index shows a wheel for `aarch64`, or compile it for the GPU",
         ),
         _ if installs(&fix, &OF_TORCH) => {
-            fix.steps.push(Step::manual(
+            let steps = if has_install(&fix.steps, &OF_TORCH) { &mut fix.steps } else { &mut fix.otherwise };
+            steps.push(Step::manual(
                 "If that index has no wheel for Arm, install `--upgrade \"torch>=2.11\" torchvision torchaudio` without it, which \
                  needs a driver from 580",
             ));

@@ -28,7 +28,7 @@ pub fn installs(fix: &Fix, parts: &[&str]) -> bool {
     has_install(&fix.steps, parts) || has_install(&fix.otherwise, parts)
 }
 
-fn has_install(steps: &[Step], parts: &[&str]) -> bool {
+pub fn has_install(steps: &[Step], parts: &[&str]) -> bool {
     let mut lines = steps.iter().filter_map(|step| step.line(Shell::Posix));
     lines.any(|line| line.contains(" install ") && parts.iter().any(|part| line.contains(part)))
 }

@@ -46,6 +46,8 @@ pub enum Lack {
     /// The toolkit's compiler, which it would run from this path.
     Nvcc {
         path: String,
+        #[serde(default)]
+        purpose: NvccFor,
     },
     /// NVIDIA's entry among OpenCL's drivers.
     OpenCl,
@@ -64,4 +66,18 @@ pub enum Lack {
         file: String,
         exists: bool,
     },
+}
+
+/// What a package runs `nvcc` for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum NvccFor {
+    #[default]
+    Kernels,
+    /// Those of some models and GPUs.
+    SomeKernels,
+    /// To learn its version, as the package is imported where there is a GPU.
+    Import,
+    /// vLLM's use of FlashInfer. `samples` says whether it is set to sample with that.
+    FlashInfer { samples: bool },
 }

@@ -10,6 +10,7 @@ mod row;
 mod special;
 pub mod table;
 pub mod triton;
+mod vllm;
 
 pub use reading::{cuda_build, read, rocm_build, settle_build};
 pub use row::{Group, Reading, Row};

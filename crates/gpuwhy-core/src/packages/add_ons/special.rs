@@ -1,7 +1,7 @@
 //! The short rules of single add-ons. Source: the Python code in their wheels.
 
 use super::row::{Group, Reading};
-use crate::facts::{Behaviour, Build, Fact, Install, Lack, Need, Os, stem};
+use crate::facts::{Behaviour, Build, Fact, Install, Lack, Need, NvccFor, Os, stem};
 use crate::model::Site;
 use crate::package_id::PackageId;
 use crate::packages::shared::source::assigned;
@@ -11,6 +11,7 @@ use crate::version::{BuildCuda, Version};
 
 pub const SGLANG_KERNELS: PackageId = PackageId("sgl_kernel");
 pub const SGLANG_ON_CPU: &str = "SGLANG_USE_CPU_ENGINE";
+pub const DEEPSPEED_UNCHECKED: &str = "DS_IGNORE_CUDA_DETECTION";
 pub const LLAMA_FOLDER: &str = "LLAMA_CPP_LIB_PATH";
 pub const OPENCL_FOLDER: &str = "OCL_ICD_VENDORS";
 pub const OPENCL_FILES: &str = "OCL_ICD_FILENAMES";
@@ -21,22 +22,21 @@ fn cuda_build(cuda: Version, cudnn: Fact<Version>) -> Build {
     Build::Cuda { cuda: Some(BuildCuda(cuda)), cudnn }
 }
 
-pub fn vllm(_: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
-    if reading.install.version.as_ref().is_some_and(|version| version.contains("cpu")) {
-        reading.set_build(Build::Cpu);
-    }
-    true
-}
-
 /// A variable that names a toolkit comes before `PATH`. NVIDIA's wheel with `nvcc` is not searched.
-fn missing_nvcc(site: &Site) -> Option<Lack> {
+pub fn missing_nvcc(site: &Site, purpose: NvccFor) -> Option<Lack> {
     let named = ["CUDA_HOME", "CUDA_PATH"]
         .into_iter()
         .filter_map(|name| site.variables.get(name))
         .find(|root| !root.is_empty());
     let path = format!("{}/bin/nvcc", named.map_or("/usr/local/cuda", String::as_str));
     let is_there = site.files.exists(&path) || named.is_none() && site.files.has_program("nvcc");
-    (!is_there).then_some(Lack::Nvcc { path })
+    (!is_there && site.os == Os::Linux).then_some(Lack::Nvcc { path, purpose })
+}
+
+/// Whether FlashInfer is installed without a wheel that has its kernels compiled.
+pub fn flashinfer_compiles(site: &Site) -> bool {
+    let has_kernels = site.has_on_path("flashinfer_jit_cache") || site.has_on_path("flashinfer/data/aot");
+    site.has_on_path("flashinfer") && !has_kernels
 }
 
 /// Without its kernels it is only a client, which needs no PyTorch.
@@ -44,9 +44,22 @@ pub fn sglang(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
     if site.variables.get(SGLANG_ON_CPU).is_some_and(|value| value == "1") {
         reading.set_build(Build::Unknown { why: format!("`{SGLANG_ON_CPU}` has it take its engine for the CPU") });
     } else if site.files.exists(&format!("{}/kernels/jit", reading.install.location)) {
-        reading.install.lacks(missing_nvcc(site));
+        reading.install.lacks(missing_nvcc(site, NvccFor::Kernels));
+    } else if reading.install.since(0, 5) && flashinfer_compiles(site) {
+        reading.install.lacks(missing_nvcc(site, NvccFor::SomeKernels));
     }
     site.has_on_path(SGLANG_KERNELS.module())
+}
+
+/// From 0.14.1 to 0.19.4, importing it asks each of its operations whether it could be compiled.
+pub fn deepspeed(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
+    let Some(release) = reading.install.release().map(|release| release.triple()) else { return true };
+    let is_off =
+        release >= (0, 18, 9) && site.variables.get(DEEPSPEED_UNCHECKED).is_some_and(|value| !value.is_empty());
+    if ((0, 14, 1)..(0, 19, 5)).contains(&release) && !is_off {
+        reading.install.lacks(missing_nvcc(site, NvccFor::Import));
+    }
+    true
 }
 
 /// Releases without a library of their own have their attention from `mslk`.

@@ -2,11 +2,12 @@
 
 use super::files::Contents;
 use super::row::Row;
-use super::{bitsandbytes, special, triton};
+use super::{bitsandbytes, special, triton, vllm};
 use crate::facts::Need::{Feature, Import, Work};
 use crate::model::{About, Builds, CudaBuild, Effect, Fit};
 use crate::package_id::PackageId;
 use crate::packages::{onnxruntime, torch};
+use crate::vendors::nvidia::nvcc_users::VLLM_SAMPLER;
 use crate::version::Capability;
 
 const CTRANSLATE2: PackageId = PackageId("ctranslate2");
@@ -24,10 +25,11 @@ const fn build(distribution: &'static str, cuda: u32, oldest_gpu: u32) -> CudaBu
 }
 
 /// A host comes before what is built on it.
-pub static ROWS: [Row; 19] = [
+pub static ROWS: [Row; 20] = [
     Row {
         about: About {
             one_liner: "import vllm.platforms as p; print(p.current_platform.get_device_capability())",
+            variables: &[(VLLM_SAMPLER, "whether vLLM samples with FlashInfer")],
             needs: &[triton::ID],
             builds: fitted(Fit::HostFollows),
             ..about("vllm", "vLLM", &["vllm"])
@@ -35,7 +37,7 @@ pub static ROWS: [Row; 19] = [
         host: Some(torch::ID),
         loads: &[("_C.", Import), ("_C_stable_libtorch.", Import), ("_moe_C", Feature)],
         without_gpu: Effect::FailsAtStart,
-        before_loading: special::vllm,
+        before_loading: vllm::read,
         ..Row::BLANK
     },
     Row {
@@ -48,6 +50,17 @@ pub static ROWS: [Row; 19] = [
         host: Some(torch::ID),
         without_gpu: Effect::FailsAtStart,
         before_loading: special::sglang,
+        ..Row::BLANK
+    },
+    Row {
+        about: About {
+            one_liner: "import deepspeed; print(deepspeed.get_accelerator().device_name())",
+            variables: &[(special::DEEPSPEED_UNCHECKED, "keeps DeepSpeed from running `nvcc` as it is imported")],
+            read_at_import: &[special::DEEPSPEED_UNCHECKED],
+            ..about("deepspeed", "DeepSpeed", &["deepspeed"])
+        },
+        host: Some(torch::ID),
+        before_loading: special::deepspeed,
         ..Row::BLANK
     },
     Row {

@@ -18,6 +18,7 @@ pub mod libraries;
 pub(crate) mod library_faults;
 pub(crate) mod library_names;
 pub(crate) mod messages;
+pub(crate) mod nvcc_users;
 pub(crate) mod products;
 pub(crate) mod smi;
 pub(crate) mod surroundings;

@@ -6,6 +6,7 @@ use crate::report::{Area, CauseId, Fix, Step};
 use crate::text::and_list;
 use crate::vendors::nvidia::architectures::needs_old_cudnn;
 use crate::vendors::nvidia::builds::wheel_names;
+use crate::vendors::nvidia::nvcc_users;
 
 pub const CAUSE: Cause = Cause {
     id: CauseId::CompilerMissing,
@@ -17,7 +18,7 @@ pub const CAUSE: Cause = Cause {
     advice: "Install NVIDIA's nvcc wheel, or point `XLA_FLAGS=--xla_gpu_cuda_data_dir` at a toolkit. For an \
         extension, install the toolkit, and set `CUDA_HOME`.",
     area: Area::Compiler,
-    check: |case| Vec::from_iter(check(case).or_else(|| nvvm(case)).or_else(|| nvcc(case))),
+    check: |case| Vec::from_iter(check(case).or_else(|| nvvm(case)).or_else(|| nvcc_users::check(case))),
     messages: MESSAGES,
     remedy,
     ..Cause::BLANK
@@ -40,6 +41,10 @@ messages! {
         "name bare_metal_version is not defined",
     ];
     CMAKE ["CMake Error"];
+    /// The frame in which DeepSpeed tries its operations as it is imported.
+    IN_DEEPSPEED_IMPORT ["deepspeed/git_version_info.py"];
+    /// The frames of FlashInfer's sampler.
+    IN_SAMPLER ["in flashinfer_sample$", "in get_sampling_module$"];
     /// The driver has not been able to stand in after all.
     KERNEL_NOT_FOUND ["failed to get PTX kernel"];
     DRIVER_COMPILES [
@@ -92,25 +97,6 @@ fn nvvm(case: &Case) -> Option<Fault> {
     let summary = format!("{} cannot find NVVM, the library that compiles its kernels", case.title());
     let searched = "it searched this environment, `CUDA_HOME` and /usr/local/cuda";
     Some(Fault::new(CAUSE.id, Effect::FailsAtStart, summary).evidence([searched]).fix([step]))
-}
-
-/// For a package that compiles its kernels as it runs.
-fn nvcc(case: &Case) -> Option<Fault> {
-    let path = case.install?.lacking().iter().find_map(|lack| match lack {
-        Lack::Nvcc { path } => Some(path),
-        _ => None,
-    })?;
-    let cuda = case.host()?.cuda()?.short();
-    let install = format!(
-        "Install the CUDA toolkit {cuda}, without its driver, or load a cluster's module for it. Point `CUDA_HOME` at its folder"
-    );
-    let with_conda = format!(
-        "Without root, run `conda create -p ~/cuda -c conda-forge cuda-nvcc cuda-libraries-dev cuda-version={cuda}` and \
-         `ln -s lib ~/cuda/lib64`, and point `CUDA_HOME` at `~/cuda`"
-    );
-    let summary = format!("{} compiles its kernels as it runs, and cannot find `nvcc`", case.title());
-    let fault = Fault::new(CAUSE.id, Effect::FailsOnWork, summary).evidence([format!("there is no {path}")]);
-    Some(fault.fix([Step::manual(&install)]).otherwise([Step::manual(&with_conda)]))
 }
 
 fn set_xla_flags(case: &Case, toolkit: &str) -> Step {

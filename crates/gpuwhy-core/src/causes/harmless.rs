@@ -248,6 +248,13 @@ pub const HARMLESS: &[Harmless] = &[
     row("vllm-other-attention", &["Cannot use FA version {v} is not supported due to"])
         .because("vLLM logs this as it looks for FlashAttention on an older GPU, and then takes another attention")
         .matters("a traceback follows it"),
+    row("vllm-own-sampler", &["FlashInfer top-p/top-k sampling {unavailable|not supported}…falling back"])
+        .because("vLLM samples with its own code, on the same GPU"),
+    row(
+        "unsloth-without-xformers",
+        &["xformers is installed but cannot load with torch~, so PyTorch attention is used"],
+    )
+    .because("Unsloth takes PyTorch's own attention, on the same GPU"),
     row("primary-context", &["Attempting to run cuBLAS, but there was no current CUDA context"])
         .because("PyTorch sets the context up itself, and goes on"),
     row("wsl-libcuda-link", &["libcuda.so.1 is not a symbolic link"])

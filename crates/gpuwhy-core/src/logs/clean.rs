@@ -169,6 +169,10 @@ fn first_length(text: &str) -> usize {
     text.chars().next().map_or(0, char::len_utf8)
 }
 
+/// How the tags start that look like a launcher's prefix, and are part of a message.
+const OWN_TAGS: [&str; 8] =
+    ["[LightGBM]", "[GPU]", "[METAL]", "[metal::", "[malloc_or_wait]", "[jitify]", "[drm]", "[AMD/ATI]"];
+
 pub fn without_prefixes(mut text: &str) -> &str {
     let prefix = pattern!(concat!(
         r"^(?:",
@@ -185,6 +189,9 @@ pub fn without_prefixes(mut text: &str) -> &str {
     ));
     for _ in 0..6 {
         let Some(found) = prefix.find(&text[..text.floor_char_boundary(120)]) else { break };
+        if OWN_TAGS.iter().any(|tag| text.starts_with(tag)) {
+            break;
+        }
         // Only the journal's name for it tells Ollama's lines from those of the llama.cpp inside it.
         if let Some(name) = found.as_str().find(" ollama[") {
             return &text[name + 1..];

@@ -46,12 +46,15 @@ pub fn can_be_first(package: &str, release: &Version) -> bool {
     table(package, release).is_some_and(starts) || for_release(package, release) == Some(USUAL)
 }
 
+/// Its first release with a wheel for Linux on Arm.
+pub const ONNXRUNTIME_GPU_FOR_ARM: (u32, u32) = (1, 29);
+
 /// How a release stands to the first with a wheel for Linux on Arm. `None` for a package that is not known.
 pub fn against_first_for_arm(package: &str, release: &Version) -> Option<Ordering> {
     let first = match package {
         "tensorflow" => (2, 10),
         "onnxruntime" => (1, 3),
-        "onnxruntime-gpu" => (1, 29),
+        "onnxruntime-gpu" => ONNXRUNTIME_GPU_FOR_ARM,
         "cupy-cuda11x" | "cupy-cuda12x" => (12, 0),
         _ => return Some(torch_of(package, release)?.cmp(&(1, 8))),
     };

@@ -73,3 +73,22 @@ fn a_compiler_from_before_the_gpu_is_replaced_although_the_ready_code_runs() {
     let steps = advice(&["ptxas fatal   : Value 'sm_121a' is not defined for option 'gpu-name'"]);
     assert!(steps.contains("TRITON_PTXAS_PATH") && steps.contains("XLA_FLAGS"));
 }
+
+#[test]
+fn a_jetson_has_nvidias_libraries_from_its_system() {
+    for (error, source) in [
+        ("ImportError: libnvinfer.so.8: cannot open shared object file", "nvidia-jetpack"),
+        ("ImportError: libcublas.so.12: cannot open shared object file", "nvidia-jetpack"),
+        ("ImportError: libcusparseLt.so.0: cannot open shared object file", "aarch64-jetson"),
+        ("ModuleNotFoundError: No module named 'tensorrt'", "--system-site-packages"),
+    ] {
+        let steps = advice(&["Jetson Orin Nano", error]);
+        assert!(steps.contains(source) && !steps.contains("pip install"), "{steps}");
+    }
+}
+
+#[test]
+fn arm_is_not_sent_to_a_triton_that_it_has_no_wheel_of() {
+    let offered = |sign| advice(&[sign, "ModuleNotFoundError: No module named 'triton.ops'"]).contains("triton==3.1.0");
+    assert_eq!([offered(SIGNS[1]), offered("We have an H100.")], [false, true]);
+}

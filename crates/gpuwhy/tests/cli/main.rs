@@ -31,6 +31,7 @@ mod explain_messages;
 mod explain_on_cpu;
 mod explain_places;
 mod explain_prose;
+mod explain_servers;
 mod explain_speakers;
 mod explain_statuses;
 mod explain_surroundings;

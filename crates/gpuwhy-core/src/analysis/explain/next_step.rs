@@ -186,6 +186,9 @@ pub fn fix<'a>(adviser: &Adviser<'a>) -> (Fix, Vec<&'a Match>) {
 
 fn tell_apart(adviser: &Adviser, likeliest: &Cause) -> Step {
     let (case, causes) = (adviser.case, &adviser.candidate.causes);
+    if let Some(own) = adviser.candidate.symptom.and_then(|symptom| symptom.settled_by) {
+        return adviser.step(own);
+    }
     if causes.iter().all(|id| matches!(id, NoFramework | WrongEnvironment)) {
         let line = command(["python", "-c", "import sys; print(sys.executable)"]);
         return Step::inspect("See which Python this is; run the same lines inside the program, and compare", line);

@@ -73,6 +73,7 @@ pub fn stands_alone(package: PackageId) -> bool {
 fn known(folder: &str) -> Option<PackageId> {
     let module = match folder {
         "faster_whisper" | "whisperx" => "ctranslate2",
+        "deepspeed" => "torch",
         "jaxlib" | "jax_plugins" => "jax",
         "cupy_backends" => "cupy",
         "rmm" | "pylibcudf" | "cuml" => "cudf",

@@ -144,7 +144,7 @@ pub const ROWS: &[Symptom] = &[
         .fix(&[Say("Choose another attention backend, such as `--attention-backend triton`, with a PyTorch that has code for the card")]),
     row(&[ArchUnsupported], "FlashInfer finds no GPU that it has code for",
         &["FlashInfer requires {GPUs with |}sm75"])
-        .fix(&[Install("For an RTX 50, install a newer one, and use a CUDA toolkit of 12.8 or later", "--upgrade flashinfer-python")])
+        .fix(&[Install("For an RTX 50, install a newer one, and use a CUDA toolkit of 12.9 or later", "--upgrade flashinfer-python")])
         .or(&[Say("For a card before Turing, choose another attention backend, such as `--attention-backend triton`")]),
     row(&[ArchUnsupported], "SageAttention has no code for this GPU",
         &["Unsupported CUDA architecture: sm"])

@@ -29,6 +29,9 @@ fn is_of_a_gpu(log: &Log) -> bool {
 
 #[rustfmt::skip]
 pub const ROWS: &[Symptom] = &[
+    row(&[MemoryHeldByOthers, GpuExclusiveMode, ArchUnsupported], "XLA can start on none of the GPUs",
+        &["no supported devices found for platform {CUDA|ROCM}"])
+        .family().failed_call(),
     row(&[OsTooOld], "this operation needs a newer macOS on Apple's GPU",
         &["MPS~~{starting from|only on|supported on|supported for|requires} macOS {v}", "{only supported|supported only} on MPS~macOS {v}"])
         .family().fix(&[Say("Upgrade macOS to the version that the message names, or run that part on the CPU")]),

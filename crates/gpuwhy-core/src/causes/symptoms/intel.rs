@@ -55,6 +55,12 @@ pub const ROWS: &[Symptom] = &[
         .accounts_for(&[OutOfMemory])
         .fix(&[Say("Split the tensor, or use a smaller input or attention slicing")])
         .or(&[Set("Lift the limit", "UR_L0_ENABLE_RELAXED_ALLOCATION_LIMITS", "1")]),
+    row(&[LibraryVersionMismatch, DriverTooOld], "Intel's compute driver has aborted, as when its parts are of different releases, or older than the kernel",
+        &["Abort was called at {v} line in file"])
+        .vague()
+        .settled_by(Run("See whether the driver aborts without your program too", "clinfo"))
+        .fix(&[Say("Install all the packages of the newest release of Intel's `compute-runtime`, with the `libigdgmm` and the compiler \
+                    that it lists, and remove other copies, as in `/usr/local/lib`. In a container, do that in the image")]),
     row(&[GpuHardwareFault], "the kernel has reset an Intel GPU that hung, or has given the GPU up",
         &["[drm] GPU HANG: ecode", "context reset due to GPU hang", "Xe has declared device~as wedged"])
         .vague()

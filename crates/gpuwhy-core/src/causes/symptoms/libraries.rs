@@ -1,11 +1,18 @@
 //! Libraries that are not CUDA's: the system's, a program's own, and those of a framework itself.
 
 use super::row::Advice::*;
-use super::row::{Symptom, row};
+use super::row::{Advice, Symptom, row};
 use crate::logs::setting;
 use crate::packages::{programs, tensorflow, torch};
 use crate::report::CauseId::*;
 use crate::vendors::amd;
+use crate::vendors::nvidia::messages::JETSON;
+
+const NEWER_UNSLOTH: &[Advice] = &[Install(
+    "Install the newest, with a bitsandbytes that finds PyTorch's own",
+    "--upgrade --no-deps unsloth unsloth_zoo bitsandbytes",
+)];
+const LINK_CUDA: &[Advice] = &[Say("Give `sudo ldconfig` the folders that have `libcuda.so` and `libcudart.so`")];
 
 #[rustfmt::skip]
 pub const ROWS: &[Symptom] = &[
@@ -37,9 +44,19 @@ pub const ROWS: &[Symptom] = &[
         .fix(&[Say("Start it from a shell with `LD_LIBRARY_PATH = \"${pkgs.stdenv.cc.cc.lib}/lib:${pkgs.zlib}/lib:/run/opengl-driver/lib\"`")]),
     row(&[LibraryNotOnPath, LibraryMissing], "Unsloth cannot load CUDA's libraries",
         &["CUDA is not linked properly"])
-        .for_cuda().vague()
-        .fix(&[Install("Install the newest, with a bitsandbytes that finds PyTorch's own", "--upgrade --no-deps unsloth unsloth_zoo bitsandbytes")])
-        .or(&[Say("Give `sudo ldconfig` the folders that have `libcuda.so` and `libcudart.so`")]),
+        .for_cuda().vague().when_crashed().fix(NEWER_UNSLOTH).or(LINK_CUDA),
+    row(&[LibraryNotOnPath, LibraryMissing], "Unsloth cannot load CUDA's libraries for bitsandbytes or Triton, and goes on",
+        &["Unsloth: CUDA is not linked properly"])
+        .for_cuda().vague().warning().when(|log| !log.has(setting::CRASH)).fix(NEWER_UNSLOTH).or(LINK_CUDA),
+    row(&[LibraryMissing], "PyTorch reads the GPU's load and memory with a package that is not installed",
+        &["{nvidia-ml-py|pynvml} does not seem to be installed or it can't be imported"])
+        .fix(&[Install("Install it", "nvidia-ml-py")]),
+    row(&[WrongEnvironment, LibraryMissing], "this Python does not see the TensorRT that JetPack installs for the system's Python",
+        &["No module named tensorrt$"])
+        .when(|log| log.has(JETSON)).accounts_for(&[WrongEnvironment])
+        .settled_by(Say("See whether `/usr/bin/python3 -c 'import tensorrt'` works"))
+        .fix(&[Say("Make the environment with `/usr/bin/python3 -m venv --system-site-packages`")])
+        .or(&[Run("Install JetPack's libraries", "sudo apt install nvidia-jetpack")]),
     row(&[LibraryNotOnPath], "the program does not find its own libraries",
         &["loading shared libraries: lib{ggml|llama|mllama|mtmd|whisper}~: cannot open"])
         .fix(&[Say("Keep the whole release in one folder, and name that: `export LD_LIBRARY_PATH=FOLDER:$LD_LIBRARY_PATH`. \

@@ -53,12 +53,29 @@ pub const ROWS: &[Symptom] = &[
         .fix(&[Say("In WSL, run `wsl --update` and `wsl --shutdown` in Windows. On Linux, lift the limit that `ulimit -v` shows")])
         .or(&[Set("With several GPUs, show it one", "CUDA_VISIBLE_DEVICES", "0")]),
     row(&[GpuHardwareFault], "the system has reset the GPU, as it does when one piece of work keeps it from the screen for seconds",
-        &["the launch timed out and was terminated", "CUDA_ERROR_LAUNCH_TIMEOUT", "cudaErrorLaunchTimeout", "887A000{5|6} The GPU",
-          "The GPU device instance has been suspended", "vk::DeviceLostError", "ErrorDeviceLost",
+        &["the launch timed out and was terminated", "CUDA_ERROR_LAUNCH_TIMEOUT", "cudaErrorLaunchTimeout",
           "kIOGPUCommandBufferCallbackErrorImpactingInteractivity"])
         .codes(&[702]).vague()
         .fix(&[Say("Use a smaller batch or input, or a GPU that drives no screen")])
         .or(&[Say("Install the newest driver, and undo any overclocking. On Windows, raise `TdrDelay` in the registry")]),
+    row(&[GpuHardwareFault, OutOfMemory, GpuCallFailed], "the GPU has stopped answering the program, as after a reset for work that took too long",
+        &["887A000{5|6} The GPU", "The GPU device instance has been suspended", "vk::DeviceLostError", "ErrorDeviceLost", "VK_ERROR_DEVICE_LOST"])
+        .vague()
+        .settled_by(Say("Look for a timeout, a hang or a reset of the GPU at that time: in `sudo dmesg` on Linux, and in the Event Viewer's \
+                         System log on Windows. A page fault there, or no entry, points to the program or its driver"))
+        .fix(&[Say("Give the GPU less to do at once, with a smaller batch, tile or input (`-ub 128` for llama.cpp), or use one that drives no screen")])
+        .or(&[Say("Install the newest driver and the program's newest release, and undo any overclocking"),
+              Say("Allow the work more time, with `TdrDelay` in Windows' registry, or `amdgpu.lockup_timeout` for AMD's GPUs on Linux")]),
+    row(&[PlatformUnsupported], "the program asks NVML for a figure that this GPU does not give, as the memory of a DGX Spark or a Jetson",
+        &["NVMLError_NotSupported"])
+        .vague().when_crashed()
+        .fix(&[Say("Upgrade the package that makes the call. In your own code, catch that error; `torch.cuda.mem_get_info()` gives the memory")]),
+    row(&[DriverNotLoaded, ContainerNoGpu], "PyTorch asks NVML about the GPU, and NVIDIA's driver is not loaded",
+        &["cuda driver can't be loaded, is cuda enabled"])
+        .by("torch").for_cuda(),
+    row(&[PlatformUnsupported], "the container's image is for x86-64, and this machine is an Arm",
+        &["platform (linux/amd64) does not match the detected host platform (linux/arm64…exec format error"])
+        .fix(&[Say("Take the image's variant for `arm64`, and on a Jetson that for its JetPack, or build it on this machine")]),
     row(&[GpuXid, BadIndexInKernel, GpuHardwareFault], "the driver has reported an error on the GPU",
         &["NVRM: Xid (PCI:"])
         .family()

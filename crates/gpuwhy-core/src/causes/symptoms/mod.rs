@@ -20,6 +20,7 @@ mod memory;
 mod programs;
 mod releases;
 mod row;
+mod servers;
 mod statuses;
 mod tools;
 
@@ -29,13 +30,14 @@ pub use tools::MSVC;
 
 use crate::logs::Message;
 
-const TABLES: [&[Symptom]; 18] = [
+const TABLES: [&[Symptom]; 19] = [
     amd::ROWS,
     apple::ROWS,
     intel::ROWS,
     libraries::ROWS,
     releases::ROWS,
     machines::ROWS,
+    servers::ROWS,
     add_ons::ROWS,
     builds::ROWS,
     installers::ROWS,

@@ -90,7 +90,8 @@ pub const ROWS: &[Symptom] = &[
         &["no supported devices found for platform CUDA"])
         .by("jax").when(|log| log.has(jax::DISTRIBUTED)),
     row(&[DeviceIndexInvalid], "the server is to use more GPUs than it sees",
-        &["is larger than the number of available GPUs", "number of required GPUs exceeds the total", "is less than total desired GPUs"])
+        &["is larger than the number of available GPUs", "number of required GPUs exceeds the total", "is less than total desired GPUs",
+          "Tensor parallel size may exceed available GPUs"])
         .fix(&[Say("Lower `--tensor-parallel-size`, or the setting for GPUs per node, to their number, or give the job or the container more of them")]),
     row(&[RestartNeeded], "TensorFlow takes settings for its GPUs only before it has used one",
         &["{Physical|Virtual|Visible} devices cannot be modified after being initialized"])
@@ -127,6 +128,9 @@ pub const ROWS: &[Symptom] = &[
     row(&[TensorsOnCpu], "a quantized model is on its GPU already, and cannot be moved",
         &[".to is not supported for {4-bit or |}8-bit", "Calling cuda() is not supported for {4-bit or |}8-bit"])
         .fix(&[Install("Take out the call of `.to()` or `.cuda()`. If the call is a library's, upgrade those", "--upgrade transformers accelerate bitsandbytes")]),
+    row(&[TensorsOnCpu], "the program moves a pipeline whose parts are offloaded, and are moved for it",
+        &["enable_sequential_cpu_offload, but are now attempting to move the pipeline to GPU"])
+        .fix(&[Say("Take out the `.to(\"cuda\")`; or, if the pipeline fits into the GPU's memory, the offloading")]),
     row(&[SettingIgnored], "TensorFlow needs the same setting for memory growth on all GPUs",
         &["Memory growth cannot differ between GPU devices"])
         .by("tensorflow").fix(&[Say("Call `set_memory_growth` for each of `tf.config.list_physical_devices(\"GPU\")`")]),

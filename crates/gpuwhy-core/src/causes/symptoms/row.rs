@@ -41,6 +41,8 @@ pub struct Symptom {
     /// Empty for the usual advice for its cause and its package.
     pub steps: &'static [Advice],
     pub otherwise: &'static [Advice],
+    /// What tells its causes apart, where a check of the machine would not.
+    pub settled_by: Option<Advice>,
 }
 
 /// A symptom that ends the program.
@@ -64,6 +66,7 @@ pub const fn unworded(causes: &'static [CauseId], summary: &'static str) -> Symp
         wants_cuda: false,
         steps: &[],
         otherwise: &[],
+        settled_by: None,
     }
 }
 
@@ -121,5 +124,9 @@ impl Symptom {
 
     pub const fn or(self, otherwise: &'static [Advice]) -> Self {
         Self { otherwise, ..self }
+    }
+
+    pub const fn settled_by(self, step: Advice) -> Self {
+        Self { settled_by: Some(step), ..self }
     }
 }

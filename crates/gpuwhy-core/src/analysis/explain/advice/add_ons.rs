@@ -11,6 +11,7 @@ use crate::report::CauseId::OsTooOld;
 use crate::report::{Fix, Step};
 use crate::vendors::nvidia::causes::arch_unsupported;
 use crate::vendors::nvidia::library_names::LibraryName;
+use crate::vendors::nvidia::messages::ON_ARM;
 use crate::version::Version;
 
 pub fn fix(adviser: &Adviser) -> Option<Fix> {
@@ -236,11 +237,14 @@ pub fn triton(adviser: &Adviser) -> Fix {
         install("Ask for the installed PyTorch again, which brings the Triton that it is for", "torch"),
     ];
     if adviser.line_has(&["triton.ops"]) {
+        // Arm has no wheel of that release.
+        let older =
+            (!adviser.has(ON_ARM)).then(|| install("Install the last Triton that has that part", "triton==3.1.0"));
         return Fix::new([install(
             "Upgrade the package that asks for it, which is mostly bitsandbytes",
             "--upgrade --no-deps bitsandbytes",
         )])
-        .otherwise([install("Install the last Triton that has that part", "triton==3.1.0")]);
+        .otherwise(older);
     }
     let upgrade = Step::manual("Upgrade the package that the traceback ends in, or PyTorch with its Triton");
     let on_windows = (!adviser.has(setting::LINUX))

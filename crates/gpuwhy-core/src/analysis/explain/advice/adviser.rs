@@ -109,16 +109,19 @@ impl Adviser<'_> {
         Step::manual(&format!("{description}: `set {name}=` in cmd, or `$env:{name}=$null` in PowerShell"))
     }
 
-    pub fn steps(&self, advice: &[Advice]) -> Vec<Step> {
-        let step = |advice: &Advice| match *advice {
+    pub fn step(&self, advice: Advice) -> Step {
+        match advice {
             Advice::Install(description, arguments) => install(description, arguments),
             Advice::Remove(description, names) => remove(description, names),
             Advice::Set(description, name, value) => self.set(description, name, value),
             Advice::Unset(description, name) => self.unset(description, name),
             Advice::Run(description, line) => run(description, line),
             Advice::Say(description) => Step::manual(description),
-        };
-        advice.iter().map(step).collect()
+        }
+    }
+
+    pub fn steps(&self, advice: &[Advice]) -> Vec<Step> {
+        advice.iter().map(|advice| self.step(*advice)).collect()
     }
 
     /// The Python that an application has brought, from the application's folder.

@@ -3,12 +3,16 @@
 use super::adviser::{Adviser, install, remove};
 use super::unshown::{OF_TORCH, has_install, installs};
 use crate::advice::pip::REMOVE_FIRST;
+use crate::packages::pythons::ONNXRUNTIME_GPU_FOR_ARM;
 use crate::report::CauseId::*;
 use crate::report::{Fix, Step};
 
-/// The wheel of ONNX Runtime for a GPU, and what it needs.
-const ONNXRUNTIME: &str = "onnxruntime-gpu[cuda,cudnn]>=1.29";
 const ONNXRUNTIME_NEEDS: &str = "Python 3.11 or later, glibc 2.34 and a driver from 580";
+
+fn onnxruntime_wheel() -> String {
+    let (major, minor) = ONNXRUNTIME_GPU_FOR_ARM;
+    format!("onnxruntime-gpu[cuda,cudnn]>={major}.{minor}")
+}
 
 fn tensorflow() -> Fix {
     Fix::manual("TensorFlow's wheels for Arm have no GPU code. Run the program in NVIDIA's TensorFlow container 25.02")
@@ -18,17 +22,17 @@ fn tensorflow() -> Fix {
 }
 
 fn onnxruntime(adviser: &Adviser) -> Fix {
+    let wheel = onnxruntime_wheel();
     let compile = Step::manual("For an older driver or system, compile ONNX Runtime with `--use_cuda --build_wheel`");
     if adviser.context.driver_cuda().is_some_and(|cuda| cuda.major() < 13) {
-        let upgrade =
-            format!("Upgrade the driver, and install `{ONNXRUNTIME}`, which on Arm needs {ONNXRUNTIME_NEEDS}");
+        let upgrade = format!("Upgrade the driver, and install `{wheel}`, which on Arm needs {ONNXRUNTIME_NEEDS}");
         return Fix::manual(&upgrade).otherwise([compile]);
     }
     let check = format!("See that pip has the GPU build for Arm, which needs {ONNXRUNTIME_NEEDS}");
     Fix::new([
-        install(&check, &format!("--dry-run --no-deps {ONNXRUNTIME}")),
+        install(&check, &format!("--dry-run --no-deps {wheel}")),
         remove(REMOVE_FIRST, "onnxruntime onnxruntime-gpu"),
-        install("Install it", ONNXRUNTIME),
+        install("Install it", &wheel),
         Step::manual("Call `onnxruntime.preload_dlls()` before the program makes a session"),
     ])
     .otherwise([compile])
@@ -38,7 +42,8 @@ fn onnxruntime(adviser: &Adviser) -> Fix {
 pub fn in_place_of(name: &str) -> Step {
     Step::manual(&match name {
         "onnxruntime-gpu" => {
-            format!("Ask for `{ONNXRUNTIME}`, which needs {ONNXRUNTIME_NEEDS}. No earlier release has a wheel for Arm")
+            let wheel = onnxruntime_wheel();
+            format!("Ask for `{wheel}`, which needs {ONNXRUNTIME_NEEDS}. No earlier release has a wheel for Arm")
         }
         "triton" => {
             "Take `triton` out of the requirements, and let PyTorch bring it. No release before 3.5 has a wheel for Arm"

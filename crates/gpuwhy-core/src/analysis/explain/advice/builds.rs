@@ -26,7 +26,10 @@ pub fn paddle(adviser: &Adviser) -> Fix {
     let note =
         if machine.capability().is_none() && cuda == "cu126" { "; for an RTX 50 card, write `cu129`" } else { "" };
     if adviser.line_has(&["No matching distribution", "satisfies the requirement"]) {
-        return Fix::manual(&format!("Add `{index}` to the command{note}"));
+        let on_arm = adviser.has(messages::ON_ARM) || adviser.has(messages::JETSON);
+        let compile =
+            on_arm.then(|| Step::manual("If that index has no wheel for `aarch64`, compile Paddle for the GPU"));
+        return Fix::manual(&format!("Add `{index}` to the command{note}")).otherwise(compile);
     }
     Fix::new([
         remove("Remove both of its packages", "paddlepaddle paddlepaddle-gpu"),

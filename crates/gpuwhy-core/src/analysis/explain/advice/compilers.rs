@@ -3,6 +3,7 @@
 use super::add_ons;
 use super::adviser::{Adviser, install, lead_with, run, torch_from};
 use super::place::{self, Place};
+use crate::analysis::explain::speaker;
 use crate::causes::symptoms::MSVC;
 use crate::logs::setting;
 use crate::packages::{jax, programs, tensorflow, torch};
@@ -12,9 +13,12 @@ use crate::report::{Fix, Step};
 use crate::vendors::nvidia::architectures::first_cuda;
 use crate::vendors::nvidia::builds::catalogue::torch_index;
 use crate::vendors::nvidia::causes::{compiler_mismatch, compiler_missing};
+use crate::vendors::nvidia::nvcc_users::{NEWER_DEEPSPEED, VLLM_SAMPLER, toolkit_without_root};
 use crate::version::{Capability, Version};
 
 const ONLY_OWN_ARCHITECTURE: &str = "name only your GPU's in `TORCH_CUDA_ARCH_LIST` or `CMAKE_CUDA_ARCHITECTURES`, or in the `-gencode` options of the Makefile";
+/// Stands for the CUDA of a PyTorch that the text does not describe.
+const OF_TORCH: &str = "X.Y";
 
 pub fn build_tools(adviser: &Adviser) -> Option<Fix> {
     if adviser.candidate.symptom.is_some_and(|symptom| symptom.by.is_none()) {
@@ -51,10 +55,15 @@ pub fn build_tools(adviser: &Adviser) -> Option<Fix> {
     })
 }
 
+fn shows_torch(adviser: &Adviser) -> bool {
+    adviser.context.mentions(torch::ID)
+        || adviser.speaker.is_some_and(|own| own == torch::ID || speaker::is_on_torch(own))
+}
+
 /// The toolkit that an extension is to be compiled with.
 fn toolkit(adviser: &Adviser, cuda: Option<&Version>) -> Vec<Step> {
     let name_it = |folder: &str| {
-        adviser.set("Name its folder, which has `bin` in it, and install the package again", "CUDA_HOME", folder)
+        adviser.set("Name its folder, which has `bin` in it, and repeat what failed", "CUDA_HOME", folder)
     };
     let place = place::of(adviser.context).filter(|_| !adviser.case.facts.host.container);
     if place == Some(Place::Jetson) {
@@ -64,13 +73,16 @@ fn toolkit(adviser: &Adviser, cuda: Option<&Version>) -> Vec<Step> {
         );
         return vec![get, name_it("/usr/local/cuda")];
     }
-    let shows_torch = adviser.context.mentions(torch::ID);
+    let shows_torch = shows_torch(adviser);
     let (version, which) = match cuda {
-        Some(cuda) => (cuda.short(), String::new()),
+        Some(cuda) => (cuda.short(), ""),
         None if adviser.has(programs::OTHER_ENGINE) || adviser.has(compiler_missing::CMAKE) && !shows_torch => {
-            ("12.8".into(), ", or the one that the program asks for".into())
+            ("12.8".into(), ", or the one that the program asks for")
         }
-        None => ("12.8".into(), ", in the version that `torch.version.cuda` gives".into()),
+        None => (
+            OF_TORCH.into(),
+            ", which is the version that `python -c \"import torch; print(torch.version.cuda)\"` prints",
+        ),
     };
     if place == Some(Place::Cluster) {
         return vec![
@@ -79,12 +91,14 @@ fn toolkit(adviser: &Adviser, cuda: Option<&Version>) -> Vec<Step> {
                  `cuda-toolkit` in that version from conda-forge"
             )),
             Step::manual(
-                "Name its folder, and install the package again: `export CUDA_HOME=$(dirname $(dirname $(which nvcc)))`",
+                "Name its folder, and repeat what failed: `export CUDA_HOME=$(dirname $(dirname $(which nvcc)))`",
             ),
         ];
     }
     let folder = match adviser.on_windows() {
         true => format!("C:\\Program Files\\NVIDIA GPU Computing Toolkit\\CUDA\\v{version}"),
+        // The installer links this name to the toolkit.
+        false if version == OF_TORCH => "/usr/local/cuda".into(),
         false => format!("/usr/local/cuda-{version}"),
     };
     let image = if adviser.case.facts.host.container {
@@ -98,7 +112,9 @@ fn toolkit(adviser: &Adviser, cuda: Option<&Version>) -> Vec<Step> {
     // PyTorch's extensions go by `CUDA_HOME`, which CMake and most Makefiles do not read.
     let on_path = (!shows_torch)
         .then(|| Step::manual("For CMake or make, also put that `bin` first on `PATH`, and delete the `build` folder"));
-    [Step::manual(&get), name_it(&folder)].into_iter().chain(on_path).collect()
+    let has_conda_build = shows_torch && !adviser.on_windows() && cuda.is_none_or(|cuda| cuda.major() >= 12);
+    let without_root = has_conda_build.then(|| toolkit_without_root(&version));
+    [Step::manual(&get), name_it(&folder)].into_iter().chain(on_path).chain(without_root).collect()
 }
 
 fn for_xla(adviser: &Adviser) -> Fix {
@@ -239,6 +255,12 @@ pub fn cuda(adviser: &Adviser) -> Option<Fix> {
         None => Vec::new(),
     };
     let toolkit = toolkit(adviser, wanted.as_ref());
+    if adviser.has(compiler_missing::IN_SAMPLER) && adviser.shows_program("vllm") && !adviser.shows_program("sglang") {
+        let own_sampler = adviser.set("Have vLLM use its own sampler, which needs no `nvcc`", VLLM_SAMPLER, "0");
+        return Some(Fix::new([own_sampler]).otherwise(toolkit));
+    } else if adviser.has(compiler_missing::IN_DEEPSPEED_IMPORT) && adviser.has(compiler_missing::NO_NVCC) {
+        return Some(Fix::new(toolkit).otherwise([Step::manual(NEWER_DEEPSPEED)]));
+    }
     // A toolkit before 11 knows neither today's cards nor today's compilers.
     let is_too_old = wanted.is_some_and(|cuda| cuda.major() < 11) && !other_torch.is_empty();
     Some(if is_too_old { Fix::new(other_torch).otherwise(toolkit) } else { Fix::new(toolkit).otherwise(other_torch) })

@@ -1,6 +1,6 @@
 //! What a text leaves open about the machine, and which steps would be wrong on another kind.
 
-use super::adviser::Adviser;
+use super::adviser::{Adviser, run};
 use super::place;
 use super::tried::words;
 use crate::advice::system;
@@ -23,6 +23,8 @@ pub const OF_TORCH: [&str; 2] = ["/whl/cu", "+cu1"];
 pub const FOR_LINUX: [&str; 2] = ["[and-cuda]", "jax[cuda"];
 const OTHERS: [&str; 6] =
     ["onnxruntime-gpu", "bitsandbytes", "install vllm", "xgboost", "faiss-gpu", "paddlepaddle-gpu"];
+/// The libraries that a Jetson has from its system.
+const IN_JETPACK: [&str; 3] = ["tensorrt", "nvidia-cu", "cudatoolkit"];
 
 pub fn installs(fix: &Fix, parts: &[&str]) -> bool {
     has_install(&fix.steps, parts) || has_install(&fix.otherwise, parts)
@@ -43,8 +45,22 @@ fn qualify(fix: &mut Fix, part: &str, condition: &str) {
 
 /// Keeps a Jetson from the wheels for PCs.
 pub fn for_jetson(adviser: &Adviser, fix: Fix) -> Fix {
-    let is_for_pc = installs(&fix, &[&OF_TORCH[..], &FOR_LINUX, &OTHERS].concat());
-    if adviser.has(JETSON) && is_for_pc { Fix::manual(ON_JETSON) } else { fix }
+    if !adviser.has(JETSON) {
+        fix
+    } else if installs(&fix, &[&OF_TORCH[..], &FOR_LINUX, &OTHERS].concat()) {
+        Fix::manual(ON_JETSON)
+    } else if adviser.line_has(&["cusparseLt", "cudss"]) {
+        Fix::manual(
+            "JetPack does not have this library. Install its build for `aarch64-jetson`, from its page on https://developer.nvidia.com",
+        )
+    } else if installs(&fix, &IN_JETPACK) {
+        Fix::new([run("Install the CUDA, cuDNN and TensorRT of its JetPack", "sudo apt install nvidia-jetpack")])
+            .otherwise([Step::manual(
+                "If those files have another number, the program is for another JetPack: take its build for yours",
+            )])
+    } else {
+        fix
+    }
 }
 
 /// Keeps Windows from the builds that only Linux has.

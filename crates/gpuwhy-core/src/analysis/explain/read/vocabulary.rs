@@ -122,6 +122,13 @@ mod tests {
         }
     }
 
+    #[test]
+    fn no_wordings_own_tag_is_taken_for_a_prefix() {
+        let lost =
+            examples().filter(|(text, message)| text.starts_with('[') && !read_log(text.as_bytes()).has(message));
+        assert_eq!(Vec::from_iter(lost.map(|(text, _)| text)), [""; 0]);
+    }
+
     /// Each stands alone, far from the others, after 500 different warnings that use the same words.
     #[test]
     #[cfg(unix)]

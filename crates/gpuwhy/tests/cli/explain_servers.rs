@@ -1,0 +1,82 @@
+//! What vLLM, FlashInfer, DeepSpeed and Unsloth print. Source: their code, and runs of it on the simulator.
+
+use crate::explain_messages::gist;
+use crate::explain_vendors::advice;
+
+const NO_NVCC: &str = "RuntimeError: Could not find nvcc and default cuda_home='/usr/local/cuda' doesn't exist";
+
+fn frame(file: &str, function: &str) -> String {
+    format!("  File \"/env/lib/python3.12/site-packages/{file}\", line 7, in {function}")
+}
+
+#[test]
+fn only_vllms_sampler_is_turned_off_for_a_missing_nvcc() {
+    let sampling = frame("flashinfer/sampling.py", "get_sampling_module");
+    for (caller, is_turned_off) in [
+        (vec![frame("vllm/v1/sample/ops/topk_topp_sampler.py", "flashinfer_sample"), sampling.clone()], true),
+        (
+            vec![frame("vllm/v1/attention/backends/flashinfer.py", "build"), frame("flashinfer/prefill.py", "plan")],
+            false,
+        ),
+        (vec![frame("sglang/srt/layers/sampler.py", "forward"), sampling], false),
+    ] {
+        let lines = [&caller[0], &caller[1], NO_NVCC];
+        assert_eq!(gist(&lines), "fails compiler-missing");
+        assert_eq!(advice(&lines).contains("VLLM_USE_FLASHINFER_SAMPLER=0"), is_turned_off, "{}", caller[0]);
+        assert!(advice(&lines).contains("CUDA_HOME"));
+    }
+}
+
+#[test]
+fn the_toolkit_is_that_of_pytorch_and_is_not_guessed() {
+    let error =
+        "deepspeed.ops.op_builder.builder.MissingCUDAException: CUDA_HOME does not exist, unable to compile CUDA op(s)";
+    let building = frame("deepspeed/ops/op_builder/builder.py", "installed_cuda_version");
+    let open = advice(&[&building, error]);
+    assert!(open.contains("torch.version.cuda") && !open.contains("12.8") && !open.contains("0.19.5"), "{open}");
+    assert!(advice(&["torch==2.14.1+cu130", &building, error]).contains("cuda-version=13.0"));
+    assert!(
+        advice(&[&frame("deepspeed/git_version_info.py", "<module>"), &building, error]).contains("deepspeed>=0.19.5")
+    );
+}
+
+#[test]
+fn flashinfer_on_a_new_card_is_sent_to_a_toolkit_that_it_accepts() {
+    let (warning, error) = (
+        "Failed to get device capability: SM 12.x requires CUDA >= 12.9.",
+        "RuntimeError: FlashInfer requires GPUs with sm75 or higher",
+    );
+    assert_eq!(gist(&[warning, error]), "fails compiler-mismatch");
+    assert!(advice(&[warning, error]).contains("12.9") && advice(&[error]).contains("12.9"));
+    assert!(!gist(&[warning]).starts_with("fails"));
+}
+
+#[test]
+fn a_warning_of_unsloths_ends_nothing() {
+    let warning = "UserWarning: Unsloth: CUDA is not linked properly.";
+    assert_eq!(gist(&[warning]), "unknown ~library-not-on-path?");
+    assert_eq!(
+        gist(&[warning, "NameError: name 'cdequantize_blockwise_fp32' is not defined"]),
+        "fails library-not-on-path?"
+    );
+}
+
+#[test]
+fn a_lost_device_is_not_surely_a_reset() {
+    for error in ["what():  vk::Queue::submit: ErrorDeviceLost", "887A0005 The GPU device instance has been suspended."]
+    {
+        assert_eq!(gist(&[error]), "fails gpu-hardware-fault?");
+        assert!(advice(&[error]).starts_with("Look for a timeout"));
+    }
+    assert_eq!(
+        gist(&["RuntimeError: CUDA error: the launch timed out and was terminated"]),
+        "fails gpu-hardware-fault"
+    );
+}
+
+#[test]
+fn a_complaint_after_a_gpu_line_leaves_no_good_verdict() {
+    for line in ["no supported devices found for platform CUDA", "[GPU] Context was not initialized for 0 device"] {
+        assert!(!gist(&["Using device: cuda:0", line]).starts_with("gpu"), "{line}");
+    }
+}

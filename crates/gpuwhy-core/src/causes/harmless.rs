@@ -255,6 +255,9 @@ pub const HARMLESS: &[Harmless] = &[
         &["xformers is installed but cannot load with torch~, so PyTorch attention is used"],
     )
     .because("Unsloth takes PyTorch's own attention, on the same GPU"),
+    row("pyannote-without-decoder", &["torchcodec is not installed correctly so built-in audio decoding will fail"])
+        .because("pyannote goes on without its own reader of files, and WhisperX gives it audio that is read already")
+        .matters("you give pyannote a file's path: then install FFmpeg's shared libraries"),
     row("primary-context", &["Attempting to run cuBLAS, but there was no current CUDA context"])
         .because("PyTorch sets the context up itself, and goes on"),
     row("wsl-libcuda-link", &["libcuda.so.1 is not a symbolic link"])

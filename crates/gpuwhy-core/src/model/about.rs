@@ -50,6 +50,8 @@ pub struct About {
     pub read_at_import: &'static [&'static str],
     /// Whether it matters only to a program that is known to compute with it, since other packages bring it along.
     pub is_tool: bool,
+    /// Whether the packages that require it mostly import it only when it is needed, or go on without it.
+    pub is_optional: bool,
     /// The add-ons that it cannot compute without.
     pub needs: &'static [PackageId],
     /// Where most of it serves the CPU: the one module that uses a GPU, and the distribution that people install for that.
@@ -145,6 +147,7 @@ impl About {
         preloads_with: None,
         read_at_import: &[],
         is_tool: false,
+        is_optional: false,
         needs: &[],
         gpu_part: None,
         builds: Builds::BLANK,

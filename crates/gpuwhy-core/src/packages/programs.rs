@@ -51,6 +51,8 @@ messages! {
     MMCV_1 ["mmcv{-|_}full", "return_loss=False", "mmcv/runner/", "DefaultFormatBundle"];
     /// They compute with JAX, and only prepare their data with TensorFlow.
     ALPHAFOLD ["Running colabfold", "colabfold_batch", "run_alphafold.py"];
+    /// pyannote has needed the torchcodec that it could not import.
+    NO_AUDIO_DECODER ["name AudioDecoder is not defined", "torchcodec is not available. Cannot"];
     COMFYUI ["ComfyUI"];
     WEB_UI ["stable-diffusion-webui", "sd-webui", "COMMANDLINE_ARGS", "modules/launch_utils.py", "webui-user."];
     /// The folder of a Python that an application has brought.

@@ -86,7 +86,7 @@ messages! {
     /// Lightning says this once every process of a job has joined.
     RANKS_HAVE_MET ["All distributed processes registered"];
     HAS_GPU [
-        "^CUDA:0 ({NVIDIA|Tesla|GeForce}", "Set vram state to: {NORMAL|HIGH|LOW|NO}_VRAM", "Set vram state to: SHARED", "TORCH CUDA version installed and working", "VAE load device: {cuda|mps}",
+        "^CUDA:0 ({NVIDIA|Tesla|GeForce}", "^CUDA:{v} (~~, {v}MiB)", "Set vram state to: {NORMAL|HIGH|LOW|NO}_VRAM", "Set vram state to: SHARED", "TORCH CUDA version installed and working", "VAE load device: {cuda|mps}",
         "LOCAL_RANK: 0 - CUDA_VISIBLE_DEVICES: [0",
         "torch.cuda.is_available(){:|=|==|->|=>|returns|is} True", "GPU available: True~used: True",
         "accelerator device{|:} {cuda|mps}", "Device set to use {cuda|mps}", "device=cuda:{v})", "device(type=cuda",

@@ -452,3 +452,18 @@ fn a_package_that_goes_on_without_its_gpu_code_is_sent_to_its_own_extra() {
     assert_eq!(run.gist(), "1 cpu library-missing");
     run.assert_says("'models[gpu]==1.0'");
 }
+
+#[test]
+fn a_decoder_that_a_package_only_requires_may_never_be_imported() {
+    let world = World::with_torch();
+    world.add_on("torchcodec", INIT, "", &["libc10.so", "libavutil.so.59"], &[]);
+    for (source, gist) in [
+        ("import torch\ntry:\n    import torchcodec\nexcept Exception:\n    pass", "0 gpu library-missing"),
+        ("import torchcodec", "1 fails library-missing"),
+    ] {
+        world.file("speech/__init__.py", source);
+        world.record("speech", "1.0", &["speech"], &["torch", "torchcodec"]);
+        assert_eq!(world.python_runs("import speech"), gist.starts_with('0'));
+        assert_eq!(world.judge("import speech").gist(), gist);
+    }
+}

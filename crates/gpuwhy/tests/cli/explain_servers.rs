@@ -1,4 +1,4 @@
-//! What vLLM, FlashInfer, DeepSpeed and Unsloth print. Source: their code, and runs of it on the simulator.
+//! What servers, trainers and the like print. Source: their code, and runs of it on the simulator.
 
 use crate::explain_messages::gist;
 use crate::explain_vendors::advice;
@@ -79,4 +79,34 @@ fn a_complaint_after_a_gpu_line_leaves_no_good_verdict() {
     for line in ["no supported devices found for platform CUDA", "[GPU] Context was not initialized for 0 device"] {
         assert!(!gist(&["Using device: cuda:0", line]).starts_with("gpu"), "{line}");
     }
+}
+
+#[test]
+fn an_error_that_pyannote_only_quotes_counts_once_its_decoder_is_needed() {
+    let warning = [
+        "torchcodec is not installed correctly so built-in audio decoding will fail. Solutions are:",
+        "Could not load libtorchcodec. Likely causes:",
+        "FFmpeg version 7: libavutil.so.59: cannot open shared object file: No such file or directory",
+    ];
+    assert_eq!(gist(&warning), "unknown [pyannote-without-decoder]");
+    assert!(gist(&[&warning[..], &["KeyError: 'speaker'"]].concat()).starts_with("unknown"));
+    let needed = [&warning[..], &["NameError: name 'AudioDecoder' is not defined"]].concat();
+    assert!(gist(&needed).starts_with("fails library-missing?"));
+}
+
+#[test]
+fn ultralytics_says_where_it_runs_and_not_why() {
+    let first_line = |device| format!("Ultralytics 8.4.190 Python-3.12.1 torch-2.8.0+cu128 {device}");
+    assert_eq!(gist(&[&first_line("CUDA:1 (Quadro RTX 6000, 24576MiB)")]), "gpu");
+    assert!(advice(&[&first_line("CPU (AMD EPYC)")]).contains("`gpu-not-requested`"));
+    let refusal = |answer| {
+        gist(&[
+            "ValueError: Invalid CUDA 'device=1' requested. Use 'device=cpu' or pass valid CUDA device(s) if available, i.e. \
+             'device=0' or 'device=0,1,2,3' for Multi-GPU.",
+            "",
+            &format!("torch.cuda.is_available(): {answer}"),
+        ])
+    };
+    assert_eq!(refusal("True"), "fails device-index-invalid");
+    assert!(!refusal("False").contains("device-index-invalid"));
 }

@@ -60,6 +60,10 @@ fn without_gpu<'a>(context: &Context<'a>, name: PackageId) -> Option<Candidate<'
     if line.says(&["not implemented for"]) {
         causes.insert(usize::from(good.is_none()), TensorsOnCpu);
         summary = "a model in float16 is running on the CPU, and the text does not show why".into();
+    } else if line.says(&["Python-"]) && !line.raised {
+        // Ultralytics' first line is the same for `device=cpu`.
+        causes.insert(1, GpuNotRequested);
+        summary = "the program runs on the CPU, and the text does not show why".into();
     }
     let hint = "\"Could not find cuda drivers\" is about CUDA's runtime library, and is printed with a good driver too";
     Some(Candidate::new(&causes, summary).show([line]).show(good).because_if(runtime.is_some(), hint).of(name))

@@ -2,6 +2,7 @@
 
 use super::row::Advice::*;
 use super::row::{Advice, Symptom, row};
+use crate::causes::harmless;
 use crate::logs::setting;
 use crate::packages::{programs, tensorflow, torch};
 use crate::report::CauseId::*;
@@ -79,6 +80,7 @@ pub const ROWS: &[Symptom] = &[
     row(&[LibraryMissing, CompanionMismatch], "torchcodec finds no FFmpeg, or is for another PyTorch",
         &["Could not load libtorchcodec"])
         .by("torchcodec").vague()
+        .when(|log| !harmless::is_shown(log, "pyannote-without-decoder") || log.has(programs::NO_AUDIO_DECODER))
         .fix(&[Run("Install FFmpeg's libraries; on Windows, put the `bin` of a \"shared\" build on `PATH`", "sudo apt install ffmpeg")])
         .or(&[Say("Install the torchcodec for your PyTorch: 0.5 for 2.7, 0.7 for 2.8, 0.9 for 2.9, and 0.10 for 2.10")]),
     row(&[ImportOrder], "a library has been loaded too late for its thread-local storage",

@@ -82,6 +82,9 @@ pub const ROWS: &[Symptom] = &[
     row(&[DeviceIndexInvalid], "Ultralytics takes a GPU by its number",
         &["Invalid CUDA device=gpu{|:0} requested"])
         .by("torch").fix(&[Say("Write `device=0` in place of `device=gpu`")]),
+    row(&[DeviceIndexInvalid], "Ultralytics is given a GPU's number beyond those that PyTorch sees",
+        &["Invalid CUDA device={1|2|3|4|5|6|7|0,}~requested…torch.cuda.is_available(): True"])
+        .by("torch").fix(&[Say("Write `device=0` for the first GPU, and only numbers below the `device_count()` in the message")]),
     row(&[DeviceIndexInvalid], "the program gives PyTorch a name that is no device's",
         &["RuntimeError: Expected one of cpu, cuda,"])
         .by("torch").vague()

@@ -136,6 +136,7 @@ pub static ROWS: [Row; 20] = [
     Row {
         about: About {
             one_liner: "import torchcodec",
+            is_optional: true,
             builds: Builds {
                 other_libraries: Some("Install FFmpeg with its shared libraries"),
                 ..fitted(Fit::FollowsHost)

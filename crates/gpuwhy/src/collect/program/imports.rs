@@ -185,9 +185,11 @@ impl Reader<'_, '_> {
         for (package, is_direct) in required_packages(self.installed, contents) {
             let import = self.import_at(package, event);
             let through = name.split('.').next().map(str::to_owned);
+            let about = PACKAGES.get(package).about();
             // A tool comes along with much that never imports it.
-            if !PACKAGES.get(package).about().is_tool {
-                self.add(Import { through, is_certain: import.is_certain && is_direct, ..import });
+            if !about.is_tool {
+                let is_certain = import.is_certain && is_direct && !about.is_optional;
+                self.add(Import { through, is_certain, ..import });
             }
         }
     }

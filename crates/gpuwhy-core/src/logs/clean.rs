@@ -171,7 +171,7 @@ fn first_length(text: &str) -> usize {
 
 /// How the tags start that look like a launcher's prefix, and are part of a message.
 const OWN_TAGS: [&str; 8] =
-    ["[LightGBM]", "[GPU]", "[METAL]", "[metal::", "[malloc_or_wait]", "[jitify]", "[drm]", "[AMD/ATI]"];
+    ["[LightGBM]", "[GPU] Context", "[METAL]", "[metal::", "[malloc_or_wait]", "[jitify]", "[drm]", "[AMD/ATI]"];
 
 pub fn without_prefixes(mut text: &str) -> &str {
     let prefix = pattern!(concat!(

@@ -66,7 +66,7 @@ messages! {
     /// A program's own words. They are PyTorch's only in a text that shows PyTorch.
     SAYS_CUDA [
         "CUDA {|is} available{|?|:|?:|=} {True|Yes}$", "Using device{|:} {cuda|mps}$", "Device: cuda:{v}",
-        "Using cuda device", "XGBoost is running on: cuda", "Please NOTE: device: {v}, {GPU Compute|CUDA} Capability",
+        "Using cuda device", "No device provided, using {cuda|mps}", "Use pytorch device{|_name}: {cuda|mps}", "XGBoost is running on: cuda", "Please NOTE: device: {v}, {GPU Compute|CUDA} Capability",
         "[gpu_worker.py:{v}] Available KV cache memory: {v}",
     ];
     /// The counterpart of `SAYS_CUDA`.

@@ -64,7 +64,7 @@ messages! {
     SPEAKS [
         "-packages/tensorflow{/|_core/}", "tensorflow.python.", "tf.{config|test|Session}", "import tensorflow",
         "^{I|W|E|F} tensorflow/", "tensorflow/{core|stream_executor}/", "external/local_xla/", "root error(s) found", "PhysicalDevice(name=", "gpu_device.cc",
-        "/job:localhost", "Failed to get convolution algorithm",
+        "/job:localhost", "Failed to get convolution algorithm", "No OpKernel was registered to support Op",
     ].shows(ID, Shown::Present);
     /// TensorFlow is doing more than being imported.
     AT_WORK [

@@ -316,6 +316,7 @@ fn some_releases_of_deepspeed_need_nvcc_to_be_imported_beside_a_gpu() {
         world.record("deepspeed", release, &["deepspeed"], &["torch"]);
         let variables = Vec::from_iter([("CUDA_HOME", "/nonexistent")].into_iter().chain(variable));
         assert_eq!(world.check(&variables).gist(), gist, "{release} {variable:?}");
+        assert!(world.check(&[("DS_ACCELERATOR", "cpu")]).packages().contains("deepspeed:unknown"));
     }
 }
 
@@ -466,4 +467,16 @@ fn a_decoder_that_a_package_only_requires_may_never_be_imported() {
         assert_eq!(world.python_runs("import speech"), gist.starts_with('0'));
         assert_eq!(world.judge("import speech").gist(), gist);
     }
+}
+
+#[test]
+fn gsplat_needs_nvcc_unless_it_is_compiled() {
+    let world = World::with_torch();
+    let check = || world.check(&[("CUDA_HOME", "/nonexistent")]).gist();
+    world.file("gsplat/__init__.py", "import torch");
+    world.record("gsplat", "1.5.3", &["gsplat"], &["torch"]);
+    assert_eq!(check(), "1 fails compiler-missing");
+    world.native("gsplat/csrc.so", &module("csrc"), &LINKS);
+    world.record("gsplat", "1.5.3", &["gsplat"], &["torch"]);
+    assert_eq!(check(), "0 gpu");
 }

@@ -40,6 +40,7 @@ const EXTENSIONS: &[(&str, &str)] = &[
     ("detectron2", "detectron2"),
     ("pytorch3d", "pytorch3d"),
     ("nunchaku", "nunchaku"),
+    ("gsplat", "gsplat"),
     ("diff_gaussian_rasterization", "diff_gaussian_rasterization"),
     ("simple_knn", "simple_knn"),
     ("transformer_engine", "transformer_engine"),

@@ -163,6 +163,11 @@ pub fn headline(context: &Context, verdict: Verdict, found: &[Candidate]) -> Str
                 let is_known = |known: &Candidate| known.was_error && stands_on(known, line);
                 if found.iter().any(is_known) {
                     return printable(&format!("The program found a GPU, but only after this error: {text}"));
+                } else if found
+                    .iter()
+                    .any(|known| known.symptom.is_some_and(|own| own.is_warning) && stands_on(known, line))
+                {
+                    return printable(&format!("The program has printed an error that need not end it: {text}"));
                 }
                 format!("gpuwhy does not know the cause of this error: {text}")
             }

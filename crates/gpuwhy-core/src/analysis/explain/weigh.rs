@@ -58,7 +58,10 @@ fn unstated<'a>(context: &Context<'a>, found: &[Candidate]) -> Option<Candidate<
         return None;
     }
     let stands = |found: &Candidate| !install::was_overcome(context, found);
-    let vague = || from_symptoms(context.log, true).filter(stands);
+    let is_accounted_for = |next: &Candidate| {
+        found.iter().filter_map(|known| known.symptom).any(|known| known.accounts_for.contains(&next.id()))
+    };
+    let vague = || from_symptoms(context.log, true).filter(|next| stands(next) && !is_accounted_for(next));
     silent::trainer_without_gpu(context)
         .or_else(|| install::candidate(context).filter(stands))
         .or_else(|| vague().find(|found| !found.is_family()))

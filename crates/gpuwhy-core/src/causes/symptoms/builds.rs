@@ -101,9 +101,6 @@ pub const ROWS: &[Symptom] = &[
                Install("Install the build for your PyTorch and its CUDA, here 2.4 and 12.4; before PyTorch 2.1, take `dgl-cu102`, `dgl-cu111` or `dgl-cu113` from https://data.dgl.ai/wheels/repo.html",
                        "dgl -f https://data.dgl.ai/wheels/torch-2.4/cu124/repo.html")])
         .or(&[Install("For Windows, which has only older releases", "dgl -f https://data.dgl.ai/wheels/cu121/repo.html")]),
-    row(&[CpuOnlyBuild], "this FFmpeg is built without NVIDIA's encoders and decoders",
-        &["Unknown {encoder|decoder} {h264|hevc|av1}_{nvenc|cuvid}"])
-        .for_cuda().fix(&[Say("Use one that has them, such as conda-forge's, and see that it is the first on `PATH`")]),
     row(&[CpuOnlyBuild], "this GROMACS is built without GPU support",
         &["GROMACS binary has been built without GPU support", "GROMACS version:……GPU support: disabled"])
         .goes_on().accounts_for(&[CpuOnlyBuild])

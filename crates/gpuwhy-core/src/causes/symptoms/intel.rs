@@ -55,7 +55,7 @@ pub const ROWS: &[Symptom] = &[
         .accounts_for(&[OutOfMemory])
         .fix(&[Say("Split the tensor, or use a smaller input or attention slicing")])
         .or(&[Set("Lift the limit", "UR_L0_ENABLE_RELAXED_ALLOCATION_LIMITS", "1")]),
-    row(&[LibraryVersionMismatch, DriverTooOld], "Intel's compute driver has aborted, as when its parts are of different releases, or older than the kernel",
+    row(&[LibraryVersionMismatch, LibraryShadowed], "Intel's compute driver has aborted, as when its parts are of different releases, or older than the kernel",
         &["Abort was called at {v} line in file"])
         .vague()
         .settled_by(Run("See whether the driver aborts without your program too", "clinfo"))

@@ -54,7 +54,7 @@ pub const ROWS: &[Symptom] = &[
         .fix(&[Install("Install it", "nvidia-ml-py")]),
     row(&[WrongEnvironment, LibraryMissing], "this Python does not see the TensorRT that JetPack installs for the system's Python",
         &["No module named tensorrt$"])
-        .when(|log| log.has(JETSON)).accounts_for(&[WrongEnvironment])
+        .when(|log| log.has(JETSON) && log.has(setting::CRASH)).accounts_for(&[WrongEnvironment])
         .settled_by(Say("See whether `/usr/bin/python3 -c 'import tensorrt'` works"))
         .fix(&[Say("Make the environment with `/usr/bin/python3 -m venv --system-site-packages`")])
         .or(&[Run("Install JetPack's libraries", "sudo apt install nvidia-jetpack")]),
@@ -97,10 +97,6 @@ pub const ROWS: &[Symptom] = &[
         &["DynamicLibNotFoundError: Failure finding known {nvrtc|cudart|cublas|curand|cufft|cusparse|cusolver|nvJitLink} DLL"])
         .by("cupy").for_cuda().when(|log| log.all(programs::FRAME).iter().any(|frame| frame.value(0).starts_with("cupy")))
         .fix(super::builds::CUPY),
-    row(&[ContainerNoGpu, LibraryMissing], "the program does not find the driver's libraries for video",
-        &["Cannot load {libnvidia-encode|libnvcuvid}.so.1", "{libnvidia-encode|libnvcuvid}.so.1: cannot open shared object"])
-        .for_cuda().fix(&[Say("Start a container with `--gpus all -e NVIDIA_DRIVER_CAPABILITIES=compute,utility,video`. Elsewhere, \
-                               install `libnvidia-encode` and `libnvidia-decode` in your driver's version")]),
     row(&[PackageShadowed, PackageBroken], "a package is imported from a folder of source that has not been built",
         &["cannot import name core from cupy.core", "from cupy.core import core…ImportError: cannot import name core",
           "bitsandbytes/bitsandbytes/libbitsandbytes_cpu.so: cannot open", "Failed to load PyTorch C extensions",

@@ -3,7 +3,6 @@
 use super::row::Advice::*;
 use super::row::{Symptom, row};
 use crate::logs::setting;
-use crate::packages::{programs, torch};
 use crate::report::CauseId::*;
 use crate::vendors::nvidia::messages::{JETSON, SMI_WORKS};
 
@@ -58,14 +57,6 @@ pub const ROWS: &[Symptom] = &[
         .codes(&[702]).vague()
         .fix(&[Say("Use a smaller batch or input, or a GPU that drives no screen")])
         .or(&[Say("Install the newest driver, and undo any overclocking. On Windows, raise `TdrDelay` in the registry")]),
-    row(&[GpuHardwareFault, OutOfMemory, GpuCallFailed], "the GPU has stopped answering the program, as after a reset for work that took too long",
-        &["887A000{5|6} The GPU", "The GPU device instance has been suspended", "vk::DeviceLostError", "ErrorDeviceLost", "VK_ERROR_DEVICE_LOST"])
-        .vague()
-        .settled_by(Say("Look for a timeout, a hang or a reset of the GPU at that time: in `sudo dmesg` on Linux, and in the Event Viewer's \
-                         System log on Windows. A page fault there, or no entry, points to the program or its driver"))
-        .fix(&[Say("Give the GPU less to do at once, with a smaller batch, tile or input (`-ub 128` for llama.cpp), or use one that drives no screen")])
-        .or(&[Say("Install the newest driver and the program's newest release, and undo any overclocking"),
-              Say("Allow the work more time, with `TdrDelay` in Windows' registry, or `amdgpu.lockup_timeout` for AMD's GPUs on Linux")]),
     row(&[PlatformUnsupported], "the program asks NVML for a figure that this GPU does not give, as the memory of a DGX Spark or a Jetson",
         &["NVMLError_NotSupported"])
         .vague().when_crashed()
@@ -164,6 +155,10 @@ pub const ROWS: &[Symptom] = &[
         &["stat nvidia.com/gpu=~: no such file", "adding custom device nvidia.com/gpu="])
         .for_cuda()
         .fix(&[Say("Install Podman 4.1 or later. With Docker, write `--gpus all` in place of that `--device`")]),
+    row(&[SettingIgnored], "pixi solves for the machine that its manifest describes, and that has no such CUDA",
+        &["__cuda~, for which no candidates were found"])
+        .for_cuda()
+        .fix(&[Run("Name the CUDA that `nvidia-smi` shows where the program is to run", "pixi workspace system-requirements add cuda 12")]),
     row(&[NoGpu, DriverNotLoaded, DriverTooOld], "the installer sees no NVIDIA driver for the CUDA that a package is built for",
         &["nothing provides __cuda", "Virtual package __cuda does not match", "__cuda~~which is missing on the system"])
         .for_cuda()
@@ -205,15 +200,16 @@ pub const ROWS: &[Symptom] = &[
     row(&[DeviceIndexInvalid], "the container is to get a GPU that the host does not have",
         &["nvidia-container-cli: device error:…unknown device"])
         .fix(&[Say("Use `--gpus all`, or a number that `nvidia-smi -L` lists, in `device_ids` and `NVIDIA_VISIBLE_DEVICES` too")]),
-    row(&[DriverTooOld], "the driver is older than the video encoder that FFmpeg was built for",
-        &["Driver does not support the required nvenc API version"])
-        .for_cuda(),
     row(&[DriverNotLoaded, ContainerNoGpu, GpuNotAllocated, NoGpu], "GROMACS finds no NVIDIA driver",
         &["GPU detection failed: No valid CUDA driver found"])
         .goes_on().for_cuda(),
     row(&[DriverNotLoaded, DriverTooOld, DevicesHidden, DriverStuck, GpuNotAllocated], "GROMACS finds no GPU; the line \"Running on\" in its `md.log` says why",
         &["on a GPU because no GPU is detected"])
         .vague(),
+    row(&[CompanionMismatch], "this Warp asks for a function in a way that drivers from 580 on refuse",
+        &["Failed to get driver entry point cuDeviceGetUuid (CUDA error 1)"])
+        .warning().accounts_for(&[DriverTooOld, GpuCallFailed])
+        .fix(&[Install("Install a newer one; Isaac Sim has its own, which a newer Isaac Sim replaces", "--upgrade warp-lang")]),
     row(&[DriverTooOld], "the driver lacks a function that the program needs",
         &["libcuda.so~: undefined symbol: cu", "Cannot load cu{w}…Could not dynamically load CUDA", "_nvenc @~] Cannot load cu", "symbol lookup for cu~failed", "undefined symbol: cu{GreenCtx|Graph|Mem|Library|Launch|Ctx|Func}"])
         .for_cuda().goes_on().accounts_for(&[LibraryShadowed, LibraryBroken]),
@@ -225,15 +221,6 @@ pub const ROWS: &[Symptom] = &[
           "GPU runner incompatible with host system, CPU does not have AVX"])
         .by("ollama").goes_on()
         .fix(&[Say("Install the newest Ollama, which needs none. In a virtual machine, also set the processor's type to `host`")]),
-    row(&[DriverNotLoaded, ContainerNoGpu], "Vulkan finds no GPU",
-        &["ggml_vulkan: No devices found", "ggml_vulkan:…= llvmpipe (", "^0. llvmpipe (", "[0 llvmpipe (", "Using Vulkan device: llvmpipe", "vk{EnumeratePhysicalDevices|CreateInstance} failed",
-          "{enumeratePhysicalDevices|createInstance|createInstanceUnique}: ErrorInitializationFailed", "ErrorIncompatibleDriver"])
-        .goes_on().vague().when(|log| log.any(&[programs::SAYS_CUDA, torch::HAS_GPU]).is_none())
-        .fix(&[Say("Install the GPU's driver for Vulkan: `mesa-vulkan-drivers` for AMD and Intel, and NVIDIA's whole driver. Be in the \
-                    group `render`. Give a container `--device /dev/dri`, or for NVIDIA `--gpus all -e NVIDIA_DRIVER_CAPABILITIES=all`")]),
-    row(&[DriverStuck, DriverLibraryMismatch, DevicePermission], "CUDA does not start for FFmpeg",
-        &["cuInit(0) failed -> CUDA_ERROR_NOT_INITIALIZED"])
-        .for_cuda().accounts_for(&[ForkAfterInit]),
     row(&[DriverTooOld, LibraryVersionMismatch], "the driver lacks a function that the program's CUDA asks it for",
         &["(500): cudaErrorSymbolNotFound"])
         .for_cuda().vague(),

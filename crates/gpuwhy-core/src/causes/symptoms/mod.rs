@@ -10,6 +10,7 @@ mod builds;
 mod code;
 pub mod downloads;
 mod families;
+mod graphics;
 pub mod installers;
 mod intel;
 pub mod kinds;
@@ -30,13 +31,14 @@ pub use tools::MSVC;
 
 use crate::logs::Message;
 
-const TABLES: [&[Symptom]; 19] = [
+const TABLES: [&[Symptom]; 20] = [
     amd::ROWS,
     apple::ROWS,
     intel::ROWS,
     libraries::ROWS,
     releases::ROWS,
     machines::ROWS,
+    graphics::ROWS,
     servers::ROWS,
     add_ons::ROWS,
     builds::ROWS,

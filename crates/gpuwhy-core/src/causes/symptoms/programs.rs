@@ -134,6 +134,15 @@ pub const ROWS: &[Symptom] = &[
     row(&[TensorsOnCpu], "the program moves a pipeline whose parts are offloaded, and are moved for it",
         &["enable_sequential_cpu_offload, but are now attempting to move the pipeline to GPU"])
         .fix(&[Say("Take out the `.to(\"cuda\")`; or, if the pipeline fits into the GPU's memory, the offloading")]),
+    row(&[GpuCallFailed], "PyTorch is to compute deterministically, and cuBLAS does so only with a fixed workspace",
+        &["not deterministic because it uses CuBLAS"])
+        .by("torch").when_crashed().fix(&[Set("Give it one before Python starts", "CUBLAS_WORKSPACE_CONFIG", ":4096:8")]),
+    row(&[OpNoGpuKernel], "cuDNN computes no gradients for an RNN in evaluation mode",
+        &["cudnn RNN backward can only be called in training mode"])
+        .by("torch").fix(&[Say("Call `.train()` on that module before the forward pass, or run the pass inside `torch.backends.cudnn.flags(enabled=False)`")]),
+    row(&[OpNoGpuKernel], "cuDNN's RNN takes only sequences that are padded at their end, and none that is empty",
+        &["passing a RNN mask that does not correspond to right-padded sequences"])
+        .by("tensorflow").fix(&[Say("Pad with `padding=\"post\"`, and drop empty sequences; or give the layer `use_cudnn=False`")]),
     row(&[SettingIgnored], "TensorFlow needs the same setting for memory growth on all GPUs",
         &["Memory growth cannot differ between GPU devices"])
         .by("tensorflow").fix(&[Say("Call `set_memory_growth` for each of `tf.config.list_physical_devices(\"GPU\")`")]),

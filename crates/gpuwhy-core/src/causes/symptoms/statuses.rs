@@ -68,6 +68,9 @@ pub const ROWS: &[Symptom] = &[
         .codes(&[701, 720]).vague()
         .fix(&[Say("Install the newest build for this GPU of the package that starts the kernel. If you compile it, do so for this \
                     GPU and without `-G`, or halve its threads per block, as from 1,024 to 512")]),
+    row(&[ArchUnsupported, DriverTooOld], "TensorFlow starts a kernel whose code has not loaded on this GPU",
+        &["params, nullptr) failed with CUDA_ERROR_INVALID_HANDLE"])
+        .by("tensorflow").vague(),
     row(&[GpuCallFailed], "the program uses a context, a stream or an event that is gone, or is another thread's or GPU's",
         &["invalid resource handle", "invalid device context", "context is destroyed",
           "CUDA_ERROR_{INVALID_HANDLE|INVALID_CONTEXT|CONTEXT_IS_DESTROYED}", "cudaError{InvalidResourceHandle|DeviceUninitialized|ContextIsDestroyed}"])

@@ -140,7 +140,7 @@ pub const ROWS: &[Symptom] = &[
         .fix(&[Say("With PyTorch, `setuptools`, `wheel` and `ninja` installed, add `--no-build-isolation` to that `pip install`")]),
     row(&[CompilerMissing], "the package compiles its GPU code, and finds no CUDA toolkit",
         &["No CUDA toolkit found. gsplat will be disabled"])
-        .for_cuda().goes_on(),
+        .by("gsplat").for_cuda().goes_on(),
     row(&[CompilerMismatch], "the CUDA toolkit that is found is too old for the code that it is to compile",
         &["FlashAttention is only supported on CUDA {v} and above", "CUtensorMap: undeclared identifier", "unknown type name CUtensorMap"])
         .for_cuda(),

@@ -11,6 +11,7 @@ use crate::version::{BuildCuda, Version};
 
 pub const SGLANG_KERNELS: PackageId = PackageId("sgl_kernel");
 pub const SGLANG_ON_CPU: &str = "SGLANG_USE_CPU_ENGINE";
+pub const DEEPSPEED_DEVICE: &str = "DS_ACCELERATOR";
 pub const DEEPSPEED_UNCHECKED: &str = "DS_IGNORE_CUDA_DETECTION";
 pub const LLAMA_FOLDER: &str = "LLAMA_CPP_LIB_PATH";
 pub const OPENCL_FOLDER: &str = "OCL_ICD_VENDORS";
@@ -56,10 +57,21 @@ pub fn deepspeed(site: &Site, _: Option<&Install>, reading: &mut Reading) -> boo
     let Some(release) = reading.install.release().map(|release| release.triple()) else { return true };
     let is_off =
         release >= (0, 18, 9) && site.variables.get(DEEPSPEED_UNCHECKED).is_some_and(|value| !value.is_empty());
-    if ((0, 14, 1)..(0, 19, 5)).contains(&release) && !is_off {
+    if site.variables.get(DEEPSPEED_DEVICE).is_some_and(|device| device != "cuda") {
+        reading.set_build(Build::Unknown { why: format!("`{DEEPSPEED_DEVICE}` has it take another device") });
+    } else if ((0, 14, 1)..(0, 19, 5)).contains(&release) && !is_off {
         reading.install.lacks(missing_nvcc(site, NvccFor::Import));
     }
     true
+}
+
+/// Its wheel on the default index has only sources, which it compiles at its first use.
+pub fn gsplat(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
+    let is_compiled = !reading.groups.is_empty();
+    if !is_compiled {
+        reading.install.lacks(missing_nvcc(site, NvccFor::Kernels));
+    }
+    is_compiled || site.os == Os::Linux
 }
 
 /// Releases without a library of their own have their attention from `mslk`.

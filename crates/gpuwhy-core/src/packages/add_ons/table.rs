@@ -25,7 +25,7 @@ const fn build(distribution: &'static str, cuda: u32, oldest_gpu: u32) -> CudaBu
 }
 
 /// A host comes before what is built on it.
-pub static ROWS: [Row; 20] = [
+pub static ROWS: [Row; 21] = [
     Row {
         about: About {
             one_liner: "import vllm.platforms as p; print(p.current_platform.get_device_capability())",
@@ -55,12 +55,25 @@ pub static ROWS: [Row; 20] = [
     Row {
         about: About {
             one_liner: "import deepspeed; print(deepspeed.get_accelerator().device_name())",
-            variables: &[(special::DEEPSPEED_UNCHECKED, "keeps DeepSpeed from running `nvcc` as it is imported")],
-            read_at_import: &[special::DEEPSPEED_UNCHECKED],
+            variables: &[
+                (special::DEEPSPEED_DEVICE, "the kind of device that DeepSpeed takes"),
+                (special::DEEPSPEED_UNCHECKED, "keeps DeepSpeed from running `nvcc` as it is imported"),
+            ],
+            read_at_import: &[special::DEEPSPEED_DEVICE, special::DEEPSPEED_UNCHECKED],
             ..about("deepspeed", "DeepSpeed", &["deepspeed"])
         },
         host: Some(torch::ID),
         before_loading: special::deepspeed,
+        ..Row::BLANK
+    },
+    Row {
+        about: About {
+            one_liner: "from gsplat.cuda._backend import _C; print(_C)",
+            ..about("gsplat", "gsplat", &["gsplat"])
+        },
+        host: Some(torch::ID),
+        without_gpu: Effect::FailsOnWork,
+        before_loading: special::gsplat,
         ..Row::BLANK
     },
     Row {

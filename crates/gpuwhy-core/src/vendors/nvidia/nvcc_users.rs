@@ -73,7 +73,7 @@ fn for_flashinfer(case: &Case, wants_sampler: bool) -> Option<Fault> {
         let fix = Fix::new([own_sampler]).otherwise([toolkit.steps, toolkit.otherwise].concat());
         return samples.then(|| fault(Effect::FailsOnWork, "samples").with_fix(fix));
     }
-    let other = format!("Start vLLM with `--attention-backend TRITON_ATTN` and `{}=0`", VLLM_SAMPLER);
+    let other = format!("Start vLLM with `--attention-backend TRITON_ATTN` and `{VLLM_SAMPLER}=0`");
     let found = if samples {
         fault(Effect::FailsOnWork, "samples, and on this GPU computes attention,")
     } else {

@@ -18,7 +18,7 @@ use crate::version::{Capability, Version};
 
 const ONLY_OWN_ARCHITECTURE: &str = "name only your GPU's in `TORCH_CUDA_ARCH_LIST` or `CMAKE_CUDA_ARCHITECTURES`, or in the `-gencode` options of the Makefile";
 /// Stands for the CUDA of a PyTorch that the text does not describe.
-const OF_TORCH: &str = "X.Y";
+const UNKNOWN_CUDA: &str = "X.Y";
 
 pub fn build_tools(adviser: &Adviser) -> Option<Fix> {
     if adviser.candidate.symptom.is_some_and(|symptom| symptom.by.is_none()) {
@@ -79,8 +79,11 @@ fn toolkit(adviser: &Adviser, cuda: Option<&Version>) -> Vec<Step> {
         None if adviser.has(programs::OTHER_ENGINE) || adviser.has(compiler_missing::CMAKE) && !shows_torch => {
             ("12.8".into(), ", or the one that the program asks for")
         }
+        None if !shows_torch && !adviser.line_has(&["CUDA_HOME"]) => {
+            ("12.8".into(), ", or for an extension of PyTorch the version that `torch.version.cuda` gives")
+        }
         None => (
-            OF_TORCH.into(),
+            UNKNOWN_CUDA.into(),
             ", which is the version that `python -c \"import torch; print(torch.version.cuda)\"` prints",
         ),
     };
@@ -98,7 +101,7 @@ fn toolkit(adviser: &Adviser, cuda: Option<&Version>) -> Vec<Step> {
     let folder = match adviser.on_windows() {
         true => format!("C:\\Program Files\\NVIDIA GPU Computing Toolkit\\CUDA\\v{version}"),
         // The installer links this name to the toolkit.
-        false if version == OF_TORCH => "/usr/local/cuda".into(),
+        false if version == UNKNOWN_CUDA => "/usr/local/cuda".into(),
         false => format!("/usr/local/cuda-{version}"),
     };
     let image = if adviser.case.facts.host.container {

@@ -49,7 +49,7 @@ pub fn for_jetson(adviser: &Adviser, fix: Fix) -> Fix {
         fix
     } else if installs(&fix, &[&OF_TORCH[..], &FOR_LINUX, &OTHERS].concat()) {
         Fix::manual(ON_JETSON)
-    } else if adviser.line_has(&["cusparseLt", "cudss"]) {
+    } else if adviser.line_has(&["libcusparseLt.so", "libcudss.so"]) {
         Fix::manual(
             "JetPack does not have this library. Install its build for `aarch64-jetson`, from its page on https://developer.nvidia.com",
         )

@@ -110,3 +110,41 @@ fn ultralytics_says_where_it_runs_and_not_why() {
     assert_eq!(refusal("True"), "fails device-index-invalid");
     assert!(!refusal("False").contains("device-index-invalid"));
 }
+
+#[test]
+fn a_message_is_not_taken_for_the_general_one_that_it_resembles() {
+    for (text, answer, step) in [
+        (
+            "Warp CUDA error: Failed to get driver entry point 'cuDeviceGetUuid' (CUDA error 1)\n\
+             Warp CUDA error 36: API call is not supported in the installed CUDA driver",
+            "unknown ~companion-mismatch",
+            "--upgrade warp-lang",
+        ),
+        (
+            "RuntimeError: Deterministic behavior was enabled, but this operation is not deterministic because it uses CuBLAS \
+             and you have CUDA >= 10.2.",
+            "fails gpu-call-failed",
+            "CUBLAS_WORKSPACE_CONFIG=:4096:8",
+        ),
+        (
+            "InternalError: 'cuLaunchKernel(function, gridX, gridY, gridZ, blockX, blockY, blockZ, 0, \
+             reinterpret_cast<CUstream>(stream), params, nullptr)' failed with 'CUDA_ERROR_INVALID_HANDLE'",
+            "fails arch-unsupported?",
+            "gpuwhy tensorflow",
+        ),
+        (
+            "InvalidArgumentError: No OpKernel was registered to support Op 'CudnnRNN'\nRegistered devices: [CPU]",
+            "fails cpu-only-build?",
+            "tensorflow[and-cuda]",
+        ),
+        (
+            "Cannot solve the request because of: llama.cpp * cuda* cannot be\n  installed because there are no viable options:\n\
+             └─ llama.cpp 6800 | 7700 would require\n   └─ __cuda *, for which no candidates were found.",
+            "fails setting-ignored",
+            "pixi workspace system-requirements add cuda",
+        ),
+    ] {
+        assert_eq!(gist(&[text]), answer, "{text}");
+        assert!(advice(&[text]).contains(step), "{}", advice(&[text]));
+    }
+}

@@ -480,3 +480,15 @@ fn gsplat_needs_nvcc_unless_it_is_compiled() {
     world.record("gsplat", "1.5.3", &["gsplat"], &["torch"]);
     assert_eq!(check(), "0 gpu");
 }
+
+#[test]
+fn flashinfer_without_nvcc_fails_only_whoever_asks_for_it() {
+    let world = World::with_torch();
+    world.file("flashinfer/__init__.py", "import torch");
+    world.record("flashinfer_python", "0.6.18", &["flashinfer"], &["torch"]);
+    let check = |arguments: &[&str]| Run::of(world.command(arguments).env("CUDA_HOME", "/nonexistent")).gist();
+    assert_eq!(check(&["--json"]), "0 gpu compiler-missing");
+    assert_eq!(check(&["flashinfer", "--json"]), "1 fails compiler-missing");
+    world.file("flashinfer_jit_cache/__init__.py", "");
+    assert_eq!(check(&["flashinfer", "--json"]), "0 gpu");
+}

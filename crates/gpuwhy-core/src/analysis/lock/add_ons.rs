@@ -16,8 +16,8 @@ use crate::version::BuildCuda;
 /// These have no GPU code of their own.
 const PURE_PYTHON: [&str; 1] = ["faster-whisper"];
 /// LightGBM computes on the CPU unless it is asked, and then needs only the machine's OpenCL. SGLang depends on kernels
-/// that the catalogue does not have, and DeepSpeed and gsplat on the machine's toolkit.
-const LEFT_OUT: [&str; 4] = ["lightgbm", "sglang", "deepspeed", "gsplat"];
+/// that the catalogue does not have, and the others on the machine's toolkit.
+const LEFT_OUT: [&str; 5] = ["lightgbm", "sglang", "deepspeed", "flashinfer", "gsplat"];
 
 fn new(id: PackageId, package: &Locked, host: Option<PackageId>, site: &str) -> Install {
     let unknown = Build::Unknown { why: package.why_unknown() };

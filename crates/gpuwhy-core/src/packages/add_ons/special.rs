@@ -65,6 +65,13 @@ pub fn deepspeed(site: &Site, _: Option<&Install>, reading: &mut Reading) -> boo
     true
 }
 
+pub fn flashinfer(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
+    if reading.groups.is_empty() && flashinfer_compiles(site) {
+        reading.install.lacks(missing_nvcc(site, NvccFor::Kernels));
+    }
+    site.os == Os::Linux
+}
+
 /// Its wheel on the default index has only sources, which it compiles at its first use.
 pub fn gsplat(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
     let is_compiled = !reading.groups.is_empty();

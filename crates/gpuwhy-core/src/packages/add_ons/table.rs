@@ -25,7 +25,7 @@ const fn build(distribution: &'static str, cuda: u32, oldest_gpu: u32) -> CudaBu
 }
 
 /// A host comes before what is built on it.
-pub static ROWS: [Row; 21] = [
+pub static ROWS: [Row; 22] = [
     Row {
         about: About {
             one_liner: "import vllm.platforms as p; print(p.current_platform.get_device_capability())",
@@ -74,6 +74,17 @@ pub static ROWS: [Row; 21] = [
         host: Some(torch::ID),
         without_gpu: Effect::FailsOnWork,
         before_loading: special::gsplat,
+        ..Row::BLANK
+    },
+    Row {
+        about: About {
+            one_liner: "import flashinfer.sampling as s; print(s.get_sampling_module())",
+            is_tool: true,
+            ..about("flashinfer", "FlashInfer", &["flashinfer-python"])
+        },
+        host: Some(torch::ID),
+        without_gpu: Effect::FailsOnWork,
+        before_loading: special::flashinfer,
         ..Row::BLANK
     },
     Row {

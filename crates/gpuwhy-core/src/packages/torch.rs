@@ -149,7 +149,7 @@ fn global_deps(site: &Site, folder: &str, cuda: Option<&BuildCuda>) -> LoadStep 
     }
     let each = early.iter().chain(&all).unique();
     let found: HashMap<_, _> =
-        each.filter_map(|pattern| Some((pattern, preload(site, loader, cuda, *pattern)?))).collect();
+        each.filter_map(|pattern| Some((pattern, preload(site, &init, cuda, *pattern)?))).collect();
     let opens = |patterns: &[(&str, &str)], need| {
         patterns.iter().filter_map(|pattern| found.get(pattern)).map(|path| Open::new(path, need)).collect()
     };

@@ -492,3 +492,25 @@ fn flashinfer_without_nvcc_fails_only_whoever_asks_for_it() {
     world.file("flashinfer_jit_cache/__init__.py", "");
     assert_eq!(check(&["flashinfer", "--json"]), "0 gpu");
 }
+
+#[test]
+fn an_add_on_gets_what_pytorch_preloads_from_the_one_folder_of_newer_wheels() {
+    const PRELOADS: &str = r#"import ctypes, glob, os
+HERE, maj_cuda_version = os.path.dirname(__file__), 12
+def _matches(pattern):
+    return glob.glob(f"{HERE}/../nvidia/cu{maj_cuda_version}/lib/{pattern}")
+def _preload_cuda_deps():
+    for _, pattern in [("cuda_nvrtc", "libnvrtc.so.*[0-9]")]:
+        ctypes.CDLL(_matches(pattern)[0])
+ctypes.CDLL(HERE + "/lib/libtorch_global_deps.so", ctypes.RTLD_GLOBAL)
+_preload_cuda_deps()
+from . import _C
+"#;
+    let world = World::with_torch();
+    world.native("nvidia/cu12/lib/libnvrtc.so.12", "", &[]);
+    world.add_on("decoder", INIT, "", &["libc10.so", "libnvrtc.so.12"], &["torch"]);
+    let both = || (world.python_runs("import decoder"), world.check(&[]).packages());
+    assert_eq!(both(), (false, "torch:gpu decoder:fails".into()));
+    world.file("torch/__init__.py", PRELOADS);
+    assert_eq!(both(), (true, "torch:gpu decoder:gpu".into()));
+}

@@ -54,6 +54,8 @@ mod manual;
 #[cfg(unix)]
 mod native;
 #[cfg(unix)]
+mod nvcc;
+#[cfg(unix)]
 mod ollama;
 mod plans;
 mod plans_together;

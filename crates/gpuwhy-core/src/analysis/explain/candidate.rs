@@ -99,6 +99,11 @@ impl<'a> Candidate<'a> {
         self.shown.first().is_some_and(|symptom| log.all(message).iter().any(|line| std::ptr::eq(line, *symptom)))
     }
 
+    /// Whether its symptom explains what other rules would take for this cause.
+    pub fn accounts_for(&self, cause: CauseId) -> bool {
+        self.symptom.is_some_and(|symptom| symptom.accounts_for.contains(&cause))
+    }
+
     pub fn is_family(&self) -> bool {
         self.symptom.is_some_and(|symptom| symptom.is_family)
     }

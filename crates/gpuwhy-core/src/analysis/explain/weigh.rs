@@ -58,9 +58,7 @@ fn unstated<'a>(context: &Context<'a>, found: &[Candidate]) -> Option<Candidate<
         return None;
     }
     let stands = |found: &Candidate| !install::was_overcome(context, found);
-    let is_accounted_for = |next: &Candidate| {
-        found.iter().filter_map(|known| known.symptom).any(|known| known.accounts_for.contains(&next.id()))
-    };
+    let is_accounted_for = |next: &Candidate| found.iter().any(|known| known.accounts_for(next.id()));
     let vague = || from_symptoms(context.log, true).filter(|next| stands(next) && !is_accounted_for(next));
     silent::trainer_without_gpu(context)
         .or_else(|| install::candidate(context).filter(stands))
@@ -83,8 +81,7 @@ fn without_duplicates<'a>(found: impl Iterator<Item = Candidate<'a>>) -> Vec<Can
     let line = |candidate: &Candidate| candidate.shown.first().map(|line| line.first);
     let accounts_for = |known: &Candidate, other: &Candidate| {
         let same_words = line(known).zip(line(other)).is_some_and(|(own, others)| own.abs_diff(others) < 60);
-        let is_named = known.symptom.is_some_and(|symptom| symptom.accounts_for.contains(&other.id()));
-        is_named || same_words && (other.symptom.is_none() || other.id() == known.id())
+        known.accounts_for(other.id()) || same_words && (other.symptom.is_none() || other.id() == known.id())
     };
     let mut all: Vec<Candidate> = Vec::new();
     for next in found {

@@ -65,20 +65,23 @@ pub fn deepspeed(site: &Site, _: Option<&Install>, reading: &mut Reading) -> boo
     true
 }
 
-pub fn flashinfer(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
-    if reading.groups.is_empty() && flashinfer_compiles(site) {
-        reading.install.lacks(missing_nvcc(site, NvccFor::Kernels));
-    }
-    site.os == Os::Linux
-}
-
-/// Its wheel on the default index has only sources, which it compiles at its first use.
-pub fn gsplat(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
-    let is_compiled = !reading.groups.is_empty();
+/// For a package that compiles at its first use what it has not brought. Only on Linux is `nvcc` looked for.
+fn compiled_or_compiles(site: &Site, reading: &mut Reading, is_compiled: bool) -> bool {
     if !is_compiled {
         reading.install.lacks(missing_nvcc(site, NvccFor::Kernels));
     }
     is_compiled || site.os == Os::Linux
+}
+
+pub fn flashinfer(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
+    let is_compiled = !reading.groups.is_empty() || !flashinfer_compiles(site);
+    compiled_or_compiles(site, reading, is_compiled)
+}
+
+/// Its wheel on the default index has only sources.
+pub fn gsplat(site: &Site, _: Option<&Install>, reading: &mut Reading) -> bool {
+    let is_compiled = !reading.groups.is_empty();
+    compiled_or_compiles(site, reading, is_compiled)
 }
 
 /// Releases without a library of their own have their attention from `mslk`.

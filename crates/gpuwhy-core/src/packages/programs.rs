@@ -53,6 +53,8 @@ messages! {
     ALPHAFOLD ["Running colabfold", "colabfold_batch", "run_alphafold.py"];
     /// pyannote has needed the torchcodec that it could not import.
     NO_AUDIO_DECODER ["name AudioDecoder is not defined", "torchcodec is not available. Cannot"];
+    /// FlashInfer has raised an error for lack of an architecture. vLLM can also log that lack, and go on.
+    FLASHINFER_HAS_NO_TARGET ["Error: FlashInfer requires {GPUs with |}sm75", "Error: SM 12.x requires CUDA"];
     COMFYUI ["ComfyUI"];
     WEB_UI ["stable-diffusion-webui", "sd-webui", "COMMANDLINE_ARGS", "modules/launch_utils.py", "webui-user."];
     /// The folder of a Python that an application has brought.

@@ -49,6 +49,7 @@ fn flashinfer_on_a_new_card_is_sent_to_a_toolkit_that_it_accepts() {
     assert_eq!(gist(&[warning, error]), "fails compiler-mismatch");
     assert!(advice(&[warning, error]).contains("12.9") && advice(&[error]).contains("12.9"));
     assert!(!gist(&[warning]).starts_with("fails"));
+    assert!(!gist(&[warning, "KeyError: 'speaker'"]).contains("compiler-mismatch"));
 }
 
 #[test]

@@ -167,7 +167,7 @@ pub fn headline(context: &Context, verdict: Verdict, found: &[Candidate]) -> Str
                     .iter()
                     .any(|known| known.symptom.is_some_and(|own| own.is_warning) && stands_on(known, line))
                 {
-                    return printable(&format!("The program has printed an error that need not end it: {text}"));
+                    return printable(&format!("gpuwhy cannot tell whether this error ended the program: {text}"));
                 }
                 format!("gpuwhy does not know the cause of this error: {text}")
             }

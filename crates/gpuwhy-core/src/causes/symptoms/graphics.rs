@@ -41,7 +41,7 @@ pub const ROWS: &[Symptom] = &[
         .fix(&[Say("Install `libegl1`. For NVIDIA's GPUs, start a container with `-e NVIDIA_DRIVER_CAPABILITIES=all`, and elsewhere \
                     install `libnvidia-gl` in your driver's version")])
         .or(&[Say("Have MuJoCo render on the CPU, with `libosmesa6` and `MUJOCO_GL=osmesa`. The model stays on the GPU")]),
-    row(&[LibraryMissing, LibraryVersionMismatch], "VA-API has no driver that works with this GPU's video engine",
+    row(&[LibraryMissing, LibraryVersionMismatch], "VA-API does not start, as where it has no driver for this GPU's video engine",
         &["Failed to initialise VAAPI connection"])
         .vague().warning()
         .settled_by(Run("See which driver it tries, in the same container", "vainfo --display drm --device /dev/dri/renderD128"))

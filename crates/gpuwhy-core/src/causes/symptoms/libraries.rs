@@ -52,7 +52,7 @@ pub const ROWS: &[Symptom] = &[
     row(&[LibraryMissing], "PyTorch reads the GPU's load and memory with a package that is not installed",
         &["{nvidia-ml-py|pynvml} does not seem to be installed or it can't be imported"])
         .fix(&[Install("Install it", "nvidia-ml-py")]),
-    row(&[WrongEnvironment, LibraryMissing], "this Python does not see the TensorRT that JetPack installs for the system's Python",
+    row(&[WrongEnvironment, LibraryMissing], "this Python has no TensorRT, which JetPack installs only for the system's Python",
         &["No module named tensorrt$"])
         .when(|log| log.has(JETSON) && log.has(setting::CRASH)).accounts_for(&[WrongEnvironment])
         .settled_by(Say("See whether `/usr/bin/python3 -c 'import tensorrt'` works"))

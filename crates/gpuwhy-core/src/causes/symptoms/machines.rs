@@ -155,10 +155,10 @@ pub const ROWS: &[Symptom] = &[
         &["stat nvidia.com/gpu=~: no such file", "adding custom device nvidia.com/gpu="])
         .for_cuda()
         .fix(&[Say("Install Podman 4.1 or later. With Docker, write `--gpus all` in place of that `--device`")]),
-    row(&[SettingIgnored], "pixi solves for the machine that its manifest describes, and that has no such CUDA",
+    row(&[SettingIgnored], "the installer knows of no such CUDA, as where pixi's manifest names none",
         &["__cuda~, for which no candidates were found"])
         .for_cuda()
-        .fix(&[Run("Name the CUDA that `nvidia-smi` shows where the program is to run", "pixi workspace system-requirements add cuda 12")]),
+        .fix(&[Run("In a project of pixi's, name the CUDA that `nvidia-smi` shows where the program is to run", "pixi workspace system-requirements add cuda 12")]),
     row(&[NoGpu, DriverNotLoaded, DriverTooOld], "the installer sees no NVIDIA driver for the CUDA that a package is built for",
         &["nothing provides __cuda", "Virtual package __cuda does not match", "__cuda~~which is missing on the system"])
         .for_cuda()

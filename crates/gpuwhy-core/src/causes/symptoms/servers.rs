@@ -2,6 +2,7 @@
 
 use super::row::Advice::*;
 use super::row::{Symptom, row};
+use crate::packages::programs;
 use crate::report::CauseId::*;
 use crate::vendors::nvidia::nvcc_users::VLLM_SAMPLER;
 
@@ -9,7 +10,7 @@ use crate::vendors::nvidia::nvcc_users::VLLM_SAMPLER;
 pub const ROWS: &[Symptom] = &[
     row(&[CompilerMismatch], "FlashInfer compiles for this GPU only with CUDA 12.9 or later",
         &["SM 12.x requires CUDA >= 12.9"])
-        .by("flashinfer").when_crashed().accounts_for(&[ArchUnsupported, DriverNotLoaded])
+        .by("flashinfer").when(|log| log.has(programs::FLASHINFER_HAS_NO_TARGET)).accounts_for(&[ArchUnsupported, DriverNotLoaded])
         .fix(&[Say("Install the CUDA toolkit 12.9, or 13 for a PyTorch that is built with that, without its driver, and point \
                     `CUDA_HOME` at its folder")])
         .or(&[Set("Have vLLM sample without FlashInfer", VLLM_SAMPLER, "0")]),
